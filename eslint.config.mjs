@@ -1,0 +1,44 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import ts from "typescript-eslint";
+
+const resources = ["glance", "heat", "zun", "nova", "libvirt"];
+const shared = ["lifecycle", "openstack", "images", "seed"];
+
+function forbidImports(files, ...patterns) {
+  return { files: [files], rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns }] } };
+}
+
+function providerFolder(folder) {
+  const others = [...resources, ...(folder === "lifecycle" ? shared : []), "sdk"].filter((f) => f !== folder);
+  return forbidImports(`provider/${folder}/**`, {
+    regex: `^(\\.\\./)+(${others.join("|")})(/|$)`,
+    message: "Resources use lifecycle/, openstack/, images/ and seed/, never each other or the SDK.",
+  });
+}
+
+export default defineConfig(
+  { ignores: ["dist", "tests/fixtures"] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  {
+    rules: {
+      eqeqeq: ["error", "always", { null: "ignore" }],
+      "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
+    },
+  },
+  {
+    files: ["{sdk,provider}/**/*.ts"],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
+    },
+  },
+  [...resources, ...shared].map(providerFolder),
+  forbidImports("sdk/**", {
+    regex: "^(\\.\\./)+provider(/|$)",
+    allowTypeImports: true,
+    message: "The SDK takes only types from provider/.",
+  }),
+);

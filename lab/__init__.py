@@ -1,0 +1,1 @@
+"""The real services that examples, tests and benchmarks run against. See docs/lab.md."""
