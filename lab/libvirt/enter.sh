@@ -1,0 +1,27 @@
+#!/bin/sh
+# enter.sh FOLDER COMMAND...
+# Run in a new mount namespace. Puts FOLDER's files where libvirt looks for the machine's own.
+set -eu
+folder=$1
+shift
+
+bind_folder() {
+  mkdir -p "$folder/$1" "$2"
+  mount --bind "$folder/$1" "$2"
+}
+
+bind_folder run /run
+bind_folder etc /etc/libvirt
+bind_folder lib /var/lib/libvirt
+bind_folder log /var/log/libvirt
+bind_folder cache /var/cache/libvirt
+mount --bind "$folder/passwd" /etc/passwd
+mount --bind "$folder/group" /etc/group
+
+# A sysfs shows the network devices of the namespace that mounted it.
+mount -t sysfs sysfs /sys
+
+# libvirt offers KVM wherever this device opens, even if the processor cannot run it.
+[ ! -e /dev/kvm ] || mount --bind /dev/null /dev/kvm
+
+exec "$@"
