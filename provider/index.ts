@@ -1,0 +1,35 @@
+/**
+ * What the line of code in every resource's state loads. These export names are in users' state: they
+ * never change. Each provider is loaded on first use, so a stack pays only for the resources it has.
+ */
+/* eslint-disable @typescript-eslint/no-require-imports */
+import type { Provider } from "./lifecycle/provider";
+
+const load = (path: string): Provider => (require(path) as { provider: Provider }).provider;
+
+export = {
+  get glanceImportedImage(): Provider {
+    return load("./glance/resource");
+  },
+  get heatRemoteStack(): Provider {
+    return load("./heat/resource");
+  },
+  get heatStackSnapshot(): Provider {
+    return load("./heat/snapshot/resource");
+  },
+  get libvirtDomain(): Provider {
+    return load("./libvirt/domain/resource");
+  },
+  get libvirtNetwork(): Provider {
+    return load("./libvirt/network/resource");
+  },
+  get libvirtVolume(): Provider {
+    return load("./libvirt/volume/resource");
+  },
+  get novaServer(): Provider {
+    return load("./nova/resource");
+  },
+  get zunContainer(): Provider {
+    return load("./zun/resource");
+  },
+};

@@ -1,0 +1,59 @@
+/** The line back to Pulumi's engine. `pulumi.log` cannot put a message on a resource's row from here. */
+import { createRequire } from "node:module";
+import type * as EngineService from "@pulumi/pulumi/proto/engine_grpc_pb";
+import type * as EngineMessages from "@pulumi/pulumi/proto/engine_pb";
+
+export type Severity = "debug" | "progress" | "info" | "warning";
+
+export interface Engine {
+  /** Rejects if the engine does not answer. */
+  log(urn: string, severity: Severity, message: string): Promise<void>;
+}
+
+type ClientArguments = ConstructorParameters<typeof EngineService.EngineClient>;
+
+const ANSWER_WITHIN_MS = 60_000;
+
+function connectToEngine(): Engine {
+  const [, hostScript, ...hostArguments] = process.argv;
+  const address = hostArguments.findLast((argument) => /^[^-].*:\d+$/.test(argument));
+  if (hostScript === undefined || address === undefined) {
+    throw new Error("pulumi-private-cloud/provider runs only inside Pulumi's dynamic provider host.");
+  }
+  // The host's own copy of the SDK is already loaded, and is found even when this package is linked.
+  const fromHost = createRequire(createRequire(__filename).resolve(hostScript));
+  const grpc = fromHost("@grpc/grpc-js") as { credentials: { createInsecure(): ClientArguments[1] } };
+  const { EngineClient } = fromHost("../../proto/engine_grpc_pb") as typeof EngineService;
+  const { LogRequest, LogSeverity } = fromHost("../../proto/engine_pb") as typeof EngineMessages;
+  const client = new EngineClient(address, grpc.credentials.createInsecure(), {
+    "grpc.enable_http_proxy": 0,
+  });
+  const { DEBUG, INFO, WARNING } = LogSeverity;
+  const levels = { debug: DEBUG, progress: INFO, info: INFO, warning: WARNING };
+
+  return {
+    log: (urn, severity, message) =>
+      new Promise((resolve, reject) => {
+        const request = new LogRequest();
+        request.setUrn(urn).setSeverity(levels[severity]).setMessage(message);
+        request.setEphemeral(severity === "progress");
+        const timer = setTimeout(() => reject(new Error("no answer from the engine")), ANSWER_WITHIN_MS);
+        client.log(request, (error) => {
+          clearTimeout(timer);
+          if (error) reject(error);
+          else resolve();
+        });
+      }),
+  };
+}
+
+let current: Engine | undefined;
+
+export function engine(): Engine {
+  return (current ??= connectToEngine());
+}
+
+/** For running providers outside Pulumi, as tests do. */
+export function useEngine(replacement: Engine): void {
+  current = replacement;
+}

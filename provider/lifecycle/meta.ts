@@ -1,0 +1,34 @@
+import type { Values } from "./definition";
+import type { Path } from "./paths";
+
+/** What the SDK tells the provider, in the input `__meta`, because Pulumi's dynamic host does not. */
+export interface Meta {
+  urn: string;
+  /** Where the inputs hold Pulumi secrets. The provider is handed them as plain text. */
+  secrets?: Path[];
+  /** `customTimeouts`, in seconds. */
+  timeouts?: { create?: number; update?: number; delete?: number };
+  replaceOnChanges?: string[];
+  import?: string;
+  journalDir?: string;
+  /** Unknown in a preview while something in `dependsOn` has yet to be created. */
+  dependenciesExist?: unknown;
+}
+
+/** A resource's inputs or outputs, as the engine passes them. */
+export type Properties = Record<string, unknown>;
+
+export interface Request {
+  inputs: Values;
+  meta: Meta;
+}
+
+export function readRequest(properties: Properties): Request {
+  const { __provider, __meta, ...given } = properties;
+  const inputs = Object.fromEntries(Object.entries(given).filter(([, value]) => value != null));
+  return { inputs, meta: __meta as Meta };
+}
+
+export function logicalName(urn: string): string {
+  return urn.split("::").slice(3).join("::");
+}

@@ -1,0 +1,138 @@
+/** One call from the engine: its deadline, its messages, and the secrets that they must not show. */
+import { setMaxListeners } from "node:events";
+import { engine, type Severity } from "./engine";
+import { messageOf } from "./errors";
+import { Redactor } from "./secrets";
+
+export interface Operation {
+  /** Aborts at the deadline. Pass it to everything that can hang. */
+  readonly signal: AbortSignal;
+  /** Replaces the status on the resource's row. It is cheap to call often. */
+  progress(message: string): void;
+  /** Stays in the output, once however often it is said. */
+  warn(message: string): void;
+  /** Keeps a secret that is not an input, such as a fetched credential, out of messages and errors. */
+  hide(secret: unknown): void;
+}
+
+export class DeadlineError extends Error {}
+
+/** The engine calls `check` twice for a replacement, and the user should read each message once. */
+const alreadySaid = new WeakMap<object, Set<string>>();
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+function formatDuration(seconds: number): string {
+  return seconds >= 120 ? `${Math.round(seconds / 60)} minutes` : `${seconds} s`;
+}
+
+export class Call {
+  private readonly engine = engine();
+  private readonly redactor = new Redactor();
+  private readonly timers: NodeJS.Timeout[] = [];
+  private sending = Promise.resolve();
+  private status?: string;
+  private statusIsQueued = false;
+
+  constructor(private readonly urn: string) {}
+
+  /** The call as resources see it, with a deadline that starts now. */
+  within(seconds: number): Operation {
+    const controller = new AbortController();
+    setMaxListeners(0, controller.signal);
+    const expire = () => controller.abort(new DeadlineError(`Gave up after ${formatDuration(seconds)}`));
+    this.timers.push(setTimeout(expire, Math.min(seconds * 1000, LONGEST_TIMER_MS)));
+    return {
+      signal: controller.signal,
+      progress: (message) => this.progress(message),
+      warn: (message) => this.say("warning", message),
+      hide: (secret) => this.hide(secret),
+    };
+  }
+
+  hide(secret: unknown): void {
+    this.redactor.hide(secret);
+  }
+
+  redact(message: string): string {
+    return this.redactor.redact(message);
+  }
+
+  /** An error as the user should read it. */
+  explain(error: unknown): string {
+    const isBug = error instanceof TypeError || error instanceof ReferenceError;
+    const cause = error instanceof Error && error.name === "AbortError" ? (error.cause ?? error) : error;
+    if (!(cause instanceof DeadlineError)) return this.redact((isBug && error.stack) || messageOf(error));
+    const lastSeen = this.status === undefined ? "" : ` (${this.status})`;
+    return this.redact(
+      `${cause.message}${lastSeen}. To wait longer, set the resource option customTimeouts.`,
+    );
+  }
+
+  say(severity: "info" | "warning", message: string): void {
+    const said = alreadySaid.get(this.engine) ?? new Set();
+    if (said.has(this.urn + message)) return;
+    alreadySaid.set(this.engine, said.add(this.urn + message));
+    this.send(severity, () => message);
+  }
+
+  /** Rejects unless the engine is there to record what this call is about to return. */
+  async confirmEngineIsAlive(): Promise<void> {
+    await this.sending;
+    await this.engine.log(this.urn, "debug", "reporting the result");
+  }
+
+  async end(): Promise<void> {
+    this.timers.forEach(clearTimeout);
+    await this.sending;
+  }
+
+  private progress(message: string): void {
+    if (message === this.status) return;
+    this.status = message;
+    if (this.statusIsQueued) return;
+    this.statusIsQueued = true;
+    this.send("progress", () => {
+      this.statusIsQueued = false;
+      return this.status ?? message;
+    });
+  }
+
+  private send(severity: Severity, message: () => string): void {
+    // Work goes on without an engine: stopping half way would only leave more to mend.
+    this.sending = this.sending
+      .then(() => this.engine.log(this.urn, severity, this.redact(message())))
+      .catch(() => undefined);
+  }
+}
+
+/** The error that the dynamic host turns into a failure which keeps the object in state. */
+export class PartialFailure extends Error {
+  readonly reasons: string[];
+
+  constructor(
+    reason: string,
+    readonly id: string,
+    readonly properties: Record<string, unknown>,
+  ) {
+    super(reason);
+    this.reasons = [reason];
+  }
+}
+
+/** Runs one call from the engine. Only a redacted message gets out of it. */
+export async function runCall<T>(urn: string, work: (call: Call) => Promise<T>): Promise<T> {
+  const call = new Call(urn);
+  try {
+    return await work(call);
+  } catch (error) {
+    if (error instanceof PartialFailure) throw error;
+    // The host prints `${error}: ${error.stack}` on the stack's row, beside the engine's own report.
+    throw Object.assign(new Error(call.explain(error)), {
+      toString: () => "pulumi-private-cloud",
+      stack: `see the error on ${urn.split("::").at(-1)}`,
+    });
+  } finally {
+    await call.end();
+  }
+}

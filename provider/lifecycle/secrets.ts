@@ -1,0 +1,74 @@
+/** Keeps secrets encrypted in what the provider returns, and out of what it says. */
+import { childrenOf, isRecord, type Path } from "./paths";
+
+const SIGNATURE = { "4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270" };
+
+/** The form in which the engine takes a value as secret. */
+export function asSecret(value: unknown): unknown {
+  return value === undefined ? undefined : { ...SIGNATURE, value };
+}
+
+export function withSecretsAt(value: unknown, paths: readonly Path[]): unknown {
+  if (paths.length === 0) return value;
+  if (paths.some((path) => path.length === 0)) return asSecret(value);
+  const wrap = (child: unknown, key: string | number) =>
+    withSecretsAt(
+      child,
+      paths.filter((path) => path[0] === key).map((path) => path.slice(1)),
+    );
+  if (Array.isArray(value)) return value.map(wrap);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, wrap(child, key)]));
+}
+
+export function uniquePaths(paths: readonly Path[]): Path[] {
+  return [...new Map(paths.map((path) => [JSON.stringify(path), path]))].sort().map(([, path]) => path);
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string" || typeof value === "number") return [String(value)];
+  return childrenOf(value).flatMap(([, child]) => textsIn(child));
+}
+
+/** The ways in which a service or a parser may quote a value back. */
+function spellingsOf(text: string): string[] {
+  const bytes = Buffer.from(text);
+  const escaped = JSON.stringify(text).slice(1, -1);
+  const asPython = text.replace(/['\\]/g, "\\$&");
+  const lines = text.split("\n").map((line) => line.trim());
+  const longLines = lines.filter((line) => line.length >= 8);
+  return [
+    text,
+    escaped,
+    asPython,
+    encodeURIComponent(bytes.toString()),
+    bytes.toString("base64"),
+    ...longLines,
+  ];
+}
+
+const isWordCharacter = (character = "") => /\w/.test(character);
+
+export class Redactor {
+  private readonly hidden = new Set<string>();
+
+  /** Hides every string and number in `value`, at any depth. */
+  hide(value: unknown): void {
+    const texts = textsIn(value).filter((text) => text.trim() !== "");
+    for (const spelling of texts.flatMap(spellingsOf)) this.hidden.add(spelling);
+  }
+
+  redact(message: string): string {
+    const covered = new Uint8Array(message.length);
+    for (const secret of this.hidden) {
+      for (let at = message.indexOf(secret); at >= 0; at = message.indexOf(secret, at + 1)) {
+        const end = at + secret.length;
+        // Blanking a very short secret inside other words would spell it out rather than hide it.
+        const insideWord = isWordCharacter(message[at - 1]) || isWordCharacter(message[end]);
+        if (secret.length >= 4 || !insideWord) covered.fill(1, at, end);
+      }
+    }
+    const shown = (unit: string, at: number) => (!covered[at] ? unit : covered[at - 1] ? "" : "[secret]");
+    return message.split("").map(shown).join("");
+  }
+}

@@ -1,0 +1,111 @@
+/** What a resource keeps in Pulumi's state. `read`, `delete` and `diff` are given nothing else about it. */
+import type { AnyDefinition, Existing, Observation, Place, Trouble, Values } from "./definition";
+import { isSame, pick, secretPaths, withDefaults } from "./fields";
+import type { Meta, Properties, Request } from "./meta";
+import type { Call } from "./operation";
+import { type Path, valueAt } from "./paths";
+import { withSecretsAt } from "./secrets";
+
+/** Raise this only together with a migration in `decodeState`, and a fixture of the format before. */
+export const STATE_FORMAT = 1;
+
+export interface State {
+  id: string;
+  name: string;
+  place: Place;
+  /** The program's inputs as last applied, or as last observed where the object has drifted. */
+  inputs: Values;
+  outputs: Record<string, unknown>;
+  meta: Pick<Meta, "urn" | "secrets" | "timeouts">;
+  /** Set when we did not make the object: the reference that it was imported or looked up by. */
+  origin?: { by: "import" | "get"; reference: string };
+  /** Why the last operation failed. A refresh erases the engine's own record of that, but not this. */
+  failure?: string;
+  attempts?: Values[];
+  trouble?: Trouble;
+}
+
+export function storedMeta(definition: AnyDefinition, request: Request): State["meta"] {
+  const secrets = secretPaths(definition, request);
+  const { urn, timeouts } = request.meta;
+  return { urn, timeouts, secrets: secrets.length > 0 ? secrets : undefined };
+}
+
+export function hideSecrets(call: Call, definition: AnyDefinition, source: Request | State): void {
+  const versions = [source.inputs, ...(("attempts" in source && source.attempts) || [])];
+  for (const path of secretPaths(definition, source)) {
+    for (const inputs of versions) call.hide(valueAt(inputs, path));
+  }
+  if (!("outputs" in source)) return;
+  for (const output of definition.secretOutputs?.(source.outputs) ?? []) call.hide(source.outputs[output]);
+}
+
+export function existingOf(definition: AnyDefinition, state: State): Existing<Values, State["outputs"]> {
+  const { id, name, outputs } = state;
+  const imported = state.origin !== undefined;
+  const inputs = { ...withDefaults(definition, state.inputs, imported), name };
+  return { id, name, inputs, outputs, imported };
+}
+
+/** Takes in what `read` saw. A value that means what the program said keeps the program's spelling. */
+export function observe(
+  definition: AnyDefinition,
+  state: State,
+  { observed, outputs, trouble }: Observation<Values, State["outputs"]>,
+): State {
+  const declared = withDefaults(definition, state.inputs, state.origin !== undefined);
+  const drift = pick(
+    observed,
+    (field) => field in declared && !isSame(definition, field, declared[field], observed[field]),
+  );
+  const merged = { ...state.inputs, ...drift };
+  const inputs = pick(merged, (field) => merged[field] !== undefined);
+  return { ...state, name: observed.name ?? state.name, inputs, outputs, trouble };
+}
+
+/** An `undefined` anywhere would fail the call after the object was made, with nothing recorded. */
+export function toWire(value: unknown): Properties {
+  return JSON.parse(JSON.stringify(value)) as Properties;
+}
+
+/** Whole inputs are encrypted, not just their secret parts, since drift can move a part elsewhere. */
+export function secretFields(state: State): string[] {
+  return [...new Set(state.meta.secrets?.map((path) => String(path[0])))];
+}
+
+export function encodeState(call: Call, definition: AnyDefinition, state: State): Properties {
+  const { outputs, ...kept } = state;
+  const secret = secretFields(state);
+  const isDerived = (output: string) =>
+    [output, ...(definition.derived?.[output] ?? [])].some((field) => secret.includes(field));
+  const hiddenOutputs = [
+    ...Object.keys(outputs).filter(isDerived),
+    ...(definition.secretOutputs?.(outputs) ?? []),
+  ];
+  const hiddenInputs = secret.flatMap((field): Path[] => [
+    ["inputs", field],
+    ...(state.attempts ?? []).map((_, index) => ["attempts", index, field]),
+  ]);
+  const record = {
+    ...kept,
+    format: STATE_FORMAT,
+    trouble: state.trouble && { ...state.trouble, reason: call.redact(state.trouble.reason) },
+  };
+  const paths = [
+    ...hiddenOutputs.map((output) => [output]),
+    ...[...hiddenInputs, ...(secret.includes("name") ? [["name"]] : [])].map((path) => ["__state", ...path]),
+  ];
+  return toWire(withSecretsAt({ ...outputs, __id: state.id, __state: record }, paths));
+}
+
+export function decodeState(properties: Properties): State {
+  const { __provider, __id, __state, ...outputs } = properties;
+  const { format, ...kept } = (__state ?? {}) as Omit<State, "outputs"> & { format?: number };
+  if (format === STATE_FORMAT) return { ...kept, outputs };
+  throw new Error(
+    format === undefined
+      ? "This resource's state lacks its __state output. Restore it with `pulumi stack import`."
+      : `This resource's state has format ${format}, and this version of pulumi-private-cloud reads up to ` +
+          `${STATE_FORMAT}. Upgrade the package. Nothing was changed.`,
+  );
+}

@@ -1,0 +1,1 @@
+export { PrivateCloudResource } from "./resource";
