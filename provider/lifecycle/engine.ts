@@ -47,13 +47,14 @@ function connectToEngine(): Engine {
   };
 }
 
-let current: Engine | undefined;
+let connected: Engine | undefined;
+let current = (): Engine => (connected ??= connectToEngine());
 
 export function engine(): Engine {
-  return (current ??= connectToEngine());
+  return current();
 }
 
 /** For running providers outside Pulumi, as tests do. */
-export function useEngine(replacement: Engine): void {
+export function useEngine(replacement: () => Engine): void {
   current = replacement;
 }

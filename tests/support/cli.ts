@@ -1,0 +1,99 @@
+/** A stack in a project of its own, run by the real `pulumi` against the built package. */
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import { labSetting, scratchFolder, uniqueName } from "./scratch";
+
+export const CHECKOUT = resolve(__dirname, "../..");
+
+export class CliStack {
+  readonly folder = scratchFolder();
+  readonly name = uniqueName("s");
+  /** Added to the environment of every command. */
+  env: Record<string, string | undefined> = { PULUMI_BACKEND_URL: `file://${scratchFolder()}` };
+  /** All that every command has printed. */
+  transcript = "";
+
+  /** A JavaScript project, whose program is `files["index.js"]`. */
+  static async of(files: Record<string, string>) {
+    const stack = new CliStack();
+    const project = "name: tests\nruntime: { name: nodejs, options: { typescript: false } }\n";
+    stack.write({ "Pulumi.yaml": project, "package.json": "{}", ...files });
+    return stack.init();
+  }
+
+  /** A copy of a folder in examples/. */
+  static async example(name: string) {
+    const stack = new CliStack();
+    cpSync(join(CHECKOUT, "examples", name), stack.folder, { recursive: true });
+    return stack.init();
+  }
+
+  write(files: Record<string, string>) {
+    for (const [path, content] of Object.entries(files)) {
+      mkdirSync(join(this.folder, path, ".."), { recursive: true });
+      writeFileSync(join(this.folder, path), content);
+    }
+  }
+
+  start(...args: string[]) {
+    const env = { ...process.env, ...this.env };
+    return spawn("pulumi", [...args, "--non-interactive", "--color=never"], { cwd: this.folder, env });
+  }
+
+  async attempt(...args: string[]) {
+    const child = this.start(...args);
+    const [stdout, stderr, [status]] = await Promise.all([
+      text(child.stdout),
+      text(child.stderr),
+      once(child, "close"),
+    ]);
+    this.transcript += stdout + stderr;
+    return { ok: status === 0, stdout, printed: stdout + stderr };
+  }
+
+  /** Returns standard output, and fails if the command does. */
+  async pulumi(...args: string[]) {
+    const { ok, stdout, printed } = await this.attempt(...args);
+    assert.ok(ok, `pulumi ${args.join(" ")} failed:\n${printed}`);
+    return stdout;
+  }
+
+  /** Returns all that was printed, and fails if the command succeeds. */
+  async failing(...args: string[]) {
+    const { ok, printed } = await this.attempt(...args);
+    assert.ok(!ok, `pulumi ${args.join(" ")} succeeded:\n${printed}`);
+    return printed;
+  }
+
+  preview = (...flags: string[]) => this.pulumi("preview", ...flags);
+  up = (...flags: string[]) => this.pulumi("up", "--yes", "--skip-preview", ...flags);
+  refresh = (...flags: string[]) => this.pulumi("refresh", "--yes", "--skip-preview", ...flags);
+  destroy = (...flags: string[]) => this.pulumi("destroy", "--yes", "--skip-preview", ...flags);
+  outputs = async () => JSON.parse(await this.pulumi("stack", "output", "--json", "--show-secrets"));
+  exported = () => this.pulumi("stack", "export");
+
+  /** This package's resources in state, by logical name. */
+  async resources() {
+    const all = JSON.parse(await this.exported()).deployment.resources ?? [];
+    const ours = all.filter(({ type }) => type.includes("/private-cloud:"));
+    return Object.fromEntries(ours.map((resource) => [resource.urn.split("::").at(-1), resource]));
+  }
+
+  private async init() {
+    labSetting("PULUMI_HOME");
+    assert.ok(existsSync(join(CHECKOUT, "dist")), "Run `npm run build` before the CLI tests.");
+    const modules = join(this.folder, "node_modules");
+    mkdirSync(modules);
+    symlinkSync(CHECKOUT, join(modules, "pulumi-private-cloud"));
+    for (const name of ["@pulumi", "@types", "typescript"]) {
+      symlinkSync(join(CHECKOUT, "node_modules", name), join(modules, name));
+    }
+    // The selected stack is kept in PULUMI_HOME by project folder, so stacks do not disturb each other.
+    await this.pulumi("stack", "init", this.name);
+    return this;
+  }
+}

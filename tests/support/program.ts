@@ -1,0 +1,73 @@
+/** Runs a piece of a stack program, and returns what the SDK would send to the engine. */
+import * as pulumi from "@pulumi/pulumi";
+import { getMonitor, waitForRPCs } from "@pulumi/pulumi/runtime/settings";
+
+export interface Registration {
+  type: string;
+  name: string;
+  /** As on the wire: secrets are wrapped, and unknowns are Pulumi's marker. */
+  inputs: Record<string, unknown>;
+  /** Set for a `get`. */
+  id?: string;
+  protect?: boolean;
+  deleteBeforeReplace?: boolean;
+}
+
+export interface Setting {
+  stack?: string;
+  /** Stack configuration, such as `{ "libvirt:uri": "…" }`. */
+  config?: Record<string, string>;
+  secretConfig?: string[];
+}
+
+/** An output that a preview does not know yet. */
+export const unknown = <T = never>() => pulumi.output((pulumi as never as { unknown: T }).unknown);
+
+let queue: Promise<unknown> = Promise.resolve();
+
+/** The SDK's runtime is global, so programs take turns. */
+export function registrationsOf(program: () => unknown, setting: Setting = {}): Promise<Registration[]> {
+  const result = queue.then(() => run(program, setting));
+  queue = result.catch(() => undefined);
+  return result;
+}
+
+async function run(program: () => unknown, { stack = "test", config = {}, secretConfig = [] }: Setting) {
+  const mocks = { newResource: () => ({ id: undefined, state: {} }), call: () => ({}) };
+  await pulumi.runtime.setMocks(mocks, "tests", stack, true);
+  pulumi.runtime.setAllConfig(config, secretConfig);
+  const monitor = getMonitor();
+  const seen: Registration[] = [];
+  const listen = (method, describe) => {
+    const original = monitor[method].bind(monitor);
+    monitor[method] = (request, callback) => {
+      seen.push({ type: request.getType(), name: request.getName(), ...describe(request) });
+      return original(request, callback);
+    };
+  };
+  listen("registerResource", (request) => ({
+    inputs: request.getObject().toJavaScript(),
+    protect: request.getProtect(),
+    deleteBeforeReplace: request.getDeletebeforereplacedefined()
+      ? request.getDeletebeforereplace()
+      : undefined,
+  }));
+  listen("readResource", (request) => ({
+    inputs: request.getProperties().toJavaScript(),
+    id: request.getId(),
+  }));
+
+  // An error in an `apply` reaches nobody but the process, and the registration never ends.
+  const listeners = process.listeners("unhandledRejection");
+  process.removeAllListeners("unhandledRejection");
+  const crashed = new Promise<never>((_, reject) => process.on("unhandledRejection", reject));
+  crashed.catch(() => undefined);
+  try {
+    await Promise.race([crashed, Promise.resolve(program()).then(() => waitForRPCs())]);
+  } finally {
+    await new Promise((resolve) => setImmediate(resolve));
+    process.removeAllListeners("unhandledRejection");
+    for (const listener of listeners) process.on("unhandledRejection", listener);
+  }
+  return seen;
+}

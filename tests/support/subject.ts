@@ -1,0 +1,199 @@
+/**
+ * One resource in a stack of its own, driven through the real SDK class and the real provider in the order
+ * that Pulumi's engine uses. It saves the seconds that each `pulumi` call costs; tests/cli holds that order
+ * to the real engine.
+ */
+import assert from "node:assert/strict";
+import { AsyncLocalStorage } from "node:async_hooks";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import type * as pulumi from "@pulumi/pulumi";
+import { type Engine, useEngine } from "../../provider/lifecycle/engine";
+import { registrationsOf, type Setting } from "./program";
+import { providerFor } from "./providers";
+import { scratchFolder, uniqueName } from "./scratch";
+import { inClear, revealed, sendable } from "./wire";
+
+export { unknown } from "./program";
+
+export interface Outcome {
+  step: "create" | "same" | "update" | "replace";
+  /** The inputs that force the replacement. */
+  replaces: string[];
+  deleteFirst: boolean;
+  /** All of this run's warnings, one a line. */
+  warnings: string;
+}
+
+/** `replace: true` is `pulumi up --replace`. */
+export type Options = pulumi.CustomResourceOptions & { replace?: boolean };
+
+const engines = new AsyncLocalStorage<Engine>();
+useEngine(() => engines.getStore()!);
+
+export class Subject {
+  /** What the engine would store, with secrets still wrapped. */
+  state?: { id: string; inputs; outputs; failed?: boolean };
+  /** What the last run said. */
+  messages: { severity: string; message: string }[] = [];
+  /** Every message, error and state so far, as it could be read without the passphrase. */
+  transcript = "";
+  /** Set it to false to have the CLI die while the provider lives on. */
+  engineIsAlive = true;
+  journalDir = scratchFolder();
+
+  constructor(
+    readonly Class,
+    public name = uniqueName("t"),
+    public setting: Setting = {},
+  ) {}
+
+  get id(): string {
+    assert.ok(this.state, "the resource is not in state");
+    return this.state.id;
+  }
+
+  get outputs() {
+    return revealed(this.state?.outputs);
+  }
+
+  get warnings() {
+    return this.said("warning");
+  }
+
+  said(severity: "warning" | "info" | "progress") {
+    return this.messages.flatMap((one) => (one.severity === severity ? [one.message] : [])).join("\n");
+  }
+
+  /** Rejects with the reasons if `check` fails, or `diff` refuses. */
+  preview(args, options: Options = {}): Promise<Outcome> {
+    return this.run(async () => (await this.plan(args, options)).outcome);
+  }
+
+  /** Rejects if a step fails, leaving `state` as the engine would. */
+  up(args, options: Options = {}): Promise<Outcome> {
+    return this.run(async () => {
+      const { provider, inputs, outcome } = await this.plan(args, options);
+      const old = this.state!;
+      if (outcome.step === "same") old.inputs = inputs;
+      else if (outcome.step === "update") {
+        const updating = provider.update(old.id, revealed(old.outputs), revealed(inputs));
+        await this.record(
+          inputs,
+          updating.then(({ outs }) => ({ id: old.id, outs })),
+        );
+      } else {
+        if (outcome.deleteFirst) await this.remove(provider, old);
+        try {
+          await this.record(inputs, provider.create(revealed(inputs)));
+        } finally {
+          // The engine keeps a replaced object until its successor is whole; tests should not leak it.
+          if (old && !outcome.deleteFirst && this.state !== old) await this.remove(provider, old);
+        }
+      }
+      return { ...outcome, warnings: this.warnings };
+    });
+  }
+
+  refresh(): Promise<"same" | "changed" | "gone"> {
+    return this.run(async () => {
+      const old = this.state!;
+      const provider = providerFor(old.outputs);
+      const { id, props, inputs } = await provider.read(old.id, revealed(old.outputs));
+      this.state = undefined;
+      if (!id) return "gone";
+      const { __provider } = old.outputs;
+      this.state = sendable({ id, inputs: { ...inputs, __provider }, outputs: { ...props, __provider } });
+      const { changes } = await provider.diff(id, this.outputs, revealed(old.inputs));
+      return changes ? "changed" : "same";
+    });
+  }
+
+  /** Does nothing if the resource is not in state, so it is safe in `after` and `finally`. */
+  destroy(): Promise<void> {
+    return this.run(async () => this.state && this.remove(providerFor(this.state.outputs), this.state));
+  }
+
+  /** The class's `get`: the object's id and outputs. `state` is not touched. */
+  get(reference: string, where = {}) {
+    return this.run(async () => {
+      const { id, inputs } = await this.register(() => this.Class.get(this.name, reference, where));
+      const found = await providerFor(inputs).read(id!, revealed(inputs));
+      this.transcript += inClear(found);
+      return { ...revealed(sendable(found.props)), id: found.id };
+    });
+  }
+
+  /** Runs a create in a process of its own, and kills it at the first message that matches `at`. */
+  async crash(args, at = /^made /) {
+    const { inputs } = await this.run(() => this.plan(args, { replace: true }));
+    const child = spawn(process.execPath, ["--require=tsx/cjs", join(__dirname, "crashing-create.ts")]);
+    child.stdin.end(JSON.stringify({ inputs: revealed(inputs), at: at.source }));
+    const [printed, [, signal]] = await Promise.all([text(child.stderr), once(child, "close")]);
+    assert.equal(signal, "SIGKILL", printed);
+    // Skips the ten seconds after which the dead process's lock counts as abandoned.
+    for (const file of readdirSync(this.journalDir)) utimesSync(join(this.journalDir, file), 0, 0);
+  }
+
+  private async register(program: () => unknown) {
+    const config = { "private-cloud:journalDir": this.journalDir, ...this.setting.config };
+    const all = await registrationsOf(program, { ...this.setting, config });
+    return all.find(({ type }) => type.includes("/private-cloud:"))!;
+  }
+
+  private async plan(args, { replace, ...options }: Options) {
+    const goal = await this.register(() => new this.Class(this.name, args, options));
+    const provider = providerFor(goal.inputs);
+    const check = async (olds) => {
+      const { inputs, failures = [] } = await provider.check(revealed(olds), revealed(goal.inputs));
+      if (failures.length > 0) throw new Error(failures.map(({ reason }) => reason).join("\n"));
+      return sendable(inputs);
+    };
+    const old = this.state;
+    let inputs = await check(old && !replace ? old.inputs : {});
+    const diff = old && !replace ? await provider.diff(old.id, this.outputs, revealed(inputs)) : {};
+    const replaces = diff.replaces ?? [];
+    if (replaces.length > 0) inputs = await check({});
+
+    let step: Outcome["step"] = diff.changes || old?.failed ? "update" : "same";
+    if (!old) step = "create";
+    else if (replace || replaces.length > 0) step = "replace";
+    const deleteFirst = step === "replace" && (goal.deleteBeforeReplace ?? diff.deleteBeforeReplace ?? false);
+    return { provider, inputs, outcome: { step, replaces, deleteFirst, warnings: this.warnings } };
+  }
+
+  private async record(inputs, result: Promise<{ id: string; outs? }>) {
+    try {
+      const { id, outs } = await result;
+      this.state = { id, inputs, outputs: sendable({ ...outs, __provider: inputs.__provider }) };
+    } catch (error) {
+      if (error.id) this.state = { id: error.id, inputs, outputs: sendable(error.properties), failed: true };
+      throw error;
+    }
+  }
+
+  private async remove(provider, state) {
+    await provider.delete(state.id, revealed(state.outputs));
+    if (this.state === state) this.state = undefined;
+  }
+
+  private async run<T>(work: () => Promise<T>): Promise<T> {
+    this.messages = [];
+    const log = async (_urn, severity, message) => {
+      if (!this.engineIsAlive) throw new Error("connection refused");
+      this.messages.push({ severity, message });
+    };
+    try {
+      return await engines.run({ log }, work);
+    } catch (error) {
+      this.transcript += `${error.message}\n${error.stack}\n`;
+      // The provider's errors carry no stack trace, which would leave a test's failure without its line.
+      throw error.code === "ERR_ASSERTION" ? error : new Error(error.message);
+    } finally {
+      this.transcript += `${inClear(this.messages)}\n${inClear(this.state)}\n`;
+    }
+  }
+}

@@ -1,0 +1,163 @@
+/**
+ * The smallest useful resource: a JSON file in a folder. It lets the shared lifecycle be tested with no lab,
+ * and with failures at exact moments. Every real resource is held to the same contract on its real service.
+ */
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import type { Definition } from "../../provider/lifecycle/definition";
+import { InputError, TakenError, UncertainError } from "../../provider/lifecycle/errors";
+import { defineProvider } from "../../provider/lifecycle/provider";
+import { done, failed, pending, waitFor } from "../../provider/lifecycle/wait";
+import { PrivateCloudResource } from "../../sdk/resource";
+
+/** The service. A file named after a fault makes that fault happen. */
+export class Shelf {
+  constructor(readonly folder: string) {}
+
+  all() {
+    const files = readdirSync(this.folder).filter((file) => file.endsWith(".json"));
+    return files.map((file) => JSON.parse(readFileSync(join(this.folder, file), "utf8")));
+  }
+
+  get = (id: string) => this.all().find((toy) => toy.id === id);
+  put = (toy) => writeFileSync(join(this.folder, `${toy.id}.json`), JSON.stringify(toy));
+  remove = (id: string) => rmSync(join(this.folder, `${id}.json`), { force: true });
+  arm = (fault: string) => writeFileSync(join(this.folder, fault), "");
+
+  /** Whether the fault was armed. It happens once. */
+  trips(fault: string) {
+    const armed = existsSync(join(this.folder, fault));
+    rmSync(join(this.folder, fault), { force: true });
+    return armed;
+  }
+}
+
+const schema = z.strictObject({
+  shelf: z.string().optional(),
+  region: z.string().optional(),
+  password: z.string().optional(),
+  name: z.string().min(1).optional(),
+  material: z.enum(["wood", "tin", "ice", "slow"]).optional(),
+  colour: z.string().optional(),
+  size: z.int().positive().optional(),
+  labels: z.record(z.string(), z.string()).optional(),
+  parts: z.array(z.strictObject({ name: z.string(), count: z.int().optional() })).optional(),
+});
+
+type Inputs = z.input<typeof schema>;
+type Outputs = { name: string; status: string; description: string };
+
+const outputsOf = (toy): Outputs => ({
+  name: toy.name,
+  status: toy.status,
+  description: `a ${toy.colour} toy`,
+});
+
+const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
+  noun: "toy",
+  schema,
+  fields: {
+    shelf: "route",
+    password: "route",
+    region: "move",
+    name: "update",
+    material: "replace",
+    colour: { effect: "update", same: (a, b) => a.toLowerCase() === b.toLowerCase() },
+    size: "update",
+    labels: "update",
+    parts: "update",
+  },
+  defaults: { size: 1 },
+  credentials: () => [["password"]],
+  derived: { description: ["colour"] },
+
+  connector: {
+    async connect({ shelf = process.env.TOY_SHELF!, region = "north", password = process.env.TOY_PASSWORD }) {
+      const lock = join(shelf, "password");
+      if (existsSync(lock) && readFileSync(lock, "utf8") !== password)
+        throw new Error(`${password} is wrong`);
+      return { session: new Shelf(shelf), place: { key: { shelf, region }, label: `${shelf} (${region})` } };
+    },
+    fallbacks: () => [{ password: undefined }],
+    movable: ["region"],
+  },
+
+  compare(existing, inputs, verdicts) {
+    if ((inputs.size ?? Infinity) < (existing.inputs.size ?? 0)) verdicts.refuse("size", "toys only grow.");
+  },
+  async validate(_context, { colour }) {
+    if (colour?.startsWith("unheard-of")) throw new InputError("colour", `there is no ${colour} paint.`);
+  },
+  async review({ session }, { deleteFirst }) {
+    if (deleteFirst && session.trips("out-of-stock")) throw new InputError("material", "is out of stock.");
+  },
+  claims: ({ name }) => (name ? [`name ${name}`] : []),
+  losses: ({ inputs }) => inputs.parts?.map((part) => `the ${part.name}`) ?? [],
+
+  find: async ({ session }, { mark }) =>
+    session.all().filter((toy) => toy.nonce === mark.nonce || toy.owner === mark.owner),
+  lookup: async ({ session }, reference) =>
+    session.all().find((toy) => [toy.id, toy.name].includes(reference))?.id,
+
+  async create(context, { shelf, region, password, ...fields }) {
+    const { session, mark } = context;
+    const id = await context.once(async () => {
+      const holder = session.all().find((toy) => toy.name === fields.name);
+      if (holder) throw new TakenError(`The name "${fields.name}"`, holder.id);
+      if (session.trips("lose-request")) throw new UncertainError("connection reset");
+      const toy = {
+        id: randomUUID(),
+        ...mark,
+        ...fields,
+        status: fields.material === "ice" ? "melted" : "new",
+      };
+      session.put(toy);
+      if (session.trips("lose-reply")) throw new UncertainError("connection reset");
+      if (session.trips("refuse-after-making")) throw new Error("the shelf is full");
+      return toy.id;
+    });
+    const judge = ({ status, material }) => {
+      if (status === "melted") return failed("the toy melted");
+      return material === "slow" ? pending("still drying") : done();
+    };
+    await new Promise((resolve) => setImmediate(resolve));
+    return outputsOf(await waitFor(async () => session.get(id), judge, context));
+  },
+
+  async read({ session }, { id }) {
+    if (session.trips("outage")) throw new Error("the shelf is unreachable");
+    const toy = session.get(id);
+    if (!toy) return undefined;
+    const { name, material = "wood", colour, size, labels } = toy;
+    const repair = { melted: "replace", dusty: "update" }[toy.status];
+    return {
+      outputs: outputsOf(toy),
+      observed: { name, material, colour: colour?.toUpperCase(), size, labels },
+      trouble: repair && { reason: `it is ${toy.status}`, repair },
+    };
+  },
+
+  async update({ session }, { existing, inputs, changed }) {
+    const toy = { ...session.get(existing.id), status: "updated" };
+    for (const field of changed) toy[field] = inputs[field];
+    session.put(toy);
+    if (session.trips("fail-update")) throw new Error(`${existing.inputs.colour} under ${inputs.colour} ran`);
+    return outputsOf(toy);
+  },
+
+  delete: async ({ session }, { id }) => session.remove(id),
+};
+
+export const toyProvider = defineProvider(definition);
+
+export class Toy extends PrivateCloudResource {
+  constructor(name: string, args, opts?) {
+    super("Toy" as never, name, args, ["name", "status", "description"], opts);
+  }
+
+  static get(name: string, id, where = {}, opts?) {
+    return new Toy(name, where, { ...opts, id });
+  }
+}
