@@ -20,3 +20,7 @@ ensure_node_modules() {
   (cd "$checkout" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
   cp "$checkout/package-lock.json" "$stamp"
 }
+
+lab() {
+  sh "$checkout/lab/scripts/lab.sh" "$@"
+}

@@ -8,11 +8,14 @@ export type Severity = "debug" | "progress" | "info" | "warning";
 export interface Engine {
   /** Rejects if the engine does not answer. */
   log(urn: string, severity: Severity, message: string): Promise<void>;
+  /** Called whenever no call from the engine is running. */
+  idle?(): void;
 }
 
 type ClientArguments = ConstructorParameters<typeof EngineService.EngineClient>;
 
 const ANSWER_WITHIN_MS = 60_000;
+const GRPC_UNAVAILABLE = 14;
 
 function connectToEngine(): Engine {
   const [, hostScript, ...hostArguments] = process.argv;
@@ -31,7 +34,11 @@ function connectToEngine(): Engine {
   const { DEBUG, INFO, WARNING } = LogSeverity;
   const levels = { debug: DEBUG, progress: INFO, info: INFO, warning: WARNING };
 
+  let gone = false;
+
   return {
+    // A killed CLI cannot stop its provider, which would keep its connections to hosts open for ever.
+    idle: () => gone && process.exit(1),
     log: (urn, severity, message) =>
       new Promise((resolve, reject) => {
         const request = new LogRequest();
@@ -40,6 +47,7 @@ function connectToEngine(): Engine {
         const timer = setTimeout(() => reject(new Error("no answer from the engine")), ANSWER_WITHIN_MS);
         client.log(request, (error) => {
           clearTimeout(timer);
+          gone = error?.code === GRPC_UNAVAILABLE;
           if (error) reject(error);
           else resolve();
         });

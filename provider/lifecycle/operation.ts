@@ -120,9 +120,12 @@ export class PartialFailure extends Error {
   }
 }
 
+let runningCalls = 0;
+
 /** Runs one call from the engine. Only a redacted message gets out of it. */
 export async function runCall<T>(urn: string, work: (call: Call) => Promise<T>): Promise<T> {
   const call = new Call(urn);
+  runningCalls++;
   try {
     return await work(call);
   } catch (error) {
@@ -134,5 +137,6 @@ export async function runCall<T>(urn: string, work: (call: Call) => Promise<T>):
     });
   } finally {
     await call.end();
+    if (--runningCalls === 0) engine().idle?.();
   }
 }

@@ -1,0 +1,111 @@
+import assert from "node:assert/strict";
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Subject } from "../../support/subject";
+import { Toy } from "../../support/toy";
+import { freshToy } from "./fresh-toy";
+
+async function upWithDeadEngine(toy: Subject, args) {
+  toy.engineIsAlive = false;
+  await assert.rejects(toy.up(args), /stopped answering/);
+  toy.engineIsAlive = true;
+}
+
+describe("an interrupted create", () => {
+  for (const fault of ["lose-request", "lose-reply"]) {
+    it(`makes one object when the service is made to ${fault.replace("-", " the ")}`, async () => {
+      const { shelf, toy, ids } = freshToy();
+      shelf.arm(fault);
+      await toy.up({});
+      assert.deepEqual(ids(), [toy.id]);
+    });
+  }
+
+  it("records an object that a refused call left behind", async () => {
+    const { shelf, toy, ids } = freshToy();
+    shelf.arm("refuse-after-making");
+    await assert.rejects(toy.up({}), /shelf is full/);
+    assert.deepEqual(ids(), [toy.id]);
+  });
+
+  it("keeps the generated name", async () => {
+    const { shelf, toy } = freshToy();
+    await upWithDeadEngine(toy, {});
+    const [{ name }] = shelf.all();
+    await toy.up({});
+    assert.equal(toy.outputs.name, name);
+  });
+
+  it("takes over a failure that the engine never heard of", async () => {
+    const { toy, ids } = freshToy();
+    await upWithDeadEngine(toy, { material: "ice" });
+    await assert.rejects(toy.up({ material: "ice" }), /melted/);
+    assert.deepEqual(ids(), [toy.id]);
+  });
+
+  it("updates the leftover when the program has since changed in place", async () => {
+    const { shelf, toy, ids } = freshToy();
+    await upWithDeadEngine(toy, { colour: "red" });
+    const before = ids();
+    await toy.up({ colour: "blue", name: "renamed" });
+    assert.deepEqual(ids(), before);
+    assert.deepEqual([shelf.get(toy.id).colour, shelf.get(toy.id).name], ["blue", "renamed"]);
+  });
+
+  it("makes it again, with a warning, when the change replaces", async () => {
+    const { shelf, toy, ids } = freshToy();
+    await upWithDeadEngine(toy, { material: "wood" });
+    assert.match((await toy.up({ material: "tin" })).warnings, /material changed since/);
+    assert.deepEqual([ids(), shelf.get(toy.id).material], [[toy.id], "tin"]);
+  });
+
+  it("takes over the new object of a replacement, never the old", async () => {
+    const { toy, ids } = freshToy();
+    await toy.up({});
+    const old = toy.id;
+    await upWithDeadEngine(toy, { material: "tin" });
+    const [successor] = ids().filter((id) => id !== old);
+    await toy.up({ material: "tin" });
+    assert.deepEqual([toy.id, ids()], [successor, [successor]]);
+  });
+
+  it("does not warn of the object that it is replacing", async () => {
+    const { toy } = freshToy();
+    await toy.up({});
+    assert.equal((await toy.up({ material: "tin" })).warnings, "");
+  });
+
+  it("leaves alone what another back end made for the same URN, also at the same time", async () => {
+    const { toy, ids } = freshToy();
+    const twin = Object.assign(new Subject(Toy, toy.name), { journalDir: toy.journalDir });
+    await Promise.all([toy.up({}), twin.up({})]);
+    assert.notEqual(toy.id, twin.id);
+    await twin.destroy();
+    assert.deepEqual(ids(), [toy.id]);
+  });
+
+  it("forgets a leftover that was imported, so that no replacement takes it over", async () => {
+    const { toy, ids } = freshToy();
+    await upWithDeadEngine(toy, {});
+    const [leftover] = ids();
+    await toy.up({}, { import: leftover });
+    await toy.up({}, { replace: true });
+    assert.notEqual(toy.id, leftover);
+    assert.deepEqual(ids(), [toy.id]);
+  });
+
+  it("treats a damaged journal as lost", async () => {
+    const { toy, ids } = freshToy();
+    await upWithDeadEngine(toy, {});
+    const [leftover] = ids();
+    writeFileSync(join(toy.journalDir, readdirSync(toy.journalDir)[0]), '{"nonce":');
+    assert.ok((await toy.up({})).warnings.includes(leftover));
+  });
+
+  it("makes nothing when the journal cannot be written, and names the setting", async () => {
+    const { toy, ids } = freshToy();
+    toy.journalDir = join(__filename, "not-a-folder");
+    await assert.rejects(toy.up({}), /PULUMI_PRIVATE_CLOUD_JOURNAL_DIR/);
+    assert.deepEqual(ids(), []);
+  });
+});

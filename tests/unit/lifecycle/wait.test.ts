@@ -1,0 +1,48 @@
+import assert from "node:assert/strict";
+import { done, failed, pauseAfter, pending, waitFor } from "../../../provider/lifecycle/wait";
+
+function operationWith(signal = new AbortController().signal) {
+  const shown: string[] = [];
+  return { shown, signal, progress: (text) => shown.push(text), warn() {}, hide() {} };
+}
+
+describe("the poller", () => {
+  it("starts fast, backs off, and is never late by more than 0.3 s or 5 %", () => {
+    assert.equal(pauseAfter(0), 100);
+    assert.ok(pauseAfter(600_000) >= 10_000);
+    for (const ms of [1000, 12_000, 60_000]) assert.ok(pauseAfter(ms) <= Math.max(300, ms * 0.05));
+  });
+
+  it("shows each status and returns the last answer", async () => {
+    const answers = ["queued", "active"];
+    const operation = operationWith();
+    const judge = (status) => (status === "active" ? done() : pending(status));
+    assert.equal(await waitFor(async () => answers.shift(), judge, operation), "active");
+    assert.deepEqual(operation.shown, ["queued"]);
+  });
+
+  it("fails at the first report of failure", async () => {
+    let looks = 0;
+    await assert.rejects(
+      waitFor(
+        async () => looks++,
+        () => failed("no valid host"),
+        operationWith(),
+      ),
+      /no valid host/,
+    );
+    assert.equal(looks, 1);
+  });
+
+  it("stops at the deadline", async () => {
+    const operation = operationWith(AbortSignal.abort());
+    await assert.rejects(
+      waitFor(
+        async () => 1,
+        () => pending("building"),
+        operation,
+      ),
+      { name: "AbortError" },
+    );
+  });
+});
