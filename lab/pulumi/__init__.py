@@ -12,7 +12,7 @@ PACKAGES: list[str] = []
 
 _HOME = STATE / "pulumi"
 _LANGUAGE_HOST = Path(__file__).with_name("language-host.ts")
-_LAUNCHER_VERSION = "3.216.0"
+_LAUNCHER_VERSION = "3.265.0"
 
 _from_conda = Cached("pulumi-core", [Path(__file__), _LANGUAGE_HOST])
 _from_npm = Cached("pulumi-npm", [_LAUNCHER_VERSION])
