@@ -1,0 +1,91 @@
+/** The drive that cloud-init reads: an OpenStack config drive, or NoCloud's. */
+
+import { isRecord } from "../lifecycle/paths";
+import { cloudConfig } from "./cloudConfig";
+import { isoImage } from "./iso";
+import { deepMerge } from "./merge";
+import type { MinionKey } from "./salt";
+import type { CloudInit, SeedSettings } from "./schema";
+import { enabledCloudInit, guestSettings, hasDrive, seedMethod } from "./settings";
+import { withoutByteOrderMark } from "./text";
+import { userDataBlob } from "./userData";
+import { toYaml } from "./yaml";
+
+/** What a seed needs to know of its VM. */
+export interface SeedIdentity {
+  name: string;
+  /** The VM's UUID at first. A new one makes cloud-init run its first-boot modules again. */
+  instanceId: string;
+  /** In the order of the NICs. */
+  macs: string[];
+  /** From `minionKeyFor`. */
+  minionKey?: MinionKey;
+}
+
+/** cloud-init finds a link's NIC by MAC or name, and a program cannot know a generated MAC beforehand. */
+function withMacs(networkData: NonNullable<CloudInit["networkData"]>, macs: string[]): unknown {
+  const physical = networkData.links?.filter(({ type }) => type !== "bond" && type !== "vlan") ?? [];
+  const links = networkData.links?.map((link) => {
+    const mac = macs[physical.indexOf(link)];
+    return link.ethernet_mac_address || link.name || !mac ? link : { ...link, ethernet_mac_address: mac };
+  });
+  return { ...networkData, links };
+}
+
+function blob(data: CloudInit["userData"]): string {
+  return isRecord(data) ? userDataBlob(data) : userDataBlob({}, data);
+}
+
+/** The drive's label and files, or nothing if these settings need no drive. */
+export function driveContent(
+  settings: SeedSettings,
+  identity: SeedIdentity,
+): { label: string; files: Record<string, string> } | undefined {
+  if (!hasDrive(settings)) return undefined;
+  const method = seedMethod(settings);
+  const guest = guestSettings(settings, identity.name);
+  const { datasource, userData, vendorData, metaData, networkData, networkConfig } =
+    enabledCloudInit(settings) ?? {};
+  const user =
+    method === "cloud-init"
+      ? userDataBlob(
+          cloudConfig(guest, identity.minionKey, userData),
+          isRecord(userData) ? undefined : userData,
+        )
+      : blob(userData);
+  // With qemu-nbd too, or cloud-init would undo the hostname that was written to the disk.
+  const hostname = method === "none" ? undefined : guest.hostname;
+
+  if (datasource === "nocloud") {
+    const files: Record<string, string> = {
+      "meta-data": toYaml(
+        deepMerge({ "instance-id": identity.instanceId, "local-hostname": hostname }, metaData),
+      ),
+      "user-data": user,
+    };
+    if (vendorData) files["vendor-data"] = blob(vendorData);
+    if (networkConfig) {
+      files["network-config"] = isRecord(networkConfig)
+        ? toYaml(networkConfig)
+        : withoutByteOrderMark(networkConfig);
+    }
+    return { label: "cidata", files };
+  }
+
+  const meta = deepMerge({ uuid: identity.instanceId, name: identity.name, hostname }, metaData);
+  const files: Record<string, string> = {
+    "openstack/latest/meta_data.json": JSON.stringify(meta),
+    "openstack/latest/user_data": user,
+    "openstack/latest/vendor_data.json": JSON.stringify(vendorData ? { "cloud-init": blob(vendorData) } : {}),
+  };
+  // Even an empty one would turn off cloud-init's fallback, which is DHCP on the first NIC.
+  if (networkData)
+    files["openstack/latest/network_data.json"] = JSON.stringify(withMacs(networkData, identity.macs));
+  return { label: "config-2", files };
+}
+
+/** The drive as an ISO image, or nothing if these settings need none. It may hold secrets. */
+export function seedDrive(settings: SeedSettings, identity: SeedIdentity): Buffer | undefined {
+  const content = driveContent(settings, identity);
+  return content && isoImage(content.label, content.files);
+}

@@ -1,0 +1,8 @@
+/** How a VM learns its name, its keys and its Salt master. See docs/seeding.md. */
+
+export { type SeedIdentity, seedDrive } from "./drive";
+export { inspectSeed } from "./inspect";
+export { requireSeedTools } from "./offline/tools";
+export { type MinionKey, minionKeyFor } from "./salt";
+export { type SeedSettings, seedShape } from "./schema";
+export { hasDrive, seedChanges, seedMethod } from "./settings";

@@ -1,0 +1,96 @@
+/** What a preview can say about a seed, beyond what the schema says of each field. */
+
+import { InputError } from "../lifecycle/errors";
+import type { Operation } from "../lifecycle/operation";
+import { JOINED_LISTS } from "./cloudConfig";
+import { ownSection } from "./salt";
+import { type CloudInit, type SeedSettings, isRsaPrivateKey } from "./schema";
+import { enabledCloudInit, guestSettings, seedMethod } from "./settings";
+import { emptyKeys, kindOf } from "./text";
+
+/** Not `user`, which also says whom to connect as. */
+const GUEST_FIELDS = ["hostname", "sshKeys", "files", "saltMinion"] as const;
+
+function checkNetwork({ datasource, networkConfig, networkData }: CloudInit): void {
+  if (datasource === "nocloud" && networkData) {
+    throw new InputError(
+      "cloudInit.networkData",
+      'is not read by NoCloud. Use networkConfig, or leave out datasource: "nocloud".',
+    );
+  }
+  if (datasource !== "nocloud" && networkConfig) {
+    throw new InputError(
+      "cloudInit.networkConfig",
+      'is not read from a config drive. Set datasource: "nocloud", or use networkData.',
+    );
+  }
+}
+
+function checkFiles(settings: SeedSettings): void {
+  const paths = guestSettings(settings, "").files.map(({ path }) => path);
+  for (const [index, path] of paths.entries()) {
+    const other = paths.findIndex((each, at) => at !== index && `${path}/`.startsWith(`${each}/`));
+    if (other >= 0) {
+      throw new InputError(
+        ["files", index, "path"],
+        `is the same as files[${other}].path, or lies below it. Give each file a path of its own.`,
+      );
+    }
+  }
+}
+
+function checkOwnMinionKey(userData: CloudInit["userData"]): void {
+  const { private_key: key, public_key: publicKey } = ownSection(userData);
+  if ((key ?? publicKey) !== undefined && !(typeof key === "string" && isRsaPrivateKey(key))) {
+    throw new InputError(
+      "cloudInit.userData.salt_minion.private_key",
+      "is not an RSA private key in PEM without a passphrase. Give one, or leave out both keys to have a pair made.",
+    );
+  }
+}
+
+function textWarnings(field: string, text: unknown): string[] {
+  if (typeof text !== "string" || kindOf(text) !== "unrecognized") return [];
+  return [
+    `cloudInit.${field} does not start with "#cloud-config", "#!" or another header that cloud-init knows, so the guest will ignore it. Add the missing first line.`,
+  ];
+}
+
+function emptyListWarnings(text: unknown): string[] {
+  const empty = typeof text === "string" && kindOf(text) === "cloud-config" ? emptyKeys(text) : [];
+  return JOINED_LISTS.filter((key) => empty.includes(key)).map(
+    (key) =>
+      `cloudInit.userData has nothing after "${key}:", which makes cloud-init drop what the seed adds to that list. Remove the line.`,
+  );
+}
+
+/**
+ * Warns of settings that will have no effect, and throws an `InputError` for those that contradict each other.
+ * `known` holds the fields whose values are known, and `unknown` names the rest.
+ */
+export function inspectSeed(
+  operation: Pick<Operation, "warn">,
+  known: SeedSettings,
+  unknown: ReadonlySet<string> = new Set(),
+): void {
+  const method = unknown.has("seed") ? undefined : seedMethod(known);
+  const cloudInit = enabledCloudInit(known) ?? {};
+  checkNetwork(cloudInit);
+  checkFiles(known);
+  if (method === "cloud-init" && known.saltMinion) checkOwnMinionKey(cloudInit.userData);
+  if (method === "qemu-nbd" && known.onSeedChange === "reseed") {
+    throw new InputError(
+      "onSeedChange",
+      '"reseed" needs cloud-init, since qemu-nbd only edits a disk before its first boot. Use "replace" or "ignore".',
+    );
+  }
+
+  const ignored = method === "none" ? GUEST_FIELDS.filter((field) => known[field] !== undefined) : [];
+  const warnings = [
+    ...ignored.map((field) => `${field} will not reach the guest, because seed is false.`),
+    ...textWarnings("userData", cloudInit.userData),
+    ...textWarnings("vendorData", cloudInit.vendorData),
+    ...(method === "cloud-init" ? emptyListWarnings(cloudInit.userData) : []),
+  ];
+  for (const warning of warnings) operation.warn(warning);
+}

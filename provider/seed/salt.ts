@@ -1,0 +1,89 @@
+/** A Salt minion's configuration, keys and installation. */
+
+import { createPrivateKey, createPublicKey, generateKeyPair } from "node:crypto";
+import { promisify } from "node:util";
+import { isRecord } from "../lifecycle/paths";
+import { type Mapping, deepMerge } from "./merge";
+import type { SaltMinion, SeedSettings } from "./schema";
+import { type GuestFile, enabledCloudInit, seedMethod } from "./settings";
+import { withoutByteOrderMark } from "./text";
+import { toYaml } from "./yaml";
+
+/** Both halves in PEM. */
+export interface MinionKey {
+  privateKey: string;
+  publicKey: string;
+}
+
+/** With -X the minion is not started, so it never shows the master a key other than the seeded one. */
+const BOOTSTRAP = `#!/bin/sh
+set -eu
+url=https://github.com/saltstack/salt-bootstrap/releases/latest/download/bootstrap-salt.sh
+script=$(mktemp)
+trap 'rm -f "$script"' EXIT
+curl -fsSL --retry 5 -o "$script" "$url" || wget -q -O "$script" "$url"
+sh "$script" -X stable
+`;
+
+/** The `salt_minion` section of user data that is an object. */
+export function ownSection(userData: unknown): Mapping {
+  return isRecord(userData) && isRecord(userData.salt_minion) ? userData.salt_minion : {};
+}
+
+/**
+ * The key pair that the guest gets, if it gets a minion: the one given, else `current`, else a new one.
+ * Pass the private key that the VM already has as `current`, so that the master still knows it after a reseed.
+ */
+export async function minionKeyFor(settings: SeedSettings, current?: string): Promise<MinionKey | undefined> {
+  const method = seedMethod(settings);
+  if (!settings.saltMinion || method === "none") return undefined;
+  const own =
+    method === "cloud-init" ? ownSection(enabledCloudInit(settings)?.userData).private_key : undefined;
+  const pem = typeof own === "string" ? own : (settings.saltMinion.privateKey ?? current);
+  const modulusLength = settings.saltMinion.keySizeBits ?? 2048;
+  const key = pem
+    ? createPrivateKey(pem.trim())
+    : (await promisify(generateKeyPair)("rsa", { modulusLength })).privateKey;
+  return {
+    privateKey: key.export({ type: "pkcs1", format: "pem" }).toString(),
+    publicKey: createPublicKey(key).export({ type: "spki", format: "pem" }).toString(),
+  };
+}
+
+/** The minion, in the form of cloud-init's `salt_minion` section. */
+export function minionSection(minion: SaltMinion, hostname: string, key: MinionKey | undefined): Mapping {
+  if (!key) throw new Error("saltMinion is set, but the seed was given no key from minionKeyFor.");
+  return {
+    conf: deepMerge({ master: minion.master, id: minion.id ?? hostname }, minion.config),
+    public_key: key.publicKey,
+    private_key: key.privateKey,
+  };
+}
+
+function textOr(value: unknown, fallback: string): string {
+  return typeof value === "string" ? value : fallback;
+}
+
+/** The files that a `salt_minion` section stands for. */
+export function minionFiles(section: Mapping): GuestFile[] {
+  const folder = textOr(section.config_dir, "/etc/salt");
+  const configured = isRecord(section.conf) ? section.conf.pki_dir : undefined;
+  const pki = textOr(section.pki_dir, textOr(configured, `${folder}/pki/minion`));
+  return [
+    // The configuration may hold passwords, for a returner say.
+    { path: `${folder}/minion`, content: toYaml(section.conf), mode: 0o640 },
+    ...(section.grains ? [{ path: `${folder}/grains`, content: toYaml(section.grains), mode: 0o640 }] : []),
+    { path: `${pki}/minion.pem`, content: textOr(section.private_key, ""), mode: 0o400 },
+    { path: `${pki}/minion.pub`, content: textOr(section.public_key, ""), mode: 0o644 },
+  ];
+}
+
+/** The script that installs Salt, unless `install` is off. */
+export function installScript({ install = true }: SaltMinion): string | undefined {
+  if (install === false) return undefined;
+  const script = install === true ? BOOTSTRAP : withoutByteOrderMark(install).replaceAll("\r\n", "\n");
+  return script.startsWith("#!") ? script : `#!/bin/sh\n${script}`;
+}
+
+export const INSTALLER_PATH = "/var/lib/pulumi-private-cloud/install-salt";
+export const HAS_SALT = "command -v salt-minion >/dev/null";

@@ -1,0 +1,133 @@
+/** What the seed's fields may hold. sdk/seed.ts documents them. */
+
+import { createPrivateKey } from "node:crypto";
+import { posix } from "node:path";
+import { z } from "zod";
+import { kindOf, yamlMapProblem } from "./text";
+
+const LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
+const ACCOUNT = "[A-Za-z_][A-Za-z0-9_.-]{0,31}";
+const PUBLIC_KEY = /(^|\s)(ssh|ecdsa|sk)-\S+\s+[A-Za-z0-9+/]+=*(\s|$)/;
+
+/** Valid as numbers, but far likelier to be octal digits that were written without `0o`. */
+const MISTAKEN_MODES = [400, 440, 444, 500];
+
+/** The keys in the text of a `.pub` or `authorized_keys` file. */
+export function keyLines(text: string): string[] {
+  const lines = text.split(/[\r\n]/).map((line) => line.trim());
+  return lines.filter((line) => line !== "" && !line.startsWith("#"));
+}
+
+export function isRsaPrivateKey(pem: string): boolean {
+  try {
+    return createPrivateKey({ key: pem.trim(), passphrase: "" }).asymmetricKeyType === "rsa";
+  } catch {
+    return false;
+  }
+}
+
+function isFilePath(path: string): boolean {
+  const names = path.split("/");
+  const fits = names.every((name) => Buffer.byteLength(name) <= 255);
+  return posix.isAbsolute(path) && fits && !/\p{Cc}|\/\.?$/u.test(path) && !names.includes("..");
+}
+
+function isMode(mode: string | number): boolean {
+  if (typeof mode === "string") return /^(0o?)?[0-7]{3,4}$/.test(mode);
+  return Number.isInteger(mode) && mode >= 0 && mode <= 0o777 && !MISTAKEN_MODES.includes(mode);
+}
+
+const mapping = z.record(z.string(), z.unknown());
+
+function textOrMapping(problemOf: (text: string) => string | undefined) {
+  return z.union([z.string(), mapping]).superRefine((value, context) => {
+    const message = typeof value === "string" ? problemOf(value) : undefined;
+    if (message) context.addIssue({ code: "custom", message });
+  });
+}
+
+const userData = textOrMapping((text) =>
+  kindOf(text) === "cloud-config" ? yamlMapProblem(text) : undefined,
+);
+
+const sshKey = z
+  .string()
+  .refine((text) => keyLines(text).length > 0 && keyLines(text).every((line) => PUBLIC_KEY.test(line)), {
+    error:
+      'is not an SSH public key. Give the text of a .pub file, such as "ssh-ed25519 AAAA…", not its path or the private key.',
+  });
+
+const file = z.strictObject({
+  path: z
+    .string()
+    .refine(
+      isFilePath,
+      'must be the absolute path of a file, such as "/etc/motd", with no ".." or control character.',
+    ),
+  content: z.string(),
+  mode: z
+    .union([z.string(), z.number()])
+    .refine(isMode, 'must be octal digits in quotes, such as "0644".')
+    .optional(),
+  owner: z
+    .string()
+    .regex(new RegExp(`^${ACCOUNT}(:${ACCOUNT})?$`), 'must be "user" or "user:group", by name.')
+    .optional(),
+});
+
+const saltMinion = z.strictObject({
+  master: z.union([z.string().min(1), z.array(z.string().min(1)).min(1)]),
+  id: z.string().min(1).optional(),
+  config: mapping.optional(),
+  privateKey: z
+    .string()
+    .refine(
+      isRsaPrivateKey,
+      "is not an RSA private key in PEM without a passphrase. Leave it out to have one made.",
+    )
+    .optional(),
+  keySizeBits: z.int().min(2048).max(8192).optional(),
+  install: z.union([z.boolean(), z.string().min(1)]).optional(),
+});
+
+const cloudInit = z.strictObject({
+  enabled: z.boolean().optional(),
+  datasource: z.enum(["configdrive", "nocloud"]).optional(),
+  userData: userData.optional(),
+  vendorData: userData.optional(),
+  metaData: mapping.optional(),
+  networkData: z
+    .looseObject({ links: z.array(mapping).optional(), networks: z.array(mapping).optional() })
+    .optional(),
+  networkConfig: textOrMapping(yamlMapProblem).optional(),
+});
+
+/** To be spread into a resource's schema. It only validates: nothing is filled in or respelled. */
+export const seedShape = {
+  seed: z
+    .literal(
+      ["cloud-init", "qemu-nbd", true, false],
+      'must be "cloud-init", "qemu-nbd", true (which means "qemu-nbd") or false.',
+    )
+    .optional(),
+  onSeedChange: z.enum(["reseed", "replace", "ignore"]).optional(),
+  hostname: z
+    .string()
+    .regex(
+      new RegExp(`^(?=.{1,253}$)${LABEL}(\\.${LABEL})*$`),
+      'must be letters, digits and hyphens, at most 63 between dots, such as "web1" or "web1.example.org".',
+    )
+    .optional(),
+  user: z
+    .string()
+    .regex(new RegExp(`^${ACCOUNT}$`), 'must be an account name of at most 32 characters, such as "deploy".')
+    .optional(),
+  sshKeys: z.array(sshKey).optional(),
+  files: z.array(file).optional(),
+  saltMinion: saltMinion.optional(),
+  cloudInit: cloudInit.optional(),
+};
+
+export type SeedSettings = z.infer<z.ZodObject<typeof seedShape>>;
+export type CloudInit = z.infer<typeof cloudInit>;
+export type SaltMinion = z.infer<typeof saltMinion>;

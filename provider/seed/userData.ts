@@ -1,0 +1,38 @@
+/** Puts cloud-config and a user's text together as the one blob that cloud-init reads. */
+
+import { createHash } from "node:crypto";
+import type { Mapping } from "./merge";
+import { kindOf, mentionsMime, withoutByteOrderMark } from "./text";
+import { toYaml } from "./yaml";
+
+/** Merges a part into those before it: their values stay, maps merge, and its list items go first. */
+const UNDER_EARLIER_PARTS = "dict(no_replace,recurse_list)+list(prepend)";
+
+/** Base64, since cloud-init mangles a part that holds anything but ASCII. */
+function part(headers: string[], text: string): string {
+  const lines =
+    Buffer.from(text)
+      .toString("base64")
+      .match(/.{1,76}/g) ?? [];
+  return [...headers, "Content-Transfer-Encoding: base64", "", ...lines].join("\n");
+}
+
+function multipart(parts: string[]): string {
+  const boundary = createHash("sha256").update(parts.join()).digest("hex").slice(0, 40);
+  const body = parts.map((text) => `--${boundary}\n${text}\n`).join("");
+  return `Content-Type: multipart/mixed; boundary="${boundary}"\nMIME-Version: 1.0\n\n${body}--${boundary}--\n`;
+}
+
+/** Either one alone goes as it is. Together they are a multipart message, in which the text wins. */
+export function userDataBlob(config: Mapping, ownText = ""): string {
+  const text = withoutByteOrderMark(ownText);
+  const kind = kindOf(text);
+  const yaml = `#cloud-config\n${toYaml(config)}`;
+  const yamlPart = part(["Content-Type: text/cloud-config", `Merge-Type: ${UNDER_EARLIER_PARTS}`], yaml);
+  if (kind === "empty") return mentionsMime(yaml) ? multipart([yamlPart]) : yaml;
+
+  // cloud-init tells the real type of a text/plain part from its first line.
+  const textPart = kind === "mime" ? text : part(["Content-Type: text/plain; charset=utf-8"], text);
+  if (Object.keys(config).length > 0) return multipart([textPart, yamlPart]);
+  return mentionsMime(text) === (kind === "mime") ? text : multipart([textPart]);
+}
