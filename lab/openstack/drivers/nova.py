@@ -1,0 +1,49 @@
+"""A hypervisor that runs nothing: Nova's own fake one, with ways for a test to steer and observe it."""
+
+import json
+from typing import Any
+
+from nova import context as contexts
+from nova import exception, objects
+from nova.virt import fake
+
+
+class Driver(fake.FakeDriverWithoutFakeNodes):
+    capabilities = {**fake.FakeDriver.capabilities, "supports_migrate_to_same_host": True}
+
+    def init_host(self, host: str) -> None:
+        super().init_host(host)
+        self._consoles: dict[str, str] = {}
+        # The fake keeps its guests in memory, and they should outlast `down` and `up`.
+        for instance in objects.InstanceList.get_by_host(contexts.get_admin_context(), host):
+            self.instances[instance.uuid] = fake.FakeInstance(
+                instance.name, instance.power_state, instance.uuid
+            )
+
+    def spawn(
+        self,
+        context: Any,
+        instance: Any,
+        image_meta: Any,
+        injected_files: list[tuple[str, bytes]] | None,
+        admin_password: str | None,
+        *arguments: Any,
+        **options: Any,
+    ) -> None:
+        if reason := instance.metadata.get("lab_fail_build"):
+            raise exception.BuildAbortException(instance_uuid=instance.uuid, reason=reason)
+        files = {path: content.decode(errors="replace") for path, content in injected_files or []}
+        self._consoles.setdefault(
+            instance.uuid, json.dumps({"files": files, "adminPassword": admin_password})
+        )
+        super().spawn(context, instance, image_meta, injected_files, admin_password, *arguments, **options)
+
+    def migrate_disk_and_power_off(
+        self, context: Any, instance: Any, *_arguments: Any, **_options: Any
+    ) -> None:
+        if reason := instance.metadata.get("lab_fail_resize"):
+            raise exception.InstanceFaultRollback(exception.ResizeError(reason=reason))
+
+    def get_console_output(self, context: Any, instance: Any) -> str:
+        """What Nova handed the hypervisor, which no other call shows."""
+        return self._consoles.get(instance.uuid, "")

@@ -1,0 +1,1 @@
+"""What runs inside the OpenStack environment, and so may import OpenStack."""

@@ -1,0 +1,217 @@
+"""Each service's configuration file. What is not set here has the service's own default."""
+
+import base64
+from collections.abc import Callable
+from configparser import RawConfigParser
+from pathlib import Path
+
+from lab import files
+from lab.openstack import python
+from lab.openstack.catalog import HEAT_DOMAIN, KEYSTONE, REGION, SERVICE, Daemon
+
+Sections = dict[str, dict[str, object]]
+
+_LOGIN: dict[str, object] = {"auth_type": "password", **SERVICE.auth, "region_name": REGION}
+_FOLDERS = {"glance": ["staging", "tasks"], "nova": ["instances"]}
+
+# With one host of each kind, a missed heartbeat on a busy machine must not take it out of service.
+_HEARTBEAT: dict[str, object] = {"report_interval": 600, "service_down_time": 10**9}
+
+
+def database_url(name: str) -> str:
+    """Relative, because Nova stores these in a database, which is copied from the cache to each lab."""
+    return f"sqlite:///{name}.db?timeout=60"
+
+
+def _database(name: str) -> dict[str, object]:
+    return {"connection": database_url(name), "sqlite_synchronous": False}
+
+
+def _shipped(name: str) -> Path:
+    return python.ENVIRONMENT.path / "etc" / name
+
+
+def _shared(daemon: Daemon, home: Path) -> Sections:
+    return {
+        "DEFAULT": {"transport_url": "fake://", "host": "lab", "my_ip": "127.0.0.1", "state_path": home},
+        "database": _database(daemon.service),
+        "oslo_concurrency": {"lock_path": home / "tmp"},
+        "oslo_messaging_notifications": {"driver": "noop"},
+        "keystone_authtoken": {
+            **_LOGIN,
+            "www_authenticate_uri": KEYSTONE.url,
+            "service_token_roles_required": True,
+        },
+    }
+
+
+def _keystone(_daemon: Daemon, home: Path) -> Sections:
+    keys: dict[str, object] = {"key_repository": home / "keys"}
+    return {
+        "fernet_tokens": keys,
+        "fernet_receipts": keys,
+        "credential": {"key_repository": home / "credential-keys"},
+        "identity": {"password_hash_rounds": 4},
+        "token": {"expiration": 4 * 3600},
+        "cache": {"enabled": True, "backend": "oslo_cache.dict"},
+    }
+
+
+def _placement(_daemon: Daemon, _home: Path) -> Sections:
+    return {"placement_database": _database("placement")}
+
+
+def _glance(_daemon: Daemon, home: Path) -> Sections:
+    return {
+        "DEFAULT": {
+            "enabled_backends": "first:file,second:file",
+            "enabled_import_methods": "[glance-direct,web-download,copy-image]",
+        },
+        "glance_store": {"default_backend": "first"},
+        "first": {"filesystem_store_datadir": home / "first"},
+        "second": {"filesystem_store_datadir": home / "second"},
+        "os_glance_staging_store": {"filesystem_store_datadir": home / "staging"},
+        "os_glance_tasks_store": {"filesystem_store_datadir": home / "tasks"},
+        "import_filtering_opts": {"allowed_hosts": "[127.0.0.1]", "allowed_ports": f"[{files.PORT}]"},
+        "paste_deploy": {"flavor": "keystone", "config_file": _shipped("glance/glance-api-paste.ini")},
+    }
+
+
+def _heat(daemon: Daemon, home: Path) -> Sections:
+    return {
+        "DEFAULT": {
+            "region_name_for_services": daemon.region,
+            "auth_encryption_key": "the lab's key is not a secret...",
+            "environment_dir": _shipped("heat/environment.d"),
+            "template_dir": _shipped("heat/templates"),
+            "plugin_dirs": home / "plugins",
+            "stack_user_domain_name": HEAT_DOMAIN,
+            "stack_domain_admin": SERVICE.name,
+            "stack_domain_admin_password": SERVICE.password,
+            "max_stacks_per_tenant": 10_000,
+        },
+        "paste_deploy": {"api_paste_config": _shipped("heat/api-paste.ini")},
+        "clients_keystone": {"auth_uri": KEYSTONE.url},
+        "trustee": {key: value for key, value in _LOGIN.items() if not key.startswith("project")},
+    }
+
+
+def _barbican(daemon: Daemon, _home: Path) -> Sections:
+    return {
+        "DEFAULT": {"host_href": daemon.url, "db_auto_create": False},
+        "simple_crypto_plugin": {"kek": base64.b64encode(b"the lab's key is not a secret...").decode()},
+    }
+
+
+def _neutron(_daemon: Daemon, _home: Path) -> Sections:
+    return {
+        "DEFAULT": {
+            "core_plugin": "ml2",
+            "service_plugins": "router",
+            "api_paste_config": _shipped("neutron/api-paste.ini"),
+            "rpc_workers": 0,
+            "dhcp_agent_notification": False,
+            "router_auto_schedule": False,
+            "network_auto_schedule": False,
+            "notify_nova_on_port_status_changes": False,
+            "send_events_interval": 1,
+        },
+        "ml2": {
+            "type_drivers": "local",
+            "project_network_types": "local",
+            "mechanism_drivers": "lab",
+            "extension_drivers": "port_security",
+        },
+        "quotas": {"quota_driver": "neutron.db.quota.driver_null.DbQuotaDriverNull"},
+        "nova": _LOGIN,
+        "placement": _LOGIN,
+    }
+
+
+def _nova(_daemon: Daemon, _home: Path) -> Sections:
+    return {
+        "DEFAULT": {
+            **_HEARTBEAT,
+            "compute_driver": "lab.Driver",
+            "allow_resize_to_same_host": True,
+            "block_device_allocate_retries_interval": 1,
+            "vif_plugging_timeout": 0,
+            "periodic_enable": False,
+        },
+        "api_database": _database("nova_api"),
+        "vnc": {"enabled": False},
+        "quota": {"instances": -1, "cores": -1, "ram": -1, "key_pairs": -1},
+        "notifications": {"notification_format": "unversioned"},
+        "neutron": _LOGIN,
+        "placement": _LOGIN,
+        "cinder": _LOGIN,
+        "service_user": {**_LOGIN, "send_service_user_token": True},
+    }
+
+
+def _cinder(_daemon: Daemon, home: Path) -> Sections:
+    return {
+        "DEFAULT": {
+            **_HEARTBEAT,
+            "api_paste_config": _shipped("cinder/api-paste.ini"),
+            "resource_query_filters_file": _shipped("cinder/resource_filters.json"),
+            "enabled_backends": "noop",
+            "scheduler_driver_init_wait_time": 1,
+            "periodic_interval": 600,
+            "quota_volumes": -1,
+            "quota_snapshots": -1,
+            "quota_gigabytes": -1,
+            "use_default_quota_class": False,
+        },
+        "noop": {"volume_driver": "lab.openstack.drivers.cinder.Driver", "target_helper": "fake"},
+        "coordination": {"backend_url": f"file://{home}/tmp"},
+        "nova": _LOGIN,
+        "service_user": {**_LOGIN, "send_service_user_token": True},
+    }
+
+
+def _zun(daemon: Daemon, home: Path) -> Sections:
+    unlimited: dict[str, object] = {"containers": -1, "cpu": -1, "memory": -1, "disk": -1}
+    return {
+        "DEFAULT": {
+            # Placement tells Zun's host from Nova's by name.
+            "host": "lab-containers",
+            "container_driver": "lab",
+            "capsule_driver": "lab",
+            "service_down_time": _HEARTBEAT["service_down_time"],
+        },
+        "api": {
+            "host_ip": "127.0.0.1",
+            "port": daemon.port,
+            "api_paste_config": _shipped("zun/api-paste.ini"),
+        },
+        "compute": {"initial_cpu_allocation_ratio": 256, "initial_ram_allocation_ratio": 256},
+        "quota": unlimited,
+        "volume": {"volume_dir": home / "volumes"},
+        "keystone_auth": _LOGIN,
+        "placement_client": _LOGIN,
+    }
+
+
+_SERVICES: dict[str, Callable[[Daemon, Path], Sections]] = {
+    "keystone": _keystone,
+    "placement": _placement,
+    "glance": _glance,
+    "heat": _heat,
+    "barbican": _barbican,
+    "neutron": _neutron,
+    "nova": _nova,
+    "cinder": _cinder,
+    "zun": _zun,
+}
+
+
+def write(daemon: Daemon, home: Path) -> None:
+    for folder in ["tmp", *_FOLDERS.get(daemon.service, [])]:
+        (home / folder).mkdir(exist_ok=True)
+    parser = RawConfigParser()
+    for sections in (_shared(daemon, home), _SERVICES[daemon.service](daemon, home)):
+        parser.read_dict(sections)
+    name = "glance-api" if daemon.service == "glance" else daemon.service
+    with (home / f"{name}.conf").open("w") as file:
+        parser.write(file)
