@@ -1,0 +1,148 @@
+/** Downloads a file into the cache, carrying on from where this run or an earlier one was cut off. */
+import { constants } from "node:fs";
+import { type FileHandle, open, rename, rm } from "node:fs/promises";
+import { z } from "zod";
+import type { Operation } from "../lifecycle/operation";
+import { keyOf, leftovers, readRecord, workPath, writeRecord } from "./cache";
+import { type Digest, Hasher } from "./checksum";
+import { hashFile, Writer } from "./files";
+import { get, Interruption, persist, type Reply } from "./http";
+import { meter, sizeGuard } from "./size";
+import { redactUrl } from "./source";
+import { ChecksumError, verify } from "./verify";
+
+const versionSchema = z.object({ validator: z.string().optional(), sizeBytes: z.number().optional() });
+
+/** What a server says of a file, by which a change to it shows. */
+export type Version = z.infer<typeof versionSchema>;
+
+export function isSameVersion(a: Version, b: Version): boolean {
+  return a.validator === b.validator && a.sizeBytes === b.sizeBytes;
+}
+
+export interface Download {
+  /** The caller's to move or remove. */
+  path: string;
+  sha256: string;
+  version: Version;
+}
+
+class Transfer {
+  length = 0;
+  version: Version = {};
+  hasher = new Hasher();
+  /** The file was put together from more than one reply. */
+  spliced = false;
+
+  constructor(
+    private readonly url: string,
+    private readonly expected: Digest | undefined,
+    private readonly file: FileHandle,
+    private readonly versionKey: string,
+    private readonly operation: Operation,
+  ) {}
+
+  async adopt(path: string): Promise<void> {
+    this.version = (await readRecord(this.versionKey, versionSchema)) ?? {};
+    this.hasher = new Hasher(this.expected?.algorithm);
+    this.length = await hashFile(path, this.hasher, this.operation);
+  }
+
+  async restart(): Promise<void> {
+    await this.file.truncate(0);
+    [this.length, this.spliced, this.hasher] = [0, false, new Hasher(this.expected?.algorithm)];
+  }
+
+  async attempt(): Promise<void> {
+    const { validator } = this.version;
+    // Without a validator or a checksum, nothing would show that the two parts are of different files.
+    const resumable = this.length > 0 && (validator ?? this.expected) !== undefined;
+    const range = { Range: `bytes=${this.length}-`, ...(validator && { "If-Range": validator }) };
+    const reply = await get(this.url, resumable ? range : {}, this.operation.signal);
+    try {
+      if (reply.status === 200) {
+        await this.restart();
+        this.version = { validator: reply.validator, sizeBytes: reply.sizeBytes };
+        await writeRecord(this.versionKey, this.version);
+      } else if (this.isContinuedBy(reply)) {
+        this.spliced = true;
+      } else {
+        await this.restart();
+        throw new Interruption("the server could not carry on from where the download broke off");
+      }
+      await this.receive(reply);
+    } finally {
+      reply.close();
+    }
+  }
+
+  private isContinuedBy({ status, offset, validator, sizeBytes }: Reply): boolean {
+    const agrees = <T>(known: T | undefined, now: T) => known === undefined || known === now;
+    const same = agrees(this.version.validator, validator) && agrees(this.version.sizeBytes, sizeBytes);
+    return status === 206 && offset === this.length && sizeBytes !== undefined && same;
+  }
+
+  private async receive({ body, sizeBytes }: Reply): Promise<void> {
+    const guard = sizeGuard(redactUrl(this.url));
+    const show = meter(this.operation, "downloading", sizeBytes);
+    const writer = new Writer(this.file, this.length);
+    guard(sizeBytes ?? 0);
+    try {
+      for await (const chunk of body) {
+        guard((this.length += chunk.length));
+        this.hasher.update(chunk);
+        show(this.length);
+        await writer.write(chunk);
+      }
+    } finally {
+      await writer.flush();
+    }
+    if (this.length < (sizeBytes ?? 0)) throw new Interruption("the server sent only a part of the file");
+  }
+}
+
+/** Call it with the lock on `key`. What it returns is whole and verified. */
+export async function download(
+  url: string,
+  expected: Digest | undefined,
+  key: string,
+  operation: Operation,
+): Promise<Download> {
+  const path = workPath(key, "partial");
+  const [earlier, ...others] = await leftovers(key, "partial");
+  // Under a new name, an owner who was only stalled cannot take it for its own finished file.
+  if (earlier) await rename(earlier, path).catch(() => undefined);
+  await Promise.all(others.map((other) => rm(other, { force: true })));
+
+  const file = await open(path, constants.O_RDWR | constants.O_CREAT);
+  const transfer = new Transfer(url, expected, file, keyOf(key, "partial"), operation);
+  const complete = async (): Promise<Download> => {
+    await persist(
+      url,
+      operation,
+      () => transfer.attempt(),
+      () => transfer.length,
+    );
+    const digests = transfer.hasher.finish();
+    try {
+      verify(url, expected, digests);
+    } catch (error) {
+      if (!transfer.spliced) throw error;
+      await transfer.restart();
+      return complete();
+    }
+    await file.datasync();
+    return { path, sha256: digests.sha256, version: transfer.version };
+  };
+  try {
+    await transfer.adopt(path);
+    return await complete();
+  } catch (error) {
+    const diskFailed = error instanceof Error && "syscall" in error;
+    if (error instanceof ChecksumError || diskFailed || transfer.length === 0)
+      await rm(path, { force: true });
+    throw error;
+  } finally {
+    await file.close();
+  }
+}

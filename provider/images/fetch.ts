@@ -1,0 +1,188 @@
+/** Turns a source into a verified, decompressed file on this machine. */
+import { open, rename, rm, stat } from "node:fs/promises";
+import { z } from "zod";
+import type { Operation } from "../lifecycle/operation";
+import { type Bytes, withBytes } from "./bytes";
+import {
+  contentPath,
+  keyOf,
+  leftovers,
+  readRecord,
+  sweep,
+  touch,
+  withLock,
+  workPath,
+  writeRecord,
+} from "./cache";
+import { type Digest, formatDigest, Hasher } from "./checksum";
+import { type Compression, compressionOf, COMPRESSIONS, decompress } from "./compression";
+import { download, isSameVersion } from "./download";
+import { Writer } from "./files";
+import { HEAD_BYTES, identify, type Identity } from "./format";
+import { get, persist } from "./http";
+import { assertUnchanged, type LocalFile, localDigests } from "./local";
+import { meter, sizeGuard } from "./size";
+import { redactUrl, type Source, withoutUserInfo } from "./source";
+import { verify } from "./verify";
+
+export interface Image extends Identity {
+  /** In the cache, or the user's own file: only read it. */
+  path: string;
+  sizeBytes: number;
+  /** The file's size for a format whose header does not tell. */
+  virtualSizeBytes: number;
+  /** Of the file at `path`. */
+  sha256: string;
+  /** Of the file as published. */
+  publishedSha256: string;
+  compression?: Compression;
+}
+
+const entrySchema = z.object({
+  sha256: z.string().regex(/^[0-9a-f]{64}$/),
+  publishedSha256: z.string(),
+  sizeBytes: z.number(),
+  compression: z.enum(COMPRESSIONS).optional(),
+  version: z.object({ validator: z.string().optional(), sizeBytes: z.number().optional() }).optional(),
+  /** When the server last vouched for it. */
+  checkedAtMs: z.number().optional(),
+});
+
+type Entry = z.infer<typeof entrySchema>;
+
+const headOf = (path: string) => withBytes(path, (bytes) => bytes.read(0, HEAD_BYTES));
+
+async function describe(source: Source, entry: Entry, path = contentPath(entry.sha256)): Promise<Image> {
+  const { sha256, publishedSha256, sizeBytes, compression } = entry;
+  const label = redactUrl(source.location);
+  const { format, virtualSizeBytes = sizeBytes } = identify(
+    await headOf(path),
+    sizeBytes,
+    label,
+    source.verbatim,
+  );
+  return { path, format, sizeBytes, virtualSizeBytes, sha256, publishedSha256, compression };
+}
+
+async function cachedEntry(key: string): Promise<Entry | undefined> {
+  const entry = await readRecord(key, entrySchema);
+  if (!entry) return undefined;
+  await touch(contentPath(entry.sha256));
+  const stats = await stat(contentPath(entry.sha256)).catch(() => undefined);
+  return stats?.size === entry.sizeBytes ? entry : undefined;
+}
+
+function digestKey(digest: Digest, { verbatim = false }: Source): string {
+  return keyOf(formatDigest(digest), verbatim);
+}
+
+/** The image with this digest, if the cache has it. */
+export async function cachedImage(source: Source, digest: Digest): Promise<Image | undefined> {
+  const entry = await cachedEntry(digestKey(digest, source));
+  return entry && describe(source, entry);
+}
+
+async function expand(
+  bytes: Bytes,
+  compression: Compression,
+  into: string,
+  label: string,
+  operation: Operation,
+) {
+  const guard = sizeGuard(`The content of ${label}`);
+  const show = meter(operation, "decompressing", undefined);
+  const hasher = new Hasher();
+  const file = await open(into, "wx");
+  try {
+    const writer = new Writer(file, 0);
+    let sizeBytes = 0;
+    for await (const chunk of decompress(bytes, compression, label)) {
+      operation.signal.throwIfAborted();
+      guard((sizeBytes += chunk.length));
+      hasher.update(chunk);
+      show(sizeBytes);
+      await writer.write(chunk);
+    }
+    await writer.flush();
+    await file.datasync();
+    return { sha256: hasher.finish().sha256, sizeBytes };
+  } finally {
+    await file.close();
+  }
+}
+
+/** Moves a published file into the cache, or its content if it is compressed. What is no image stays out. */
+async function admit(source: Source, published: string, sha256: string, key: string, operation: Operation) {
+  const compression = source.verbatim ? undefined : compressionOf(await headOf(published));
+  const expanded = workPath(key, "expanding");
+  await Promise.all((await leftovers(key, "expanding")).map((path) => rm(path, { force: true })));
+  try {
+    const content = await withBytes(published, (bytes) =>
+      compression
+        ? expand(bytes, compression, expanded, redactUrl(source.location), operation)
+        : { sha256, sizeBytes: bytes.size },
+    );
+    const entry: Entry = { ...content, publishedSha256: sha256, compression };
+    const { path } = await describe(source, entry, compression ? expanded : published);
+    await rename(path, contentPath(entry.sha256));
+    await sweep();
+    return entry;
+  } finally {
+    await rm(expanded, { force: true });
+  }
+}
+
+async function isCurrent(url: string, { version }: Entry, operation: Operation): Promise<boolean> {
+  if (version?.validator === undefined) return false;
+  const reply = await persist(url, operation, () => get(url, {}, operation.signal));
+  reply.close();
+  return isSameVersion(version, reply);
+}
+
+export async function fetchUrl(
+  source: Source,
+  expected: Digest | undefined,
+  operation: Operation,
+): Promise<Image> {
+  const { location, verbatim = false } = source;
+  const askedAtMs = Date.now();
+  const cached = expected && (await cachedImage(source, expected));
+  if (cached) return cached;
+  const key = expected ? digestKey(expected, source) : keyOf(withoutUserInfo(location), verbatim);
+  return withLock(key, operation, async () => {
+    let entry = await cachedEntry(key);
+    const checkedAtMs = entry?.checkedAtMs ?? 0;
+    const checkedMeanwhile = checkedAtMs > askedAtMs && checkedAtMs <= Date.now();
+    if (entry && (expected || checkedMeanwhile)) return describe(source, entry);
+    if (!entry || !(await isCurrent(location, entry, operation))) {
+      const { path, sha256, version } = await download(location, expected, key, operation);
+      const admitted = admit(source, path, sha256, key, operation).finally(() => rm(path, { force: true }));
+      entry = { ...(await admitted), version };
+    }
+    await writeRecord(key, { ...entry, checkedAtMs: Date.now() });
+    return describe(source, entry);
+  });
+}
+
+export async function fetchLocal(
+  source: Source,
+  file: LocalFile,
+  expected: Digest | undefined,
+  operation: Operation,
+): Promise<Image> {
+  const digests = await localDigests(file, expected?.algorithm ?? "sha256", operation);
+  verify(source.location, expected, digests);
+  const { sha256 } = digests;
+  if (source.verbatim || !compressionOf(await headOf(file.path))) {
+    return describe(source, { sha256, publishedSha256: sha256, sizeBytes: file.sizeBytes }, file.path);
+  }
+  const key = digestKey({ algorithm: "sha256", hex: sha256 }, source);
+  return withLock(key, operation, async () => {
+    const cached = await cachedEntry(key);
+    if (cached) return describe(source, cached);
+    const entry = await admit(source, file.path, sha256, key, operation);
+    await assertUnchanged(file);
+    await writeRecord(key, entry);
+    return describe(source, entry);
+  });
+}

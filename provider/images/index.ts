@@ -1,0 +1,71 @@
+/** Fetches, verifies, decompresses and identifies images. `field` is the input that errors name. */
+import { InputError, messageOf } from "../lifecycle/errors";
+import type { Operation } from "../lifecycle/operation";
+import type { Path } from "../lifecycle/paths";
+import { CACHE_SETTING, cacheFolder } from "./cache";
+import { parseDigest } from "./checksum";
+import { cachedImage, fetchLocal, fetchUrl, type Image } from "./fetch";
+import { assertUnchanged, findLocal } from "./local";
+import { type Glimpse, peek } from "./peek";
+import { hideCredentials, isUrl, type Source, SourceError } from "./source";
+import { expectedDigest } from "./verify";
+
+export type { Image } from "./fetch";
+export type { Format } from "./format";
+export { localContentHash } from "./local";
+export type { Glimpse } from "./peek";
+export { formatBytes, meter } from "./size";
+export {
+  checksumField,
+  isUrl,
+  locationField,
+  redactUrl,
+  sameSource,
+  type Source,
+  SourceError,
+  urlCredentials,
+} from "./source";
+
+/** Reports a source that cannot be used as bad input. */
+export async function blaming<T>(field: Path | string, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof SourceError) throw new InputError(field, error.message, { cause: error });
+    if (!(error instanceof Error && "syscall" in error)) throw error;
+    throw new Error(
+      `The image cache in ${cacheFolder()} failed: ${messageOf(error)}. Make room there, or set ` +
+        `${CACHE_SETTING} to another folder.`,
+      { cause: error },
+    );
+  }
+}
+
+/** Gives `use` the whole image as a file, which is good until `use` ends. */
+export async function withImage<T>(
+  source: Source,
+  operation: Operation,
+  use: (image: Image) => Promise<T>,
+  field: Path | string = "location",
+): Promise<T> {
+  hideCredentials(source, operation);
+  const expected = await blaming(field, expectedDigest(source, operation));
+  if (isUrl(source.location)) return use(await blaming(field, fetchUrl(source, expected, operation)));
+  const file = await blaming(field, findLocal(source.location));
+  const image = await blaming(field, fetchLocal(source, file, expected, operation));
+  const result = await use(image);
+  if (image.path === file.path) await blaming(field, assertUnchanged(file));
+  return result;
+}
+
+/** Proves that a source is there and looks like an image. It reads no checksum file and verifies nothing. */
+export async function peekImage(
+  source: Source,
+  operation: Operation,
+  field: Path | string = "location",
+): Promise<Glimpse> {
+  hideCredentials(source, operation);
+  const digest = isUrl(source.location) ? parseDigest(source.checksum ?? "") : undefined;
+  const cached = digest && (await blaming(field, cachedImage(source, digest)));
+  return cached ?? blaming(field, peek(source, operation));
+}

@@ -1,0 +1,77 @@
+/** Images that are files on this machine. */
+import { access, constants, stat } from "node:fs/promises";
+import { isAbsolute } from "node:path";
+import { z } from "zod";
+import { hasCode, messageOf } from "../lifecycle/errors";
+import type { Operation } from "../lifecycle/operation";
+import { keyOf, readRecord, writeRecord } from "./cache";
+import { type Algorithm, type Digests, Hasher } from "./checksum";
+import { hashFile } from "./files";
+import { localPath, SourceError } from "./source";
+
+export interface LocalFile {
+  location: string;
+  path: string;
+  sizeBytes: number;
+  /** Differs once the file has been written to or replaced. */
+  stamp: string;
+  changedAtMs: number;
+}
+
+export async function findLocal(location: string): Promise<LocalFile> {
+  const path = localPath(location);
+  const stats = await access(path, constants.R_OK)
+    .then(() => stat(path, { bigint: true }))
+    .catch((error: unknown) => {
+      if (!hasCode(error, "ENOENT")) throw new SourceError(`Cannot read ${location}: ${messageOf(error)}.`);
+      const advice = isAbsolute(path) ? "Check the path" : `A relative path starts from ${process.cwd()}`;
+      throw new SourceError(`There is no file ${location}. ${advice}.`);
+    });
+  if (!stats.isFile()) throw new SourceError(`${location} is not a regular file. Give the image's own path.`);
+  const stamp = [stats.dev, stats.ino, stats.size, stats.mtimeNs].join();
+  return { location, path, sizeBytes: Number(stats.size), stamp, changedAtMs: Number(stats.ctimeMs) };
+}
+
+export async function assertUnchanged({ location, stamp }: LocalFile): Promise<void> {
+  if ((await findLocal(location)).stamp === stamp) return;
+  throw new SourceError(`${location} changed while it was being read. Try again once nothing writes to it.`);
+}
+
+const digestsSchema = z.object({
+  sha256: z.string(),
+  md5: z.string().optional(),
+  sha512: z.string().optional(),
+});
+
+/** Within a file system's coarsest tick, a file can change again and keep its times. */
+const SETTLED_MS = 2000;
+
+/** Remembered by the file's times, so that a preview does not read gigabytes again. */
+export async function localDigests(
+  file: LocalFile,
+  algorithm: Algorithm,
+  operation: Operation,
+): Promise<Digests & { sha256: string }> {
+  const key = keyOf("file", file.stamp, file.changedAtMs);
+  const known = await readRecord(key, digestsSchema);
+  if (known?.[algorithm]) return known;
+  const settled = Date.now() - file.changedAtMs > SETTLED_MS;
+  const hasher = new Hasher(algorithm);
+  await hashFile(file.path, hasher, operation);
+  await assertUnchanged(file);
+  const digests = { ...known, ...hasher.finish() };
+  if (settled) await writeRecord(key, digests).catch(() => undefined);
+  return digests;
+}
+
+const unobserved: Operation = {
+  signal: new AbortController().signal,
+  progress: () => undefined,
+  warn: () => undefined,
+  hide: () => undefined,
+};
+
+/** The SHA-256 of a local file as it is, compressed or not. */
+export async function localContentHash(location: string, operation = unobserved): Promise<string> {
+  return (await localDigests(await findLocal(location), "sha256", operation)).sha256;
+}

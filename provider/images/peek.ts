@@ -1,0 +1,39 @@
+/** A look at the start of a source, cheap enough for a preview. It writes nothing. */
+import type { Operation } from "../lifecycle/operation";
+import { inMemory, withBytes } from "./bytes";
+import { type Compression, compressionOf, decompressHead } from "./compression";
+import { type Format, HEAD_BYTES, identify } from "./format";
+import { readStart, type Start } from "./http";
+import { findLocal } from "./local";
+import { sizeGuard } from "./size";
+import { isUrl, redactUrl, type Source } from "./source";
+
+export interface Glimpse {
+  /** Unknown only for a compressed file whose start gives too little away. */
+  format?: Format;
+  virtualSizeBytes?: number;
+  /** Of the content, so usually unknown for a compressed file. */
+  sizeBytes?: number;
+  compression?: Compression;
+}
+
+/** bzip2 yields nothing before the end of a block, which can be 900 kB away. */
+const START_BYTES = 2 ** 20;
+
+async function startOf(location: string, operation: Operation): Promise<Start> {
+  if (isUrl(location)) return readStart(location, START_BYTES, operation);
+  const { path, sizeBytes } = await findLocal(location);
+  const bytes = await withBytes(path, (file) => file.read(0, START_BYTES));
+  return { bytes, sizeBytes, whole: bytes.length === sizeBytes };
+}
+
+export async function peek({ location, verbatim }: Source, operation: Operation): Promise<Glimpse> {
+  const label = redactUrl(location);
+  const { bytes, sizeBytes } = await startOf(location, operation);
+  if (isUrl(location)) sizeGuard(label)(sizeBytes ?? 0);
+  const compression = verbatim ? undefined : compressionOf(bytes);
+  if (!compression)
+    return { ...identify(bytes.subarray(0, HEAD_BYTES), sizeBytes, label, verbatim), sizeBytes };
+  const head = await decompressHead(inMemory(bytes), compression);
+  return { ...(head && identify(head, undefined, label)), compression };
+}
