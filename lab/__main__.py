@@ -27,7 +27,7 @@ class Part(Protocol):
         """Starts whatever is not running, and returns once it all answers."""
 
     def environment(self) -> dict[str, str]:
-        """What a command under `exec` needs to find this part."""
+        """What a command under `exec` needs to find this part. A `PATH` goes in front of the user's."""
 
 
 PARTS = ["pulumi", "files", "libvirt", "openstack"]
@@ -75,7 +75,10 @@ def execute(command: list[str]) -> None:
     entered = [str(word) for word in namespace.inside(command)]
     env = {name: value for name, value in os.environ.items() if not _OUTSIDE_SETTING.fullmatch(name)}
     for part in _load(PARTS):
-        env.update(part.environment())
+        settings = part.environment()
+        if "PATH" in settings:
+            settings["PATH"] += os.pathsep + env["PATH"]
+        env.update(settings)
     os.execvpe(entered[0], entered, {**env, "LAB_STATE": str(STATE)})
 
 

@@ -1,2 +1,2 @@
-export { PrivateCloudResource } from "./resource";
+export { PrivateCloudResource, type ResourceOptions } from "./resource";
 export type { CloudInitArgs, ForeignMap, SaltMinionArgs, SeedArgs, SeedFileArgs } from "./seed";

@@ -3,6 +3,15 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Meta } from "../provider/lifecycle/meta";
 import type { Path } from "../provider/lifecycle/paths";
 
+/** Pulumi's resource options, and one more. */
+export interface ResourceOptions extends pulumi.CustomResourceOptions {
+  /**
+   * As `import` where an object has this id or name; otherwise the object is created. The resource is
+   * protected while this is set, so remove it after the first `up`.
+   */
+  importIfExists?: string;
+}
+
 async function secretPaths(input: unknown, path: Path = []): Promise<Path[]> {
   const value: unknown = await input;
   if (pulumi.Output.isInstance(value)) return (await pulumi.isSecret(value)) ? [path] : [];
@@ -55,7 +64,7 @@ export function metaOf(
   type: string,
   name: string,
   inputs: object,
-  opts: pulumi.CustomResourceOptions,
+  opts: ResourceOptions,
 ): { [K in keyof Meta]: pulumi.Input<Meta[K]> } {
   return {
     // As a promise, since the output would make the resource depend on its own parent.
@@ -63,7 +72,8 @@ export function metaOf(
     secrets: secretPaths(inputs).then((paths) => (paths.length > 0 ? paths : undefined)),
     timeouts: timeouts(opts),
     replaceOnChanges: opts.replaceOnChanges,
-    import: opts.import,
+    import: opts.import ?? opts.importIfExists,
+    orCreate: (opts.import === undefined && opts.importIfExists !== undefined) || undefined,
     journalDir: new pulumi.Config("private-cloud").get("journalDir"),
     dependenciesExist: dependenciesExist(opts),
   };

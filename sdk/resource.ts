@@ -1,6 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import type providers from "../provider";
-import { metaOf } from "./meta";
+import { metaOf, type ResourceOptions } from "./meta";
+
+export type { ResourceOptions };
 
 /** A resource class's name. Its provider is the export of the same name with a small first letter. */
 export type ClassName = Capitalize<keyof typeof providers>;
@@ -27,7 +29,7 @@ export abstract class PrivateCloudResource extends pulumi.CustomResource {
     name: string,
     inputs: object,
     outputs: readonly string[],
-    opts: pulumi.CustomResourceOptions = {},
+    opts: ResourceOptions = {},
   ) {
     const type = `pulumi-nodejs:dynamic/private-cloud:${className}`;
     const properties = {
@@ -41,7 +43,7 @@ export abstract class PrivateCloudResource extends pulumi.CustomResource {
       // The dynamic host fails on `import`, so the provider does it. A replacement would then adopt the
       // very object that the engine goes on to delete, which `protect` rules out.
       import: undefined,
-      protect: opts.import === undefined ? opts.protect : true,
+      protect: (opts.import ?? opts.importIfExists) === undefined ? opts.protect : true,
       // A look-up has to wait until it is known where to look.
       id:
         opts.id === undefined

@@ -80,7 +80,7 @@ def start() -> None:
 
 def environment() -> dict[str, str]:
     return {
-        "PATH": f"{_programs()}:{os.environ['PATH']}",
+        "PATH": str(_programs()),
         "PULUMI_HOME": str(_HOME),
         "PULUMI_BACKEND_URL": f"file://{_HOME / 'backend'}",
         "PULUMI_CONFIG_PASSPHRASE": "lab",

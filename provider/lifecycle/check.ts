@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { AnyDefinition } from "./definition";
 import { InputError } from "./errors";
 import { ASKING_SECONDS, isRoute, pick, ruleOf, secretPaths, withDefaults } from "./fields";
-import { adopt } from "./import";
+import { adopt, importReference } from "./import";
 import { type Properties, readRequest, type Request } from "./meta";
 import { type Call, runCall } from "./operation";
 import { hasUnknown } from "./paths";
@@ -23,11 +23,16 @@ async function lookAhead(call: Call, definition: AnyDefinition, request: Request
 
   const canAsk =
     !hasUnknown(meta) && ![...unknown].some((field) => isRoute(ruleOf(definition, field).effect));
-  if (meta.import !== undefined && !olds) {
-    const reference = hasUnknown(meta.import) ? "" : ` ${meta.import}`;
-    call.say("info", `Importing the existing ${definition.noun}${reference}. It will not be changed.`);
-    if (canAsk && unknown.size === 0) await adopt(definition, request, meta.import, operation);
-  } else if (definition.validate && canAsk && !isDeepStrictEqual(olds?.inputs, inputs)) {
+  if (!canAsk) {
+    if (meta.import !== undefined && !olds)
+      call.say("info", `Importing an existing ${definition.noun}, once it is known where.`);
+    return;
+  }
+  const reference = olds ? undefined : await importReference(definition, request, operation);
+  if (reference !== undefined) {
+    call.say("info", `Importing the existing ${definition.noun} ${reference}. It will not be changed.`);
+    if (unknown.size === 0) await adopt(definition, request, reference, operation);
+  } else if (definition.validate && !isDeepStrictEqual(olds?.inputs, inputs)) {
     const { context } = await connect(definition, known, operation);
     await definition.validate(context, known, unknown, olds?.inputs);
   }

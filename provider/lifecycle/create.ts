@@ -2,7 +2,7 @@ import { Creation } from "./creation";
 import type { AnyDefinition, Context } from "./definition";
 import { AFTERMATH_SECONDS, recordedFailure } from "./failure";
 import { timeoutSeconds, touchesObject, withDefaults } from "./fields";
-import { adopt } from "./import";
+import { adopt, importReference } from "./import";
 import { Journal } from "./journal";
 import { type Properties, readRequest, type Request } from "./meta";
 import { type Call, runCall } from "./operation";
@@ -72,9 +72,14 @@ export function create(definition: AnyDefinition, news: Properties, replaced?: s
       return { id, name, place, inputs, outputs, meta: storedMeta(definition, request) };
     };
 
-    async function importExisting(reference: string): Promise<State> {
+    async function importExisting(): Promise<State | undefined> {
+      const reference = await importReference(definition, request, operation);
+      if (reference === undefined) return undefined;
+      // What an interrupted run made under `importIfExists` is ours to finish, not someone else's to adopt.
+      const leftovers = await creation.leftovers();
+      if (meta.orCreate && leftovers.length > 0) return undefined;
       const state = await adopt(definition, request, reference, operation);
-      if (await creation.made(state.id)) await handOver(call, journal);
+      if (leftovers.includes(state.id)) await handOver(call, journal);
       return state;
     }
 
@@ -105,7 +110,8 @@ export function create(definition: AnyDefinition, news: Properties, replaced?: s
     }
 
     try {
-      if (meta.import !== undefined) return report(await importExisting(meta.import));
+      const imported = await importExisting();
+      if (imported) return report(imported);
       await creation.begin();
       const result = report(await build().catch(recordFailure));
       await handOver(call, journal);

@@ -52,12 +52,12 @@ export class Creation {
     await this.journal.write(this.entry);
   }
 
-  /** Whether an interrupted create of this resource made the given object. */
-  async made(id: string): Promise<boolean> {
+  /** The objects that an interrupted create of this resource made. */
+  async leftovers(): Promise<string[]> {
     const interrupted = await this.journal.read();
-    if (!interrupted) return false;
+    if (!interrupted) return [];
     this.entry = interrupted;
-    return (await this.findOwn()).includes(id);
+    return this.findOwn();
   }
 
   contextForCreate(): CreateContext<unknown, Outputs> {

@@ -18,7 +18,7 @@ function optionsChanged(definition: AnyDefinition, state: State, request: Reques
 }
 
 function refuseOtherImport(definition: AnyDefinition, state: State, { meta }: Request): void {
-  if (meta.import === undefined || hasUnknown(meta.import)) return;
+  if (meta.import === undefined || meta.orCreate || hasUnknown(meta.import)) return;
   if ([state.id, state.name, state.origin?.reference].includes(meta.import)) return;
   throw new Error(
     `import: this resource already manages the ${definition.noun} ${state.id}. Remove the option, or ` +
@@ -69,7 +69,8 @@ export function diff(
     if (replacing && request.meta.import !== undefined && plan.unknown.size === 0) {
       throw new Error(
         `${replaces.join(", ")}: this change replaces the ${definition.noun}, which cannot happen while the ` +
-          "resource option import is set. Undo the change, or remove the option and run `pulumi up` first.",
+          `resource option ${request.meta.orCreate ? "importIfExists" : "import"} is set. ` +
+          "Undo the change, or remove the option and run `pulumi up` first.",
       );
     }
 

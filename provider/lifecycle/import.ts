@@ -39,6 +39,18 @@ export async function lookUp(
   );
 }
 
+/** The reference to import by, unless the object is to be created. */
+export async function importReference(
+  definition: AnyDefinition,
+  { inputs, meta }: Request,
+  operation: Operation,
+): Promise<string | undefined> {
+  if (meta.import === undefined || !meta.orCreate) return meta.import;
+  const { context } = await connect(definition, inputs, operation);
+  const id = await definition.lookup(context, meta.import, withDefaults(definition, inputs, true));
+  return id === undefined ? undefined : meta.import;
+}
+
 export async function adopt(
   definition: AnyDefinition,
   request: Request,

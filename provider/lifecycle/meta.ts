@@ -10,6 +10,8 @@ export interface Meta {
   timeouts?: { create?: number; update?: number; delete?: number };
   replaceOnChanges?: string[];
   import?: string;
+  /** With `import`: make the object if it is not there. */
+  orCreate?: boolean;
   journalDir?: string;
   /** Unknown in a preview while something in `dependsOn` has yet to be created. */
   dependenciesExist?: unknown;

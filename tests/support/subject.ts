@@ -10,8 +10,8 @@ import { once } from "node:events";
 import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import type * as pulumi from "@pulumi/pulumi";
 import { type Engine, useEngine } from "../../provider/lifecycle/engine";
+import type { ResourceOptions } from "../../sdk/resource";
 import { registrationsOf, type Setting } from "./program";
 import { providerFor } from "./providers";
 import { scratchFolder, uniqueName } from "./scratch";
@@ -29,7 +29,7 @@ export interface Outcome {
 }
 
 /** `replace: true` is `pulumi up --replace`. */
-export type Options = pulumi.CustomResourceOptions & { replace?: boolean };
+export type Options = ResourceOptions & { replace?: boolean };
 
 const engines = new AsyncLocalStorage<Engine>();
 useEngine(() => engines.getStore()!);

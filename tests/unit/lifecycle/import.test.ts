@@ -41,6 +41,17 @@ describe("an import", () => {
     await assert.rejects(toy.preview({}, { import: "nobody" }), /no toy has the id or name "nobody"/);
   });
 
+  it("adopts with importIfExists what is there, and creates what is not", async () => {
+    const { shelf, toy } = handMade();
+    await toy.up({ name: "theirs" }, { importIfExists: "theirs" });
+    assert.deepEqual([toy.id, shelf.all()], ["id-1", [theirs]]);
+
+    const other = freshToy();
+    await other.toy.up({ name: "theirs" }, { importIfExists: "theirs" });
+    assert.deepEqual(other.ids(), [other.toy.id]);
+    assert.equal((await other.toy.up({ name: "theirs" })).step, "same");
+  });
+
   it("refuses a replacement, or another object, while the option is set", async () => {
     const { toy } = handMade();
     await toy.up({ material: "tin" }, options);
