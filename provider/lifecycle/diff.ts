@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
+import { warnOfAbandonedSuccessor } from "./abandoned";
 import { assess, type Assessment } from "./assess";
 import type { AnyDefinition } from "./definition";
 import { ASKING_SECONDS, pick, touchesObject } from "./fields";
@@ -79,6 +80,7 @@ export function diff(
     if (reason)
       operation.warn(`This ${definition.noun} will be ${replacing ? "replaced" : "mended"}: ${reason}`);
     if (replacing) warnOfReplacement(definition, assessment, operation);
+    else await warnOfAbandonedSuccessor(definition, state, request, operation);
     const reused = replacing ? reusedClaims(definition, assessment, request) : [];
     const deleteFirst = reused.length > 0;
     if (deleteFirst) {

@@ -3,9 +3,10 @@
  * object which state does not know is ours. It holds no input, only keyed digests of them.
  */
 import { createHash, createHmac } from "node:crypto";
+import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { lock } from "proper-lockfile";
 import { z } from "zod";
 import type { Place, Values } from "./definition";
@@ -34,10 +35,16 @@ export function digestsOf(nonce: string, inputs: Values): Record<string, string>
   return Object.fromEntries(Object.entries(inputs).map(([field, value]) => [field, digest(value)]));
 }
 
-function journalFolder(meta: Meta): string {
+function journalFile(meta: Meta, place: Place): string {
   const stateHome = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
   const chosen = meta.journalDir || process.env.PULUMI_PRIVATE_CLOUD_JOURNAL_DIR;
-  return resolve(chosen || join(stateHome, "pulumi-private-cloud", "journal"));
+  const folder = chosen || join(stateHome, "pulumi-private-cloud", "journal");
+  const key = createHash("sha256").update(JSON.stringify([process.cwd(), meta.urn, placeId(place)]));
+  return resolve(folder, `${key.digest("hex").slice(0, 32)}.json`);
+}
+
+export function hasJournalEntry(meta: Meta, place: Place): boolean {
+  return existsSync(journalFile(meta, place));
 }
 
 /** One resource's entry, held by one create at a time. */
@@ -49,9 +56,8 @@ export class Journal {
 
   /** Waits for an earlier create to end: a provider whose CLI was killed lives on and finishes its call. */
   static async open(meta: Meta, place: Place, operation: Operation): Promise<Journal> {
-    const folder = journalFolder(meta);
-    const key = createHash("sha256").update(JSON.stringify([process.cwd(), meta.urn, placeId(place)]));
-    const file = join(folder, `${key.digest("hex").slice(0, 32)}.json`);
+    const file = journalFile(meta, place);
+    const folder = dirname(file);
     const tryLock = async () => {
       try {
         await mkdir(folder, { recursive: true, mode: 0o700 });

@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import { survivesSequences } from "./faults/sequences";
+import { survivesFaults } from "./faults/sweep";
 import { scratchFolder, uniqueName, withEnv } from "./scratch";
 import { Subject, unknown } from "./subject";
 import { assertNoTrace, isSecret } from "./wire";
@@ -40,6 +42,8 @@ export interface Contract {
     idsNamed(prefix: string): Promise<string[]> | string[];
     /** Deletes the object and all that belongs to it, and waits until it has gone. */
     remove(id: string): Promise<unknown> | unknown;
+    /** What the services still hold for an object, such as its volumes and ports. */
+    parts?(id: string): Promise<string[]> | string[];
   };
 }
 
@@ -224,8 +228,10 @@ export function keepsTheContract(
         assert.notEqual(subject.id, id);
         assert.deepEqual(await live(subject), [subject.id]);
       }
+      const last = subject.id;
       await subject.destroy();
       assert.deepEqual(await live(subject), []);
+      for (const gone of [id, last]) assert.deepEqual((await contract.service.parts?.(gone)) ?? [], []);
     });
 
     it("ends with one object after kill -9 in a create, and only warns where the journal is lost", async () => {
@@ -245,6 +251,14 @@ export function keepsTheContract(
       assert.equal(await subject.refresh(), "same");
       assert.deepEqual(readdirSync(subject.journalDir), []);
     });
+
+    if (process.env.FAULTS)
+      describe("on a bad day", () => {
+        // The toy has no service to put a proxy in front of, but can afford many more sequences.
+        const isToy = Class.name === "Toy";
+        if (!isToy) survivesFaults(Class, () => contract);
+        survivesSequences(Class, () => contract, isToy ? 40 : 1);
+      });
 
     if (!lacks.includes("failure")) {
       it("records a failed create with its reason, and converges after a refresh", async () => {

@@ -5,14 +5,12 @@
  */
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { type Engine, useEngine } from "../../provider/lifecycle/engine";
 import type { ResourceOptions } from "../../sdk/resource";
 import { registrationsOf, type Setting } from "./program";
+import { callInProcess, KILLED } from "./provider-process";
 import { providerFor } from "./providers";
 import { scratchFolder, uniqueName } from "./scratch";
 import { inClear, revealed, sendable } from "./wire";
@@ -31,6 +29,8 @@ export interface Outcome {
 /** `replace: true` is `pulumi up --replace`. */
 export type Options = ResourceOptions & { replace?: boolean };
 
+export type Verb = "create" | "update" | "delete";
+
 const engines = new AsyncLocalStorage<Engine>();
 useEngine(() => engines.getStore()!);
 
@@ -44,6 +44,8 @@ export class Subject {
   /** Set it to false to have the CLI die while the provider lives on. */
   engineIsAlive = true;
   journalDir = scratchFolder();
+  /** Runs the calls that change something, in place of the provider. */
+  intercept?: (verb: Verb, values: unknown[]) => Promise<unknown>;
 
   constructor(
     readonly Class,
@@ -80,7 +82,7 @@ export class Subject {
       const old = this.state!;
       if (outcome.step === "same") old.inputs = inputs;
       else if (outcome.step === "update") {
-        const updating = provider.update(old.id, revealed(old.outputs), revealed(inputs));
+        const updating = this.call(provider, "update", old.id, revealed(old.outputs), revealed(inputs));
         await this.record(
           inputs,
           updating.then(({ outs }) => ({ id: old.id, outs })),
@@ -88,7 +90,7 @@ export class Subject {
       } else {
         if (outcome.deleteFirst) await this.remove(provider, old);
         try {
-          await this.record(inputs, provider.create(revealed(inputs)));
+          await this.record(inputs, this.call(provider, "create", revealed(inputs)));
         } finally {
           // The engine keeps a replaced object until its successor is whole; tests should not leak it.
           if (old && !outcome.deleteFirst && this.state !== old) await this.remove(provider, old);
@@ -127,15 +129,26 @@ export class Subject {
     });
   }
 
-  /** Runs a create in a process of its own, and kills it at the first message that matches `at`. */
+  /** Runs an `up` whose provider is killed at its first message that matches `at`. */
   async crash(args, at = /^made /) {
-    const { inputs } = await this.run(() => this.plan(args, { replace: true }));
-    const child = spawn(process.execPath, ["--require=tsx/cjs", join(__dirname, "crashing-create.ts")]);
-    child.stdin.end(JSON.stringify({ inputs: revealed(inputs), at: at.source }));
-    const [printed, [, signal]] = await Promise.all([text(child.stderr), once(child, "close")]);
-    assert.equal(signal, "SIGKILL", printed);
-    // Skips the ten seconds after which the dead process's lock counts as abandoned.
-    for (const file of readdirSync(this.journalDir)) utimesSync(join(this.journalDir, file), 0, 0);
+    this.intercept = (verb, values) => callInProcess(verb, values, at);
+    try {
+      await assert.rejects(this.up(args), { message: KILLED });
+    } finally {
+      this.intercept = undefined;
+    }
+  }
+
+  private async call(provider, verb: Verb, ...values: unknown[]) {
+    try {
+      return await (this.intercept ? this.intercept(verb, values) : provider[verb](...values));
+    } catch (error) {
+      // Skips the ten seconds after which a dead process's lock counts as abandoned.
+      if (error.message === KILLED) {
+        for (const file of readdirSync(this.journalDir)) utimesSync(join(this.journalDir, file), 0, 0);
+      }
+      throw error;
+    }
   }
 
   private async register(program: () => unknown) {
@@ -176,7 +189,7 @@ export class Subject {
   }
 
   private async remove(provider, state) {
-    await provider.delete(state.id, revealed(state.outputs));
+    await this.call(provider, "delete", state.id, revealed(state.outputs));
     if (this.state === state) this.state = undefined;
   }
 

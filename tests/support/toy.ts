@@ -140,6 +140,7 @@ const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
   },
 
   async update({ session }, { existing, inputs, changed }) {
+    if (!session.get(existing.id)) throw new Error("no such toy");
     const toy = { ...session.get(existing.id), status: "updated" };
     for (const field of changed) toy[field] = inputs[field];
     session.put(toy);

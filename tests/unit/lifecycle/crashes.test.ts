@@ -69,6 +69,17 @@ describe("an interrupted create", () => {
     assert.deepEqual([toy.id, ids()], [successor, [successor]]);
   });
 
+  it("warns of the new object of a replacement that the program then took back", async () => {
+    const { shelf, toy, ids } = freshToy();
+    await toy.up({});
+    await upWithDeadEngine(toy, { material: "tin" });
+    const [successor] = ids().filter((id) => id !== toy.id);
+    assert.ok((await toy.up({})).warnings.includes(successor));
+    shelf.remove(successor);
+    assert.equal((await toy.up({})).warnings, "");
+    assert.deepEqual(readdirSync(toy.journalDir), []);
+  });
+
   it("does not warn of the object that it is replacing", async () => {
     const { toy } = freshToy();
     await toy.up({});
