@@ -1,2 +1,3 @@
 export { PrivateCloudResource, type ResourceOptions } from "./resource";
 export type { CloudInitArgs, ForeignMap, SaltMinionArgs, SeedArgs, SeedFileArgs } from "./seed";
+export type { LibvirtHostArgs } from "./libvirt-host";

@@ -1,0 +1,228 @@
+/** One open connection, which carries many calls and streams at once. It is never used again once lost. */
+import type { Readable, Writable } from "node:stream";
+import pLimit from "p-limit";
+import { messageOf } from "../../lifecycle/errors";
+import { untilAborted } from "./abort";
+import { ConnectionLost, ProtocolError } from "./errors";
+import { Exchange } from "./exchange";
+import { Deframer, encodeHeader, type Header, type Message, MessageType, Program, Status } from "./framing";
+import type { Procedure } from "./procedure";
+import { decode, encode, hyper, struct, uint } from "./xdr";
+
+/** The bytes to and from a daemon. */
+export interface Channel {
+  input: Readable;
+  output: Writable;
+  /** Resolves with the reason once nothing more can arrive. */
+  closed: Promise<string>;
+  /** Whether the channel keeps the process alive. */
+  hold(held: boolean): void;
+  destroy(): void;
+}
+
+/** Data, or a count of zero bytes. A count needs a stream that was opened as sparse. */
+export type Piece = Buffer | number;
+
+/** A daemon with five calls in hand stops reading, and so stops answering pings. */
+const MOST_CALLS = 4;
+/** Small enough that other calls get through beside an upload on a slow link. */
+const LARGEST_PACKET = 256 * 1024;
+
+export const KEEP_ALIVE = { intervalMs: 5000, misses: 6 };
+const [PING, PONG] = [1, 2];
+
+const hole = struct({ length: hyper, flags: uint });
+const EMPTY: Buffer = Buffer.alloc(0);
+
+export class Connection {
+  private readonly deframer = new Deframer();
+  private readonly exchanges = new Map<number, Exchange>();
+  private readonly limit = pLimit(MOST_CALLS);
+  private readonly timer: NodeJS.Timeout;
+  private lastSerial = 0;
+  private silentIntervals = 0;
+  private lostBecause?: string;
+  private waitingToWrite: (() => void)[] = [];
+
+  constructor(private readonly channel: Channel) {
+    channel.input.on("data", (chunk: Buffer) => this.receive(chunk)).resume();
+    channel.output.on("drain", () => {
+      // Our pings wait behind an upload, but a peer that takes data is alive.
+      this.silentIntervals = 0;
+      this.wakeWriters();
+    });
+    void channel.closed.then((reason) => {
+      const { truncation } = this.deframer;
+      this.close(truncation ? `${reason}, and ${truncation}` : reason);
+    });
+    channel.hold(false);
+    this.timer = setInterval(() => this.checkPulse(), KEEP_ALIVE.intervalMs).unref();
+  }
+
+  get isOpen(): boolean {
+    return this.lostBecause === undefined;
+  }
+
+  close(reason: string, error: Error = new ConnectionLost(reason, true)): void {
+    if (!this.isOpen) return;
+    this.lostBecause = reason;
+    clearInterval(this.timer);
+    for (const exchange of this.exchanges.values()) exchange.fail(error);
+    this.wakeWriters();
+    this.channel.destroy();
+  }
+
+  async call<A, R>(procedure: Procedure<A, R>, args: A, signal: AbortSignal): Promise<R> {
+    const { exchange, reply } = await this.begin(procedure, args, signal);
+    this.end(exchange);
+    return decode(procedure.result, reply.payload);
+  }
+
+  /** Returns once the daemon says that it has written everything. */
+  async upload<A>(
+    procedure: Procedure<A, unknown>,
+    args: A,
+    pieces: AsyncIterable<Piece> | Iterable<Piece>,
+    signal: AbortSignal,
+  ): Promise<void> {
+    await this.streaming(procedure, args, signal, async (exchange) => {
+      for await (const piece of pieces) {
+        for (const [type, payload] of packetsOf(piece)) {
+          // Before the end, the daemon speaks only to refuse.
+          while (exchange.hasNews) await exchange.next();
+          if (this.send(exchange, type, Status.more, payload)) continue;
+          await untilAborted(new Promise<void>((resolve) => this.waitingToWrite.push(resolve)), signal);
+        }
+      }
+    });
+  }
+
+  /** While `take` is slow the whole connection waits, so it must not itself call the daemon. */
+  async download<A>(
+    procedure: Procedure<A, unknown>,
+    args: A,
+    take: (chunk: Buffer) => unknown,
+    signal: AbortSignal,
+  ): Promise<void> {
+    await this.streaming(procedure, args, signal, async (exchange) => {
+      for (;;) {
+        const { payload } = await exchange.next();
+        if (payload.length === 0) return;
+        await untilAborted(Promise.resolve(take(payload)), signal);
+      }
+    });
+  }
+
+  private async streaming<A>(
+    procedure: Procedure<A, unknown>,
+    args: A,
+    signal: AbortSignal,
+    transfer: (exchange: Exchange) => Promise<void>,
+  ): Promise<void> {
+    const { exchange } = await this.begin(procedure, args, signal);
+    try {
+      await transfer(exchange).catch((error: unknown) => {
+        this.send(exchange, MessageType.stream, Status.error);
+        throw error;
+      });
+      this.send(exchange, MessageType.stream, Status.ok);
+      while ((await exchange.next()).status !== Status.ok);
+    } finally {
+      this.end(exchange);
+    }
+  }
+
+  private begin<A>(procedure: Procedure<A, unknown>, args: A, signal: AbortSignal) {
+    const payload = encode(procedure.args, args);
+    const answered = this.limit(async () => {
+      signal.throwIfAborted();
+      if (this.lostBecause !== undefined) throw new ConnectionLost(this.lostBecause, false);
+      const exchange = new Exchange(procedure.number, ++this.lastSerial, signal, () => this.regulate());
+      this.exchanges.set(exchange.serial, exchange);
+      this.channel.hold(true);
+      try {
+        this.send(exchange, MessageType.call, Status.ok, payload);
+        return { exchange, reply: await exchange.next() };
+      } catch (error) {
+        this.end(exchange);
+        throw error;
+      }
+    });
+    return untilAborted(answered, signal);
+  }
+
+  private end(exchange: Exchange): void {
+    this.exchanges.delete(exchange.serial);
+    if (this.isOpen && this.exchanges.size === 0) this.channel.hold(false);
+    this.regulate();
+  }
+
+  private send({ procedure, serial }: Exchange, type: number, status: number, payload = EMPTY): boolean {
+    return this.write({ program: Program.remote, procedure, type, serial, status }, payload);
+  }
+
+  private sendPulse(procedure: number): void {
+    const header = { program: Program.keepAlive, procedure, type: MessageType.event };
+    this.write({ ...header, serial: 0, status: Status.ok }, EMPTY);
+  }
+
+  /** Returns whether there is room for more. */
+  private write(header: Header, payload: Buffer): boolean {
+    if (!this.isOpen) return true;
+    const { output } = this.channel;
+    const start = encodeHeader(header, payload.length);
+    output.cork();
+    output.write(start);
+    if (payload.length > 0) output.write(payload);
+    output.uncork();
+    return !output.writableNeedDrain;
+  }
+
+  private wakeWriters(): void {
+    for (const wake of this.waitingToWrite.splice(0)) wake();
+  }
+
+  private receive(chunk: Buffer): void {
+    this.silentIntervals = 0;
+    try {
+      for (const message of this.deframer.push(chunk)) this.route(message);
+    } catch (error) {
+      this.close(messageOf(error), error as Error);
+    }
+    this.regulate();
+  }
+
+  private route(message: Message): void {
+    if (message.program === Program.keepAlive && message.procedure === PING) this.sendPulse(PONG);
+    if (message.program !== Program.remote || message.type === MessageType.event) return;
+    // No exchange waits for the answer to a call that was given up.
+    const exchange = this.exchanges.get(message.serial);
+    if (exchange && exchange.procedure !== message.procedure) {
+      throw new ProtocolError(
+        `it answers procedure ${message.procedure}, and ${exchange.procedure} was called`,
+      );
+    }
+    exchange?.deliver(message);
+  }
+
+  private regulate(): void {
+    if ([...this.exchanges.values()].some(({ isFull }) => isFull)) this.channel.input.pause();
+    else this.channel.input.resume();
+  }
+
+  private checkPulse(): void {
+    if (this.channel.input.isPaused()) this.silentIntervals = 0;
+    if (this.silentIntervals++ < KEEP_ALIVE.misses) return this.sendPulse(PING);
+    this.close(`the daemon was silent for ${(KEEP_ALIVE.misses * KEEP_ALIVE.intervalMs) / 1000} s`);
+  }
+}
+
+function* packetsOf(piece: Piece): Generator<[type: number, payload: Buffer]> {
+  if (typeof piece === "number") {
+    yield [MessageType.hole, encode(hole, { length: piece, flags: 0 })];
+    return;
+  }
+  for (let start = 0; start < piece.length; start += LARGEST_PACKET) {
+    yield [MessageType.stream, piece.subarray(start, start + LARGEST_PACKET)];
+  }
+}

@@ -1,0 +1,73 @@
+/** The values of libvirt's `virErrorNumber` that something here acts on. */
+const CODES = {
+  internal: 1,
+  noSupport: 3,
+  invalidArgument: 8,
+  operationFailed: 9,
+  xml: 27,
+  domainExists: 28,
+  operationDenied: 29,
+  system: 38,
+  noDomain: 42,
+  noNetwork: 43,
+  noPool: 49,
+  noVolume: 50,
+  operationInvalid: 55,
+  configUnsupported: 67,
+  operationTimeout: 68,
+  noSnapshot: 72,
+  argumentUnsupported: 74,
+  noMetadata: 80,
+  operationUnsupported: 84,
+  agentUnresponsive: 86,
+  volumeExists: 90,
+  invalidSchema: 92,
+  agentUnsynced: 97,
+  deviceMissing: 99,
+  agentTimeout: 112,
+  agentFailed: 113,
+} as const;
+
+export type ErrorKind = keyof typeof CODES;
+
+/** The daemon's own refusal. */
+export class LibvirtError extends Error {
+  constructor(
+    readonly code: number,
+    /** libvirt's words. */
+    readonly reason: string,
+  ) {
+    super(`libvirt: ${reason}`);
+  }
+}
+
+export function isLibvirtError(error: unknown, ...kinds: ErrorKind[]): error is LibvirtError {
+  return error instanceof LibvirtError && kinds.some((kind) => CODES[kind] === error.code);
+}
+
+/** For `.catch`: turns these refusals, and no other failure, into `undefined`. */
+export function ignoring(...kinds: ErrorKind[]): (error: unknown) => undefined {
+  return (error) => {
+    if (isLibvirtError(error, ...kinds)) return undefined;
+    throw error;
+  };
+}
+
+/** A message that breaks the protocol or its limits. */
+export class ProtocolError extends Error {
+  constructor(problem: string) {
+    super(`A message from libvirt cannot be read: ${problem}.`);
+  }
+}
+
+/** The connection ended before the answer came. */
+export class ConnectionLost extends Error {
+  constructor(
+    /** What ended it. */
+    readonly reason: string,
+    /** Whether the request had been handed to the transport. */
+    readonly sent: boolean,
+  ) {
+    super(`The connection to libvirt was lost: ${reason}`);
+  }
+}

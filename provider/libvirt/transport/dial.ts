@@ -1,0 +1,89 @@
+/** From a route to an open, authenticated connection, and the place that it reached. */
+import { userInfo } from "node:os";
+import type { Place } from "../../lifecycle/definition";
+import { action, procedures, repeatable, xdr } from "../rpc";
+import { type Channel, Connection } from "../rpc/connection";
+import { parseXml, textAt, type XmlElement } from "../xml";
+import { openSsh, sshUser } from "./ssh";
+import { openTcp, openTls } from "./tcp";
+import { openUnix } from "./unix";
+import type { Route, Transport } from "./uri";
+
+const { array, bool, int, optional, string, uint } = xdr;
+
+export const daemonCalls = procedures("connection", {
+  open: action(1, { uri: optional(string), flags: uint }),
+  capabilities: repeatable(7, {}, { xml: string }),
+  hostname: repeatable(59, {}, { hostname: string }),
+  supports: repeatable(60, { feature: int }, { supported: bool }),
+  loginMethods: repeatable(66, {}, { methods: array(int) }),
+  loginByPolkit: action(70, {}),
+});
+
+const [NO_LOGIN, POLKIT] = [0, 2];
+const KEEP_ALIVE_FEATURE = 10;
+
+const OPENERS: Record<Transport, (route: Route, signal: AbortSignal) => Promise<Channel>> = {
+  unix: openUnix,
+  ssh: openSsh,
+  tcp: openTcp,
+  tls: openTls,
+};
+
+export interface Link {
+  connection: Connection;
+  place: Place;
+  capabilities: XmlElement;
+}
+
+async function logIn(connection: Connection, signal: AbortSignal): Promise<void> {
+  const { methods } = await connection.call(daemonCalls.loginMethods, {}, signal);
+  if (methods.length === 0 || methods.includes(NO_LOGIN)) return;
+  if (!methods.includes(POLKIT)) {
+    throw new Error(
+      "the daemon asks for SASL, which is not supported. Use qemu+ssh://, or qemu+tls:// without SASL.",
+    );
+  }
+  await connection.call(daemonCalls.loginByPolkit, {}, signal);
+}
+
+/** Whose session daemon the route reaches, if it reaches one. Root's "session" is the system daemon. */
+async function sessionUser(route: Route, signal: AbortSignal): Promise<string | undefined> {
+  if (route.daemon === "system") return undefined;
+  const user = route.transport === "ssh" ? await sshUser(route, signal) : (route.user ?? userInfo().username);
+  return user === "root" ? undefined : user;
+}
+
+/** A session daemon may not read the machine's UUID, and makes up a new one each time that it starts. */
+function placeOf(capabilities: XmlElement, hostname: string, user: string | undefined): Place {
+  if (user !== undefined) {
+    return {
+      key: { session: `${user}@${hostname}` },
+      label: `the libvirt session of ${user} on ${hostname}`,
+    };
+  }
+  const uuid = textAt(capabilities, "host/uuid");
+  if (uuid === undefined)
+    throw new Error("the daemon reports no host UUID. Set host_uuid in its configuration.");
+  return { key: { host: uuid }, label: `the libvirt host ${hostname} (UUID ${uuid})` };
+}
+
+export async function dial(route: Route, signal: AbortSignal): Promise<Link> {
+  const connection = new Connection(await OPENERS[route.transport](route, signal));
+  try {
+    await logIn(connection, signal);
+    // Asking is what makes the daemon ping us, and so notice a client that has died.
+    await connection.call(daemonCalls.supports, { feature: KEEP_ALIVE_FEATURE }, signal);
+    await connection.call(daemonCalls.open, { uri: `qemu:///${route.daemon}`, flags: 0 }, signal);
+    const [{ xml }, { hostname }, user] = await Promise.all([
+      connection.call(daemonCalls.capabilities, {}, signal),
+      connection.call(daemonCalls.hostname, {}, signal),
+      sessionUser(route, signal),
+    ]);
+    const capabilities = parseXml(xml);
+    return { connection, capabilities, place: placeOf(capabilities, hostname, user) };
+  } catch (error) {
+    connection.close("it could not be opened");
+    throw error;
+  }
+}

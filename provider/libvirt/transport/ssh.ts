@@ -1,0 +1,96 @@
+/** qemu+ssh:// through the system's ssh, so that its configuration, agent and host key checks apply. */
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { promisify } from "node:util";
+import { quote } from "shlex";
+import { hasCode } from "../../lifecycle/errors";
+import type { Channel } from "../rpc/connection";
+import type { Route } from "./uri";
+
+const MOST_COMPLAINT = 2000;
+
+/** What runs on the host to join ssh to the daemon's socket. */
+function relayScript({ daemon, parameters }: Route): string {
+  const { socket, mode = "auto", netcat = "nc", proxy = "auto" } = parameters;
+  const helper = `exec virt-ssh-helper qemu:///${daemon}`;
+  const folder = daemon === "system" ? "/var/run" : '"${XDG_RUNTIME_DIR:-$HOME/.cache}"';
+  const name = mode === "direct" ? "virtqemud-sock" : "libvirt-sock";
+  const path = socket === undefined ? `${folder}/libvirt/${name}` : quote(socket);
+  // Without -q, Debian's netcat outlives the connection; others do not know the option.
+  const quit = `$(${quote(netcat)} -q 2>&1 | grep -q "requires an argument" && echo -q0)`;
+  const viaNetcat = `exec ${quote(netcat)} ${quit} -U ${path}`;
+  if (proxy === "native") return helper;
+  // The helper chooses the socket itself.
+  if (proxy === "netcat" || socket !== undefined || mode !== "auto" || parameters.netcat) return viaNetcat;
+  return `if command -v virt-ssh-helper >/dev/null; then ${helper}; else ${viaNetcat}; fi`;
+}
+
+function loginArguments({ host, port, user, parameters }: Route): string[] {
+  const { keyfile, known_hosts, no_verify } = parameters;
+  const options = [
+    // Pulumi owns the terminal, so a prompt would only hang.
+    "BatchMode=yes",
+    "ClearAllForwardings=yes",
+    "RemoteCommand=none",
+    ...(known_hosts === undefined ? [] : [`UserKnownHostsFile=${JSON.stringify(known_hosts)}`]),
+    ...(no_verify === "1" ? ["StrictHostKeyChecking=no"] : []),
+  ];
+  return [
+    ...["-T", "-e", "none", ...options.flatMap((option) => ["-o", option])],
+    ...(port === undefined ? [] : ["-p", String(port)]),
+    ...(user === undefined ? [] : ["-l", user]),
+    ...(keyfile === undefined ? [] : ["-i", keyfile]),
+    ...["--", host],
+  ];
+}
+
+const programOf = (route: Route): string => route.parameters.command ?? "ssh";
+
+/** The account that ssh logs in to, which its configuration may choose. */
+export async function sshUser(route: Route, signal: AbortSignal): Promise<string> {
+  if (route.user !== undefined) return route.user;
+  const { stdout } = await promisify(execFile)(programOf(route), ["-G", ...loginArguments(route)], {
+    signal,
+  });
+  const user = /^user (.+)$/m.exec(stdout)?.[1];
+  if (user === undefined) throw new Error("`ssh -G` did not name the user. Put it in the URI: user@host.");
+  return user;
+}
+
+export async function openSsh(route: Route): Promise<Channel> {
+  const program = programOf(route);
+  const ssh = spawn(program, [...loginArguments(route), `sh -c ${quote(relayScript(route))}`]);
+  await once(ssh, "spawn").catch((error: unknown) => {
+    if (!hasCode(error, "ENOENT")) throw error;
+    throw new Error(
+      `qemu+ssh:// needs the program ${program}, which was not found. Install OpenSSH's client.`,
+    );
+  });
+  let complaint = "";
+  ssh.stderr
+    .setEncoding("utf8")
+    .on("data", (text: string) => (complaint = (complaint + text).slice(-MOST_COMPLAINT)));
+  // A write to an ssh that has ended fails too, but its last words say more.
+  ssh.stdin.on("error", () => undefined);
+  const pipes = [ssh.stdin, ssh.stdout, ssh.stderr] as Socket[];
+  return {
+    input: ssh.stdout,
+    output: ssh.stdin,
+    closed: new Promise((resolve) => {
+      const report = () => {
+        const words = complaint.trim().replace(/\s*\n\s*/g, " ");
+        resolve(`ssh ended with ${ssh.signalCode ?? `status ${ssh.exitCode}`}${words && `: ${words}`}`);
+      };
+      // A shared connection's master process inherits the pipes, and may keep them open for hours.
+      ssh.on("close", report).on("exit", () => setTimeout(report, 500).unref());
+    }),
+    hold(held) {
+      for (const handle of [ssh, ...pipes]) handle[held ? "ref" : "unref"]();
+    },
+    destroy() {
+      ssh.kill();
+      for (const pipe of pipes) pipe.destroy();
+    },
+  };
+}
