@@ -95,4 +95,5 @@ def environment() -> dict[str, str]:
         "OS_CLIENT_CONFIG_FILE": str(_CLOUDS_FILE),
         "OS_CLOUD": "lab",
         "LAB_PYTHON": str(python.interpreter()),
+        "PATH": str(python.ENVIRONMENT.path / "clients"),
     }

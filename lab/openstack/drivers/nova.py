@@ -13,7 +13,7 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
 
     def init_host(self, host: str) -> None:
         super().init_host(host)
-        self._consoles: dict[str, str] = {}
+        self._given: dict[str, dict[str, Any]] = {}
         # The fake keeps its guests in memory, and they should outlast `down` and `up`.
         for instance in objects.InstanceList.get_by_host(contexts.get_admin_context(), host):
             self.instances[instance.uuid] = fake.FakeInstance(
@@ -33,9 +33,7 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
         if reason := instance.metadata.get("lab_fail_build"):
             raise exception.BuildAbortException(instance_uuid=instance.uuid, reason=reason)
         files = {path: content.decode(errors="replace") for path, content in injected_files or []}
-        self._consoles.setdefault(
-            instance.uuid, json.dumps({"files": files, "adminPassword": admin_password})
-        )
+        self._given.setdefault(instance.uuid, {"files": files, "adminPassword": admin_password})
         super().spawn(context, instance, image_meta, injected_files, admin_password, *arguments, **options)
 
     def migrate_disk_and_power_off(
@@ -44,6 +42,9 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
         if reason := instance.metadata.get("lab_fail_resize"):
             raise exception.InstanceFaultRollback(exception.ResizeError(reason=reason))
 
+    def set_admin_password(self, instance: Any, new_pass: str) -> None:
+        self._given.setdefault(instance.uuid, {})["adminPassword"] = new_pass
+
     def get_console_output(self, context: Any, instance: Any) -> str:
         """What Nova handed the hypervisor, which no other call shows."""
-        return self._consoles.get(instance.uuid, "")
+        return json.dumps(self._given.get(instance.uuid, {}))
