@@ -20,6 +20,11 @@ export class Interruption extends Error {
   }
 }
 
+/** No server answered at all, which may be different from another machine. */
+export class UnreachableError extends SourceError {}
+
+class NoAnswer extends Interruption {}
+
 export interface Reply {
   /** 200, or 206 or 416 in answer to a range. */
   status: number;
@@ -88,8 +93,7 @@ export async function get(url: string, headers: Record<string, string>, signal: 
       signal.removeEventListener("abort", abort);
       signal.throwIfAborted();
       const reason = controller.signal.aborted ? `no answer in ${SILENCE_SECONDS} s` : messageOf(error);
-      if (!axios.isAxiosError(error) || !/CERT|SIGNATURE/.test(error.code ?? ""))
-        throw new Interruption(reason);
+      if (!axios.isAxiosError(error) || !/CERT|SIGNATURE/.test(error.code ?? "")) throw new NoAnswer(reason);
       throw new SourceError(
         `Cannot fetch ${redactUrl(url)}: ${reason}. To trust a CA, set NODE_EXTRA_CA_CERTS.`,
       );
@@ -142,7 +146,8 @@ export async function persist<T>(
       if (!(error instanceof Interruption)) throw error;
       if (reached() > furthest) [furthest, failures] = [reached(), 0];
       const problem = `Cannot fetch ${redactUrl(url)}: ${error.message}`;
-      if (failures >= ATTEMPTS) throw new SourceError(`${problem}. Tried ${ATTEMPTS} times.`);
+      const Failure = error instanceof NoAnswer ? UnreachableError : SourceError;
+      if (failures >= ATTEMPTS) throw new Failure(`${problem}. Tried ${ATTEMPTS} times.`);
       operation.progress(`${problem}; trying again`);
       const pause = Math.max(100 * 2 ** failures * (0.5 + Math.random() / 2), error.retryAfterMs);
       await sleep(Math.min(pause, 60_000), undefined, { signal: operation.signal });

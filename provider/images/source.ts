@@ -32,6 +32,7 @@ export function hasCredentials(location: string): boolean {
   return isUrl(location) && (USER_INFO.test(location) || QUERY.test(location));
 }
 
+export const hasUserInfo = (location: string): boolean => USER_INFO.test(location);
 export const withoutUserInfo = (location: string): string => location.replace(USER_INFO, "$1");
 
 /** A location as messages show it. */

@@ -1,11 +1,18 @@
 /** The xz decoder stops after one stream, and a file may hold several. Their indexes say where each lies. */
 import { XzReadableStream } from "xz-decompress";
+import { messageOf } from "../lifecycle/errors";
 import { type Bytes, slices } from "./bytes";
 import { hasAt } from "./format";
 
 /** The length of a stream's header, and of its footer. */
 const FRAME = 12;
 const LARGEST_INDEX = 16 * 2 ** 20;
+
+/** By the decoder's error code. */
+const FAILURES: Record<string, string> = {
+  4: "it needs a dictionary over 64 MiB",
+  6: "it has a SHA-256 check or a branch filter, which are not supported",
+};
 
 /** The total length of the blocks that an index lists. */
 function blocksLength(index: Buffer): number {
@@ -55,6 +62,11 @@ export async function* unxz(bytes: Bytes, whole: boolean): AsyncGenerator<Uint8A
       if (value) controller.enqueue(value);
       else controller.close();
     };
-    yield* new XzReadableStream(new ReadableStream<Uint8Array>({ pull }));
+    try {
+      yield* new XzReadableStream(new ReadableStream<Uint8Array>({ pull }));
+    } catch (error) {
+      const code = /error code (\d+)/.exec(messageOf(error))?.[1];
+      throw code === undefined ? error : new Error(FAILURES[code] ?? "it is corrupt");
+    }
   }
 }

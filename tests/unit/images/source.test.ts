@@ -1,0 +1,112 @@
+import assert from "node:assert/strict";
+import {
+  checksumField,
+  locationField,
+  redactUrl,
+  sameSource,
+  urlCredentials,
+} from "../../../provider/images";
+import { listedDigests, parseDigest } from "../../../provider/images/checksum";
+
+const [A, B] = ["a1".repeat(32), "b2".repeat(32)];
+
+describe("a checksum", () => {
+  it("is told by its length, in either case, with or without a label", () => {
+    assert.deepEqual(parseDigest(A.toUpperCase()), { algorithm: "sha256", hex: A });
+    assert.deepEqual(parseDigest(`SHA-256:${A}\n`), { algorithm: "sha256", hex: A });
+    assert.equal(parseDigest(A.slice(32))?.algorithm, "md5");
+    assert.equal(parseDigest(`sha512:${A}${B}`)?.algorithm, "sha512");
+  });
+
+  it("is refused with a wrong length, label or digit", () => {
+    for (const text of [
+      "",
+      A.slice(1),
+      A.slice(24),
+      `md5:${A}`,
+      `sha3:${A}`,
+      `g${A.slice(1)}`,
+      "ftp://x/SUMS",
+    ]) {
+      assert.equal(checksumField.safeParse(text).success, false, text);
+    }
+  });
+});
+
+describe("a checksum file", () => {
+  const listed = (text: string | Buffer, path = "/v1/disk.img") =>
+    listedDigests(Buffer.from(text), path).map(({ hex }) => hex);
+  const gnu = `${B}  other-disk.img\n${A}  disk.img\n${B}  disk.img.xz\n`;
+  const forms = {
+    "GNU text": gnu,
+    "GNU binary": `${B} *other.img\n${A} *disk.img`,
+    "relative paths": `${A}  ./disk.img\n`,
+    BSD: `SHA256 (other.img) = ${B}\nSHA256 (disk.img) = ${A.toUpperCase()}\n`,
+    OpenSSL: `SHA2-256(disk.img)= ${A}\n`,
+    "a signed message": `-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n# disk.img: 9 bytes\nSHA256 (disk.img) = ${A}\n-----BEGIN PGP SIGNATURE-----\n`,
+    "a digest alone": `${A}\n`,
+    "CRLF and a byte order mark": `\ufeff${A}  disk.img\r\n${B}  x\r\n`,
+    "UTF-16": Buffer.from(`\ufeff${gnu}`, "utf16le"),
+    "several digests": `MD5 (disk.img) = ${B.slice(32)}\nSHA256 (disk.img) = ${A}\nSHA3-256 (disk.img) = ${B}`,
+    "one name in several folders": `${B}  v2/disk.img\n${A}  v1/disk.img\n`,
+  };
+  for (const [form, text] of Object.entries(forms))
+    it(`is read with ${form}`, () => assert.deepEqual(listed(text), [A]));
+
+  it("finds names with spaces, accents and escapes", () => {
+    assert.deepEqual(listed(`${A}  my disque\u0301 (1).img`, "/my disqu\u00e9 (1).img"), [A]);
+    assert.deepEqual(listed(`\\${A}  a\\\\b.img`, "/a\\b.img"), [A]);
+  });
+
+  it("gives nothing for another file, and both of two lines that disagree", () => {
+    assert.deepEqual(listed(`${A}  other.img\n`), []);
+    assert.deepEqual(listed(`${A}  disk.img\n${B}  disk.img\n`), [A, B]);
+  });
+});
+
+describe("a source", () => {
+  const same = (a: string, sumA: string | undefined, b: string, sumB = sumA) =>
+    sameSource({ location: a, checksum: sumA }, { location: b, checksum: sumB });
+
+  it("is the same when it moves with its checksum, is respelled, or has a new password", () => {
+    assert.ok(same("http://a/x", A, "https://b/y", `sha256:${A.toUpperCase()}`));
+    assert.ok(same("http://a/x", "http://a/SUMS", "http://mirror/x"));
+    assert.ok(same("http://me:old@a/x", undefined, "HTTP://me:new@A:80/x"));
+    assert.ok(same("./images/x", undefined, "images//x"));
+    assert.ok(same("/images/a b", undefined, "file:///images/a%20b"));
+  });
+
+  it("differs by its place where there is no checksum, and by its checksum where there is", () => {
+    assert.ok(!same("http://a/x", undefined, "http://b/x"));
+    assert.ok(!same("http://a/x?v=1", undefined, "http://a/x?v=2"));
+    assert.ok(!same("http://a/x", A, "http://a/x", B));
+    assert.ok(!same("http://a/x", "http://a/SUMS", "http://a/y"));
+    assert.ok(!same("http://a/1/x", "http://a/1/SUMS", "http://a/2/x", "http://a/2/SUMS"));
+  });
+
+  it("must be a path or an http, https or file URL", () => {
+    for (const text of [
+      "",
+      "ftp://a/x",
+      " http://a/x",
+      "http://",
+      "http://a:port/x",
+      "file://host/x",
+      "a\0b",
+    ]) {
+      assert.equal(locationField.safeParse(text).success, false, text);
+    }
+  });
+
+  it("has its credentials found at any depth, and left out of messages", () => {
+    const disks = [
+      { image: "http://a/x" },
+      { image: "http://me:p@ss@a/x", checksum: "http://a/SUMS?token=t" },
+    ];
+    assert.deepEqual(urlCredentials({ disks }), [
+      ["disks", 1, "image"],
+      ["disks", 1, "checksum"],
+    ]);
+    assert.equal(redactUrl("https://me:p@ss@a/x@1?token=t"), "https://a/x@1?…");
+  });
+});
