@@ -41,4 +41,10 @@ export default defineConfig(
     allowTypeImports: true,
     message: "The SDK takes only types from provider/.",
   }),
+  forbidImports("sdk/bootstrap/**", {
+    regex: "^(\\.\\./)+provider(?!/(seed|lifecycle/(problems|paths|errors))(/|$))",
+    allowTypeImports: true,
+    message:
+      "Bootstrap has no provider, and shares only the pure code that checks and writes a minion's files.",
+  }),
 );

@@ -17,7 +17,8 @@ ensure_node_modules() {
   stamp="$checkout/node_modules/.installed-lock"
   cmp -s "$checkout/package-lock.json" "$stamp" && return
   echo "lab: installing npm packages..." >&2
-  (cd "$checkout" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+  if [ -e "$stamp" ]; then verb=install; else verb=ci; fi
+  (cd "$checkout" && npm "$verb" --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
   cp "$checkout/package-lock.json" "$stamp"
 }
 

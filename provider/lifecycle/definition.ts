@@ -192,6 +192,8 @@ export interface Definition<I extends Named, O extends object, S, D extends keyo
   lookup(context: Context<S>, reference: string, inputs: Partial<I>): Promise<string | undefined>;
   /** Every step after `once` must be safe to repeat, since a crashed create is resumed from the top. */
   create(context: CreateContext<S, O>, inputs: I & Required<Pick<I, D>>): Promise<O>;
+  /** Has the service examine the object. It runs before `read`, in a refresh only. */
+  probe?(context: Context<S>, existing: Existing<I, O>): Promise<void>;
   /** `undefined` only when the service says "not found". */
   read(context: Context<S>, existing: Existing<I, O>): Promise<Observation<I, O> | undefined>;
   /** Never replaces the object. */

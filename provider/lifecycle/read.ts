@@ -27,7 +27,9 @@ export function refresh(definition: AnyDefinition, olds: Properties): Promise<dy
   return runCall(recorded.meta.urn, async (call) => {
     hideSecrets(call, definition, recorded);
     const context = await connectFromState(definition, recorded, call.within(ASKING_SECONDS));
-    const seen = await definition.read(context, existingOf(definition, recorded));
+    const existing = existingOf(definition, recorded);
+    await definition.probe?.(context, existing);
+    const seen = await definition.read(context, existing);
     if (!seen) return {};
 
     const state = observe(definition, recorded, seen);

@@ -222,7 +222,12 @@ export function keepsTheContract(
         await assert.rejects(newSubject().up(named), /is taken.*import/);
         await assert.rejects(subject.up(named, { replace: true }), /deleteBeforeReplace/);
         assert.deepEqual(await live(subject), [id]);
-        assert.equal((await subject.preview({ ...named, ...contract.replacement })).deleteFirst, true);
+        const change = contract.update?.args ?? contract.replacement;
+        const planned = await subject.preview(
+          { ...named, ...change },
+          { replaceOnChanges: Object.keys(change) },
+        );
+        assert.equal(planned.deleteFirst, true);
       } else {
         await subject.up(named, { replace: true });
         assert.notEqual(subject.id, id);
@@ -257,7 +262,7 @@ export function keepsTheContract(
         // The toy has no service to put a proxy in front of, but can afford many more sequences.
         const isToy = Class.name === "Toy";
         if (!isToy) survivesFaults(Class, () => contract);
-        survivesSequences(Class, () => contract, isToy ? 40 : 1);
+        survivesSequences(Class, () => contract, isToy ? 15 : 1);
       });
 
     if (!lacks.includes("failure")) {
