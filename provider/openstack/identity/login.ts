@@ -1,0 +1,73 @@
+/** One token for each set of credentials, shared by every resource in the run. */
+import { createHash } from "node:crypto";
+import { InputError } from "../../lifecycle/errors";
+import { hasStatus } from "../http/errors";
+import { send } from "../http/send";
+import { type Cloud, identityRoot } from "../settings/resolve";
+import type { Token } from "./token";
+import { logInV2 } from "./v2";
+import { logInV3 } from "./v3";
+
+/** The version of Keystone that the settings point to, if they do. */
+export function statedVersion({ authType, authUrl, method, values }: Cloud): 2 | 3 | undefined {
+  if (method === "apiKey" || authType === "v2password") return 2;
+  if (authType !== "password") return 3;
+  const inUrl = authUrl.slice(identityRoot(authUrl).length).slice("/v".length);
+  const stated = /^[23]/.exec(inUrl || (values.identity_api_version ?? ""))?.[0];
+  if (stated) return stated === "2" ? 2 : 3;
+  return Object.keys(values).some((key) => /^(user|project|default)_domain_/.test(key)) ? 3 : undefined;
+}
+
+/** With no domain given, openstacksdk takes v2.0 where it is offered. */
+async function discoverVersion(cloud: Cloud): Promise<2 | 3> {
+  type Versions = { versions?: { values?: { id?: string }[] } } | null;
+  const url = new URL(cloud.authUrl);
+  const { body } = await send<Versions>({ service: "Keystone", method: "GET", url }, cloud);
+  const offered = body?.versions?.values;
+  return Array.isArray(offered) && offered.some(({ id }) => id?.startsWith("v2")) ? 2 : 3;
+}
+
+async function logIn(cloud: Cloud): Promise<Token> {
+  const version = statedVersion(cloud) ?? (await discoverVersion(cloud));
+  try {
+    return await (version === 2 ? logInV2(cloud) : logInV3(cloud));
+  } catch (error) {
+    if (!hasStatus(error, 400, 401, 403, 404)) throw error;
+    throw new InputError(
+      "cloud",
+      `could not log in with ${cloud.source}. ${error.message}. Check the credentials, the project and their domains.`,
+    );
+  }
+}
+
+/** Hundreds of resources that each tried a wrong password would get the account locked. */
+const REFUSAL_STANDS_MS = 5000;
+
+export class Login {
+  private current?: { token: Promise<Token>; id?: string; renewAt: number };
+
+  /** @param rejected A token that a service has just refused. */
+  token(cloud: Cloud, rejected?: string): Promise<Token> {
+    const { current } = this;
+    if (current && Date.now() < current.renewAt && (!rejected || current.id !== rejected)) return current.token;
+    const next: typeof current = { token: logIn(cloud), renewAt: Infinity };
+    void next.token.then(
+      ({ id, renewAt }) => Object.assign(next, { id, renewAt }),
+      (error) => (next.renewAt = error instanceof InputError ? Date.now() + REFUSAL_STANDS_MS : 0),
+    );
+    return (this.current = next).token;
+  }
+}
+
+const logins = new Map<string, Login>();
+
+/** Settings that choose among endpoints, and have no part in logging in. */
+const ROUTING = /(region_name|interface|endpoint_override|service_name|service_type)$/;
+
+export function loginFor({ authType, tls, values }: Cloud): Login {
+  const identity = Object.entries(values).filter(([key]) => !ROUTING.test(key));
+  const id = createHash("sha256").update(JSON.stringify([authType, tls, identity.sort()])).digest("hex");
+  const login = logins.get(id) ?? new Login();
+  logins.set(id, login);
+  return login;
+}

@@ -1,0 +1,104 @@
+/** Finds the networks, ports, security groups and volumes that a program names. */
+import { InputError } from "../lifecycle/errors";
+import type { Path } from "../lifecycle/paths";
+import { suggestName } from "../lifecycle/problems";
+import { path } from "./service";
+import type { Session } from "./session";
+
+interface Listed {
+  id: string;
+  name?: string | null;
+}
+
+export interface Network extends Listed {
+  name: string;
+  status: string;
+  subnets: string[];
+  project_id?: string;
+  shared?: boolean;
+  "router:external"?: boolean;
+  port_security_enabled?: boolean;
+}
+
+export interface Port extends Listed {
+  name: string;
+  network_id: string;
+  device_id: string;
+  device_owner: string;
+  mac_address: string;
+  fixed_ips: { subnet_id: string; ip_address: string }[];
+  security_groups?: string[];
+}
+
+export interface SecurityGroup extends Listed {
+  name: string;
+  project_id?: string;
+}
+
+export interface Volume extends Listed {
+  status: string;
+  /** In GiB. */
+  size: number;
+  multiattach?: boolean;
+  attachments: { server_id?: string | null; device?: string | null }[];
+}
+
+export const isUuid = (text: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
+
+/** The one match, if there is any. */
+export function theOnly<T extends { id: string }>(
+  matches: readonly T[],
+  noun: string,
+  reference: string,
+  field: Path | string,
+): T | undefined {
+  if (matches.length <= 1) return matches[0];
+  const ids = matches.map(({ id }) => id).sort();
+  throw new InputError(field, `${ids.length} ${noun}s are named "${reference}": ${ids.join(", ")}. Give the id of one.`);
+}
+
+interface Collection {
+  noun: string;
+  service: "network" | "volume";
+  route: string;
+  /** The key of one object in a reply. A list has its plural. */
+  key: string;
+  /** Where the listing has whole objects, if not at `route`. */
+  detailed?: string;
+}
+
+const MOST_SUGGESTIONS = 20;
+
+function resolver<T extends Listed>({ noun, service: type, route, key, detailed }: Collection, prefer?: (matches: T[], session: Session) => T[]) {
+  return async (session: Session, reference: string, field: Path | string): Promise<T> => {
+    const service = session.service(type);
+    const byId = isUuid(reference) && (await service.find<Record<string, T>>(route + path`/${reference.toLowerCase()}`));
+    if (byId && byId[key]) return byId[key];
+    const listed = await service.list<T>(detailed ?? route, `${key}s`, { query: { name: reference } });
+    // Some databases compare names without regard to case.
+    const named = listed.filter(({ name }) => name === reference);
+    const match = theOnly(prefer?.(named, session) ?? named, noun, reference, field);
+    if (match) return match;
+
+    const page = await service.get<Record<string, T[]>>(route, { query: { limit: MOST_SUGGESTIONS } });
+    const names = [...new Set(page[`${key}s`]?.flatMap(({ name }) => name || []))];
+    const isComplete = names.length > 0 && (page[`${key}s`]?.length ?? 0) < MOST_SUGGESTIONS;
+    const advice = isComplete && !isUuid(reference) ? suggestName(reference, names) : "Create it first, or correct the reference.";
+    throw new InputError(field, `no ${noun} has the name or id "${reference}" in ${session.place.label}. ${advice}`);
+  };
+}
+
+export const resolveNetwork = resolver<Network>({ noun: "network", service: "network", route: "/networks", key: "network" });
+
+export const resolvePort = resolver<Port>({ noun: "port", service: "network", route: "/ports", key: "port" });
+
+export const resolveSecurityGroup = resolver<SecurityGroup>(
+  { noun: "security group", service: "network", route: "/security-groups", key: "security_group" },
+  // An administrator sees every project's "default".
+  (groups, { projectId }) => {
+    const own = groups.filter((group) => group.project_id === projectId);
+    return own.length > 0 ? own : groups;
+  },
+);
+
+export const resolveVolume = resolver<Volume>({ noun: "volume", service: "volume", route: "/volumes", detailed: "/volumes/detail", key: "volume" });

@@ -1,0 +1,153 @@
+/** Calls to one service, with the session's token. */
+import type { Operation } from "../lifecycle/operation";
+import { type Roots, SERVICES, type ServiceType } from "./catalog";
+import { unlessAborted } from "./http/abort";
+import { hasStatus } from "./http/errors";
+import type { Reply } from "./http/exchange";
+import { type Call, send } from "./http/send";
+import type { Login } from "./identity/login";
+import { microversionHeaders, type Microversions, microversionsIn, type VersionDocument } from "./microversions";
+import { nextPage } from "./paging";
+import type { Cloud } from "./settings/resolve";
+
+type Scalar = string | number | boolean;
+
+export interface CallOptions extends Pick<Call, "headers" | "json" | "upload" | "as" | "repeatable" | "retry"> {
+  /** A list repeats its key, and `undefined` is left out. */
+  query?: Record<string, Scalar | readonly Scalar[] | undefined>;
+}
+
+export interface Access {
+  cloud: Cloud;
+  login: Login;
+  operation: Operation;
+  roots(): Roots;
+}
+
+/** Keeps each value one segment of the path, whatever it holds: path`/images/${id}`. */
+export function path(parts: TemplateStringsArray, ...values: string[]): string {
+  const segments = values.map((value) => {
+    // No escape keeps these from naming the collection, or its parent.
+    if (/^\.{0,2}$/.test(value)) throw new Error(`"${value}" is neither a name nor an id.`);
+    return encodeURIComponent(value);
+  });
+  return String.raw({ raw: parts }, ...segments);
+}
+
+const knownMicroversions = new Map<string, Promise<Microversions>>();
+
+export class Service {
+  constructor(
+    private readonly type: ServiceType,
+    private readonly access: Access,
+    private readonly microversion?: string,
+  ) {}
+
+  /** The same service, asked at this microversion. */
+  at(microversion: string | undefined): Service {
+    return new Service(this.type, this.access, microversion);
+  }
+
+  /** What the service offers. It is asked once in a run. */
+  async microversions(): Promise<Microversions> {
+    const { version } = this.access.roots();
+    let asking = knownMicroversions.get(version);
+    if (!asking) {
+      // Other operations will wait for this answer, so this one's deadline must not end the call.
+      const operation = { ...this.access.operation, signal: new AbortController().signal };
+      const shared = new Service(this.type, { ...this.access, operation });
+      asking = shared.call<VersionDocument>("GET", new URL(version), {}).then(microversionsIn);
+      knownMicroversions.set(version, asking);
+      asking.catch(() => knownMicroversions.delete(version));
+    }
+    return unlessAborted(asking, this.access.operation.signal);
+  }
+
+  /** @param route Starts at the versioned root, as "/servers" does. */
+  async request<T = unknown>(method: string, route: string, options: CallOptions = {}): Promise<Reply<T>> {
+    return this.call(method, this.urlOf(route, options), options);
+  }
+
+  async get<T>(route: string, options?: CallOptions): Promise<T> {
+    return (await this.request<T>("GET", route, options)).body;
+  }
+
+  /** `undefined` when the service itself says "not found". */
+  async find<T>(route: string, options?: CallOptions): Promise<T | undefined> {
+    try {
+      return await this.get<T>(route, options);
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** The list under `key`, from every page. */
+  async list<T>(route: string, key: string, options: CallOptions = {}): Promise<T[]> {
+    const pages: T[][] = [];
+    const seen = new Set<string>();
+    let url: URL | undefined = this.urlOf(route, options);
+    while (url) {
+      const { body }: Reply<Record<string, unknown> | null> = await this.call("GET", url, options);
+      const items = body?.[key];
+      const call = `${SERVICES[this.type].name}: GET ${url.origin}${url.pathname}`;
+      if (!body || !Array.isArray(items)) throw new Error(`${call} answered with no list of ${key}.`);
+      if (seen.has(url.href)) throw new Error(`${call} gives the same page again and again.`);
+      seen.add(url.href);
+      pages.push(items as T[]);
+      url = items.length > 0 ? nextPage(url, body, key) : undefined;
+    }
+    return pages.flat();
+  }
+
+  async post<T = unknown>(route: string, json?: unknown, options?: CallOptions): Promise<T> {
+    return (await this.request<T>("POST", route, { ...options, json })).body;
+  }
+
+  async put<T = unknown>(route: string, json?: unknown, options?: CallOptions): Promise<T> {
+    return (await this.request<T>("PUT", route, { ...options, json })).body;
+  }
+
+  async patch<T = unknown>(route: string, json?: unknown, options?: CallOptions): Promise<T> {
+    return (await this.request<T>("PATCH", route, { ...options, json })).body;
+  }
+
+  /** `false` when there was nothing to delete. */
+  async delete(route: string, options?: CallOptions): Promise<boolean> {
+    try {
+      await this.request("DELETE", route, options);
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 404)) return false;
+      throw error;
+    }
+  }
+
+  private urlOf(route: string, { query = {} }: CallOptions): URL {
+    const url = new URL(`${this.access.roots().api}/${route.replace(/^\//, "")}`);
+    for (const [name, values] of Object.entries(query)) {
+      for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
+    }
+    return url;
+  }
+
+  private async call<T>(method: string, url: URL, options: CallOptions, rejected?: string): Promise<Reply<T>> {
+    const { cloud, login, operation } = this.access;
+    const { signal } = operation;
+    const token = await unlessAborted(login.token(cloud, rejected), signal);
+    operation.hide(token.id);
+    const headers = {
+      ...(this.microversion && microversionHeaders(this.type, this.microversion)),
+      ...options.headers,
+      "x-auth-token": token.id,
+    };
+    const service = SERVICES[this.type].name;
+    const progress = (message: string) => operation.progress(message);
+    try {
+      return await send<T>({ ...options, service, method, url, headers, signal, progress }, cloud);
+    } catch (error) {
+      if (rejected !== undefined || !hasStatus(error, 401)) throw error;
+      return this.call(method, url, options, token.id);
+    }
+  }
+}

@@ -1,0 +1,128 @@
+/** A login to one project and region, for the length of one operation. */
+import type { Place } from "../lifecycle/definition";
+import { InputError } from "../lifecycle/errors";
+import type { Operation } from "../lifecycle/operation";
+import { findUrl, notOffered, overrideOf, regionsIn, rootsOf, SERVICES, serviceSetting, type ServiceType } from "./catalog";
+import { unlessAborted } from "./http/abort";
+import { loginFor } from "./identity/login";
+import type { Token } from "./identity/token";
+import { type CloudInputs, settingsOf } from "./schema";
+import { Service } from "./service";
+import { type Layer, layerOfEntry, layerOfSettings } from "./settings/layers";
+import { SECRET_KEYS } from "./settings/methods";
+import { type Cloud, cloudOf, identityRoot, isPem, resolveCloud } from "./settings/resolve";
+
+/** A credential as openstacksdk writes it. */
+export interface Credential {
+  auth_type?: string;
+  auth: Record<string, unknown>;
+}
+
+export interface Overrides {
+  region?: string;
+  caCert?: string;
+  insecure?: boolean;
+}
+
+const SERVICE_TYPES = Object.keys(SERVICES) as ServiceType[];
+
+function projectOf({ source, method, values }: Cloud, { project }: Token): NonNullable<Token["project"]> {
+  if (!project) {
+    throw new InputError("cloud", `${source} logs in to no project. Set cloud.projectName, project_name in clouds.yaml, or OS_PROJECT_NAME.`);
+  }
+  const { project_id: id, project_name: name } = values;
+  const isAskedFor = id ? id === project.id : !name || name.toLowerCase() === project.name?.toLowerCase();
+  if (isAskedFor || method !== "applicationCredential") return project;
+  throw new InputError(
+    "cloud",
+    `${source} asks for the project ${id ?? name}, but its application credential belongs to ` +
+      `${project.name ?? project.id}. Leave the project out, or use a credential of that project.`,
+  );
+}
+
+function regionOf({ region, values }: Cloud, { catalog }: Token, operation: Operation): string | undefined {
+  const regions = regionsIn(catalog);
+  if (region === undefined && regions.length > 1) {
+    operation.warn(`No region is set, so ${regions[0]} is used. Set region to one of ${regions.join(", ")}.`);
+  }
+  if (region === undefined) return regions[0];
+  const isOverridden = SERVICE_TYPES.some((type) => overrideOf(values, type));
+  if (regions.length === 0 || regions.includes(region) || isOverridden) return region;
+  throw new InputError("region", `the cloud has no region "${region}". Use one of: ${regions.join(", ")}.`);
+}
+
+export class Session {
+  readonly projectId: string;
+  readonly userId: string;
+  readonly region: string | undefined;
+  readonly place: Place;
+
+  private constructor(
+    private readonly cloud: Cloud,
+    private readonly inputs: CloudInputs,
+    private readonly token: Token,
+    private readonly operation: Operation,
+  ) {
+    const project = projectOf(cloud, token);
+    this.projectId = project.id;
+    this.userId = token.userId;
+    this.region = regionOf(cloud, token, operation);
+    const { host } = new URL(cloud.authUrl);
+    // The id of Keystone's own entry in the catalog is the same by every URL that reaches it.
+    const [identity] = token.catalog.flatMap((one) => (one.type === "identity" && one.serviceId) || []).sort();
+    const elsewhere = SERVICE_TYPES.flatMap((type) => {
+      const region = serviceSetting(cloud.values, type, "region_name");
+      return region && region !== this.region ? [[`${type} region`, region] as const] : [];
+    });
+    this.place = {
+      key: { cloud: identity ?? host, project: project.id, region: this.region ?? "", ...Object.fromEntries(elsewhere) },
+      label: `project ${project.name ?? project.id}${this.region ? `, region ${this.region},` : ""} of the cloud at ${host}`,
+    };
+  }
+
+  static async open(inputs: CloudInputs, operation: Operation, cloud = resolveCloud(inputs)): Promise<Session> {
+    const { clientKey = "" } = cloud.tls;
+    operation.hide([...SECRET_KEYS.map((key) => cloud.values[key]), isPem(clientKey) && clientKey]);
+    const token = await unlessAborted(loginFor(cloud).token(cloud), operation.signal);
+    return new Session(cloud, inputs, token, operation);
+  }
+
+  /** Whether the region has this service. */
+  offers(type: ServiceType): boolean {
+    return findUrl(this.token.catalog, this.cloud.values, type, this.region) !== undefined;
+  }
+
+  /** A service that the region lacks fails at its first call. */
+  service(type: ServiceType): Service {
+    const { cloud, operation, region } = this;
+    const roots = () => {
+      const url = findUrl(this.token.catalog, cloud.values, type, region);
+      if (url === undefined) throw notOffered(this.token.catalog, cloud.values, type, region);
+      return rootsOf(url, type, this.projectId);
+    };
+    return new Service(type, { cloud, login: loginFor(cloud), operation, roots });
+  }
+
+  /**
+   * Another session: with `credential`, or else with this one's own. A credential for the same Keystone
+   * reaches it as this session does, and one for another takes nothing from this session.
+   */
+  async loginAs(credential: Credential | undefined, overrides: Overrides = {}): Promise<Session> {
+    const { region, caCert, insecure } = overrides;
+    const tls = { ...(caCert !== undefined && { caCert }), ...(insecure !== undefined && { insecure }) };
+    if (!credential) {
+      const inputs = { cloud: { ...settingsOf(this.inputs), ...tls }, region: region ?? this.region };
+      return Session.open(inputs, this.operation);
+    }
+    const given = layerOfEntry({ auth_type: credential.auth_type, auth: credential.auth });
+    const isSameCloud = !given.auth_url || identityRoot(given.auth_url) === identityRoot(this.cloud.authUrl);
+    const route = /^(auth_url|cacert|cert|key|insecure|verify|api_timeout|max_retries|(\w+_)?interface)$/;
+    const inherited: Layer = {
+      ...Object.fromEntries(Object.entries(this.cloud.values).filter(([key]) => route.test(key))),
+      ...(this.region && { region_name: this.region }),
+    };
+    const asked = { ...layerOfSettings(tls), ...(region && { region_name: region }) };
+    const cloud = cloudOf([asked, given, isSameCloud ? inherited : {}], "the stored credential");
+    return Session.open(this.inputs, this.operation, cloud);
+  }
+}

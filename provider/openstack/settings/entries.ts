@@ -1,0 +1,83 @@
+/** One cloud's entry in clouds.yaml, with secure.yaml, its profile and its region's values worked in. */
+import { InputError } from "../../lifecycle/errors";
+import { isRecord } from "../../lifecycle/paths";
+import { readFirst, searchFolders, type Surroundings, type Tree } from "./files";
+
+const mapAt = (value: unknown): Tree => (isRecord(value) ? value : {});
+
+function deepMerge(base: Tree, over: Tree): Tree {
+  const merged = Object.entries(over).map(([key, value]) => {
+    return [key, isRecord(value) ? deepMerge(mapAt(base[key]), value) : (value ?? base[key])] as const;
+  });
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+export class CloudFiles {
+  private readonly clouds: Tree;
+  private readonly paths: string[];
+
+  constructor(private readonly around: Surroundings) {
+    const files = [readFirst("clouds", around), readFirst("secure", around)].flatMap((file) => file ?? []);
+    this.clouds = files.map(({ tree }) => mapAt(tree.clouds)).reduce(deepMerge, {});
+    this.paths = files.map(({ path }) => path);
+  }
+
+  get names(): string[] {
+    return Object.keys(this.clouds);
+  }
+
+  /** What was found, for an error. */
+  describe(): string {
+    if (this.paths.length === 0) {
+      const named = this.around.env.OS_CLIENT_CONFIG_FILE;
+      const missing = named ? `OS_CLIENT_CONFIG_FILE names ${named}, which cannot be read. ` : "";
+      return `${missing}There is no clouds.yaml in ${searchFolders(this.around).join(", ")}.`;
+    }
+    const found = this.names.length > 0 ? this.names.join(", ") : 'nothing under "clouds:"';
+    return `Found in ${this.paths.join(" and ")}: ${found}.`;
+  }
+
+  entry(name: string): Tree {
+    if (!Object.hasOwn(this.clouds, name)) {
+      throw new InputError("cloud", `there is no cloud named "${name}". ${this.describe()}`);
+    }
+    const entry = mapAt(this.clouds[name]);
+    const profile = entry.profile ?? entry.cloud;
+    if (typeof profile !== "string") return entry;
+    const profiles = mapAt(readFirst("clouds-public", this.around)?.tree["public-clouds"]);
+    if (Object.hasOwn(profiles, profile)) return deepMerge(mapAt(profiles[profile]), entry);
+    if (mapAt(entry.auth).auth_url ?? entry.auth_url) return entry;
+    throw new InputError(
+      "cloud",
+      `"${name}" uses the profile "${profile}", which no clouds-public.yaml defines. The profiles that are ` +
+        `built into openstacksdk are not known here: add auth.auth_url to "${name}".`,
+    );
+  }
+}
+
+interface Region {
+  name: string;
+  values: Tree;
+}
+
+function regionsOf(entry: Tree): Region[] {
+  const listed = entry.regions ?? entry.region_name ?? entry["region-name"] ?? [];
+  const regions: unknown[] = typeof listed === "string" ? listed.split(",") : [listed].flat();
+  return regions.map((region) => {
+    const { name, values } = isRecord(region) ? region : { name: region, values: {} };
+    if (typeof name === "string") return { name: name.trim(), values: mapAt(values) };
+    throw new InputError("cloud", 'each of "regions" in clouds.yaml must be a name, or have "name" and "values".');
+  });
+}
+
+/**
+ * @param wanted The region that the program asks for. The catalog, not the file, says whether it exists.
+ * @param ambient OS_REGION_NAME, which only chooses among those that the entry lists.
+ */
+export function inRegion(entry: Tree, wanted: string | undefined, ambient: string | undefined): Tree {
+  const regions = regionsOf(entry);
+  const chosen = wanted ?? (regions.find(({ name }) => name === ambient) ?? regions[0])?.name;
+  const { auth, ...values } = regions.find(({ name }) => name === chosen)?.values ?? {};
+  const { regions: _listed, "region-name": _dashed, ...common } = entry;
+  return { ...common, ...values, auth: { ...mapAt(entry.auth), ...mapAt(auth) }, region_name: chosen };
+}

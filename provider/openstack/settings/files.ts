@@ -1,0 +1,124 @@
+/** Finds and reads clouds.yaml, secure.yaml and clouds-public.yaml, where openstacksdk looks for them. */
+import { readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { isMap, LineCounter, parseDocument, visit } from "yaml";
+import { hasCode, InputError, messageOf } from "../../lifecycle/errors";
+
+/** A file's content. Every scalar is text. */
+export type Tree = Record<string, unknown>;
+
+export interface Surroundings {
+  env: NodeJS.ProcessEnv;
+  cwd: string;
+  platform: NodeJS.Platform;
+}
+
+export type FileKind = "clouds" | "secure" | "clouds-public";
+
+const LARGEST_FILE_MIB = 4;
+const MOST_ALIASES = 10_000;
+
+export function expandHome(path: string, { env, cwd }: Surroundings): string {
+  return resolve(
+    cwd,
+    path.replace(/^~(?=\/|$)/, () => env.HOME ?? homedir()),
+  );
+}
+
+export function searchFolders({ env, cwd, platform }: Surroundings): string[] {
+  const home = env.HOME ?? homedir();
+  const isMac = platform === "darwin";
+  const user = env.XDG_CONFIG_HOME?.trim() || join(home, isMac ? "Library/Application Support" : ".config");
+  const site = env.XDG_CONFIG_DIRS?.trim() || (isMac ? "/Library/Application Support" : "/etc/xdg");
+  const parents = [user, join(env.SNAP_REAL_HOME || home, ".config"), ...site.split(delimiter), "/etc"];
+  return [...new Set([cwd, ...parents.map((parent) => join(parent, "openstack"))])];
+}
+
+export function searchPath(kind: FileKind, around: Surroundings): string[] {
+  const { OS_CLIENT_CONFIG_FILE, OS_CLIENT_SECURE_FILE } = around.env;
+  const named = { clouds: OS_CLIENT_CONFIG_FILE, secure: OS_CLIENT_SECURE_FILE, "clouds-public": "" }[kind];
+  const usual = searchFolders(around).flatMap((folder) =>
+    ["yaml", "yml", "json"].map((suffix) => join(folder, `${kind}.${suffix}`)),
+  );
+  return named ? [expandHome(named, around), ...usual] : usual;
+}
+
+function decode(bytes: Buffer): string {
+  const isUtf16le = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
+  const isUtf16be = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
+  if (isUtf16le || isUtf16be) return new TextDecoder(isUtf16le ? "utf-16le" : "utf-16be").decode(bytes);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return new TextDecoder("windows-1252").decode(bytes);
+  }
+}
+
+/** Scalars stay as written, since YAML would make a number of the password 012345 and false of the region NO. */
+function parse(path: string, text: string): Tree {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+    schema: "failsafe",
+    customTags: ["null"],
+    merge: true,
+    uniqueKeys: false,
+    lineCounter,
+    logLevel: "silent",
+  });
+  // The parser's own messages quote the line, which may hold a password.
+  const invalid = (offset: number, what: string) =>
+    new InputError(
+      "cloud",
+      `${path} is not valid YAML at line ${lineCounter.linePos(offset).line} (${what}). Check the ` +
+        "indentation there, and quote a value that has special characters.",
+    );
+  const unknownTags = document.warnings.filter(
+    ({ code, pos }) => code === "TAG_RESOLVE_FAILED" && !document.contents?.range.includes(pos[0]),
+  );
+  const [fault] = [...document.errors, ...unknownTags];
+  if (fault) throw invalid(fault.pos[0], fault.code.toLowerCase().replaceAll("_", " "));
+  visit(document, {
+    Alias(_key, alias) {
+      if (!alias.resolve(document)) throw invalid(alias.range?.[0] ?? 0, "unknown alias");
+    },
+  });
+  let tree: unknown;
+  try {
+    tree = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: MOST_ALIASES })));
+  } catch {
+    throw new InputError("cloud", `${path} has aliases that loop, merge a non-map, or expand too far.`);
+  }
+  if (tree !== null && !isMap(document.contents)) {
+    throw new InputError("cloud", `${path} must be a YAML map, with the clouds under "clouds:".`);
+  }
+  return (tree ?? {}) as Tree;
+}
+
+const parsed = new Map<string, { bytes: Buffer; tree: Tree }>();
+
+function readIfThere(path: string): Buffer | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats || stats.isDirectory()) return undefined;
+    if (stats.size > LARGEST_FILE_MIB * 2 ** 20) throw new Error(`it is over ${LARGEST_FILE_MIB} MiB`);
+    return readFileSync(path);
+  } catch (error) {
+    // A site-wide file that only root may read is common, and openstacksdk passes over it too.
+    if (hasCode(error, "EACCES") || hasCode(error, "ENOTDIR")) return undefined;
+    throw new InputError("cloud", `cannot read ${path}: ${messageOf(error)}.`);
+  }
+}
+
+/** The first file of its kind on the search path. Later ones are not merged in. */
+export function readFirst(kind: FileKind, around: Surroundings): { path: string; tree: Tree } | undefined {
+  for (const path of searchPath(kind, around)) {
+    const bytes = readIfThere(path);
+    if (!bytes) continue;
+    const last = parsed.get(path);
+    const tree = last?.bytes.equals(bytes) ? last.tree : parse(path, decode(bytes));
+    parsed.set(path, { bytes, tree });
+    return { path, tree };
+  }
+  return undefined;
+}
