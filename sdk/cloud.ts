@@ -183,8 +183,10 @@ function defined(settings: CloudArgs): CloudArgs {
 
 function stackSettings(): CloudArgs {
   const config = new pulumi.Config("openstack");
+  // Pulumi exports this without a type. Credentials do not depend on it: the provider makes them secret.
+  const { isConfigSecret } = pulumi.runtime as { isConfigSecret?: (key: string) => boolean };
   const keepingSecret = <T>(key: string, value: T | undefined) =>
-    value !== undefined && pulumi.runtime.isConfigSecret(`openstack:${key}`) ? pulumi.secret(value) : value;
+    value !== undefined && isConfigSecret?.(`openstack:${key}`) ? pulumi.secret(value) : value;
   const texts = Object.entries(STACK_SETTINGS).map(([key, setting]) => {
     return [setting, keepingSecret(key, pulumi.runtime.getConfig(`openstack:${key}`) || undefined)] as const;
   });
@@ -192,7 +194,10 @@ function stackSettings(): CloudArgs {
     ...Object.fromEntries(texts),
     insecure: config.getBoolean("insecure"),
     maxRetries: config.getNumber("maxRetries"),
-    endpointOverrides: keepingSecret("endpointOverrides", config.getObject<Record<string, string>>("endpointOverrides")) as ByService,
+    endpointOverrides: keepingSecret(
+      "endpointOverrides",
+      config.getObject<Record<string, string>>("endpointOverrides"),
+    ) as ByService,
   });
 }
 
@@ -219,10 +224,12 @@ function applicable(stack: CloudArgs, own: CloudArgs): CloudArgs {
 
 function merge(cloud: string | CloudArgs | undefined, stack: CloudArgs): OpenStackArgs {
   // Anything else is for the provider to refuse, with the path.
-  if (cloud != null && typeof cloud !== "string" && (typeof cloud !== "object" || Array.isArray(cloud))) return { cloud };
+  if (cloud != null && typeof cloud !== "string" && (typeof cloud !== "object" || Array.isArray(cloud)))
+    return { cloud };
   const own = typeof cloud === "string" ? { name: cloud } : defined(cloud ?? {});
   const below = { ...applicable(stack, own) };
-  for (const keys of ALTERNATIVES) if (keys.some((key) => key in own)) for (const key of keys) delete below[key];
+  for (const keys of ALTERNATIVES)
+    if (keys.some((key) => key in own)) for (const key of keys) delete below[key];
   const { region, ...settings } = { ...below, ...own };
   const { name, ...others } = settings;
   return { cloud: Object.keys(others).length > 0 ? settings : name, region };
@@ -241,7 +248,10 @@ export function withCloud<Args extends OpenStackArgs>(args: Args): Args {
   const withRegion = (value: string | CloudArgs | undefined) => {
     const merged = merge(value, stack);
     if (merged.region === undefined) return merged.cloud;
-    const settings = typeof merged.cloud === "object" && !pulumi.Output.isInstance(merged.cloud) ? merged.cloud : { name: merged.cloud };
+    const settings =
+      typeof merged.cloud === "object" && !pulumi.Output.isInstance(merged.cloud)
+        ? merged.cloud
+        : { name: merged.cloud };
     return { ...settings, region: merged.region };
   };
   return { ...args, cloud: whole.apply(withRegion) };

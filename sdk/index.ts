@@ -1,3 +1,4 @@
 export { PrivateCloudResource, type ResourceOptions } from "./resource";
 export type { CloudInitArgs, ForeignMap, SaltMinionArgs, SeedArgs, SeedFileArgs } from "./seed";
 export type { LibvirtHostArgs } from "./libvirt-host";
+export type { CloudArgs, OpenStackArgs } from "./cloud";

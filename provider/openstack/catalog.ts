@@ -32,7 +32,9 @@ export type ServiceType = keyof typeof SERVICES;
 
 /** A setting such as `compute_service_name`, under any of the service's types. */
 export function serviceSetting(values: Layer, type: ServiceType, setting: string): string | undefined {
-  return SERVICES[type].types.map((alias) => values[`${alias.replaceAll("-", "_")}_${setting}`]).find(Boolean);
+  return SERVICES[type].types
+    .map((alias) => values[`${alias.replaceAll("-", "_")}_${setting}`])
+    .find(Boolean);
 }
 
 export function overrideOf(values: Layer, type: ServiceType): string | undefined {
@@ -47,7 +49,8 @@ export function interfacesOf(values: Layer, type: ServiceType): string[] {
 /** The catalog's regions, the one with most services first, so that its order in the catalog has no say. */
 export function regionsIn(catalog: Endpoint[]): string[] {
   const size = (region: string) =>
-    new Set(catalog.filter((one) => one.region === region && one.type !== "identity").map(({ type }) => type)).size;
+    new Set(catalog.filter((one) => one.region === region && one.type !== "identity").map(({ type }) => type))
+      .size;
   const regions = [...new Set(catalog.flatMap(({ region }) => region ?? []))];
   return regions.sort().sort((a, b) => size(b) - size(a));
 }
@@ -59,7 +62,12 @@ function endpointsOf(catalog: Endpoint[], values: Layer, type: ServiceType): End
   return listed.filter((endpoint) => !name || !endpoint.name || endpoint.name === name);
 }
 
-export function findUrl(catalog: Endpoint[], values: Layer, type: ServiceType, region?: string): string | undefined {
+export function findUrl(
+  catalog: Endpoint[],
+  values: Layer,
+  type: ServiceType,
+  region?: string,
+): string | undefined {
   const override = overrideOf(values, type);
   if (override) return checkedUrl(override, `the endpoint override for ${type}`);
   const wanted = serviceSetting(values, type, "region_name") ?? region;
@@ -68,8 +76,15 @@ export function findUrl(catalog: Endpoint[], values: Layer, type: ServiceType, r
   return (usable.find((one) => one.region === wanted) ?? usable.find((one) => one.region === undefined))?.url;
 }
 
-export function notOffered(catalog: Endpoint[], values: Layer, type: ServiceType, region?: string): InputError {
-  const others = endpointsOf(catalog, values, type).map((one) => `${one.interface} in ${one.region ?? "any region"}`);
+export function notOffered(
+  catalog: Endpoint[],
+  values: Layer,
+  type: ServiceType,
+  region?: string,
+): InputError {
+  const others = endpointsOf(catalog, values, type).map(
+    (one) => `${one.interface} in ${one.region ?? "any region"}`,
+  );
   const name = serviceSetting(values, type, "service_name");
   const wanted = `${interfacesOf(values, type).join(" or ")} endpoint of ${SERVICES[type].name} (${type})`;
   return new InputError(

@@ -54,7 +54,10 @@ export function theOnly<T extends { id: string }>(
 ): T | undefined {
   if (matches.length <= 1) return matches[0];
   const ids = matches.map(({ id }) => id).sort();
-  throw new InputError(field, `${ids.length} ${noun}s are named "${reference}": ${ids.join(", ")}. Give the id of one.`);
+  throw new InputError(
+    field,
+    `${ids.length} ${noun}s are named "${reference}": ${ids.join(", ")}. Give the id of one.`,
+  );
 }
 
 interface Collection {
@@ -69,10 +72,14 @@ interface Collection {
 
 const MOST_SUGGESTIONS = 20;
 
-function resolver<T extends Listed>({ noun, service: type, route, key, detailed }: Collection, prefer?: (matches: T[], session: Session) => T[]) {
+function resolver<T extends Listed>(
+  { noun, service: type, route, key, detailed }: Collection,
+  prefer?: (matches: T[], session: Session) => T[],
+) {
   return async (session: Session, reference: string, field: Path | string): Promise<T> => {
     const service = session.service(type);
-    const byId = isUuid(reference) && (await service.find<Record<string, T>>(route + path`/${reference.toLowerCase()}`));
+    const byId =
+      isUuid(reference) && (await service.find<Record<string, T>>(route + path`/${reference.toLowerCase()}`));
     if (byId && byId[key]) return byId[key];
     const listed = await service.list<T>(detailed ?? route, `${key}s`, { query: { name: reference } });
     // Some databases compare names without regard to case.
@@ -83,12 +90,23 @@ function resolver<T extends Listed>({ noun, service: type, route, key, detailed 
     const page = await service.get<Record<string, T[]>>(route, { query: { limit: MOST_SUGGESTIONS } });
     const names = [...new Set(page[`${key}s`]?.flatMap(({ name }) => name || []))];
     const isComplete = names.length > 0 && (page[`${key}s`]?.length ?? 0) < MOST_SUGGESTIONS;
-    const advice = isComplete && !isUuid(reference) ? suggestName(reference, names) : "Create it first, or correct the reference.";
-    throw new InputError(field, `no ${noun} has the name or id "${reference}" in ${session.place.label}. ${advice}`);
+    const advice =
+      isComplete && !isUuid(reference)
+        ? suggestName(reference, names)
+        : "Create it first, or correct the reference.";
+    throw new InputError(
+      field,
+      `no ${noun} has the name or id "${reference}" in ${session.place.label}. ${advice}`,
+    );
   };
 }
 
-export const resolveNetwork = resolver<Network>({ noun: "network", service: "network", route: "/networks", key: "network" });
+export const resolveNetwork = resolver<Network>({
+  noun: "network",
+  service: "network",
+  route: "/networks",
+  key: "network",
+});
 
 export const resolvePort = resolver<Port>({ noun: "port", service: "network", route: "/ports", key: "port" });
 
@@ -101,4 +119,10 @@ export const resolveSecurityGroup = resolver<SecurityGroup>(
   },
 );
 
-export const resolveVolume = resolver<Volume>({ noun: "volume", service: "volume", route: "/volumes", detailed: "/volumes/detail", key: "volume" });
+export const resolveVolume = resolver<Volume>({
+  noun: "volume",
+  service: "volume",
+  route: "/volumes",
+  detailed: "/volumes/detail",
+  key: "volume",
+});

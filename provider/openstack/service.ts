@@ -6,13 +6,21 @@ import { hasStatus } from "./http/errors";
 import type { Reply } from "./http/exchange";
 import { type Call, send } from "./http/send";
 import type { Login } from "./identity/login";
-import { microversionHeaders, type Microversions, microversionsIn, type VersionDocument } from "./microversions";
+import {
+  microversionHeaders,
+  type Microversions,
+  microversionsIn,
+  type VersionDocument,
+} from "./microversions";
 import { nextPage } from "./paging";
 import type { Cloud } from "./settings/resolve";
 
 type Scalar = string | number | boolean;
 
-export interface CallOptions extends Pick<Call, "headers" | "json" | "upload" | "as" | "repeatable" | "retry"> {
+export interface CallOptions extends Pick<
+  Call,
+  "headers" | "json" | "upload" | "as" | "repeatable" | "retry"
+> {
   /** A list repeats its key, and `undefined` is left out. */
   query?: Record<string, Scalar | readonly Scalar[] | undefined>;
 }
@@ -88,7 +96,8 @@ export class Service {
     const seen = new Set<string>();
     let url: URL | undefined = this.urlOf(route, options);
     while (url) {
-      const { body }: Reply<Record<string, unknown> | null> = await this.call("GET", url, options);
+      const reply: Reply<Record<string, unknown> | null> = await this.call("GET", url, options);
+      const { body } = reply;
       const items = body?.[key];
       const call = `${SERVICES[this.type].name}: GET ${url.origin}${url.pathname}`;
       if (!body || !Array.isArray(items)) throw new Error(`${call} answered with no list of ${key}.`);
@@ -131,7 +140,12 @@ export class Service {
     return url;
   }
 
-  private async call<T>(method: string, url: URL, options: CallOptions, rejected?: string): Promise<Reply<T>> {
+  private async call<T>(
+    method: string,
+    url: URL,
+    options: CallOptions,
+    rejected?: string,
+  ): Promise<Reply<T>> {
     const { cloud, login, operation } = this.access;
     const { signal } = operation;
     const token = await unlessAborted(login.token(cloud, rejected), signal);

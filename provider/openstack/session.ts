@@ -2,7 +2,16 @@
 import type { Place } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
-import { findUrl, notOffered, overrideOf, regionsIn, rootsOf, SERVICES, serviceSetting, type ServiceType } from "./catalog";
+import {
+  findUrl,
+  notOffered,
+  overrideOf,
+  regionsIn,
+  rootsOf,
+  SERVICES,
+  serviceSetting,
+  type ServiceType,
+} from "./catalog";
 import { unlessAborted } from "./http/abort";
 import { loginFor } from "./identity/login";
 import type { Token } from "./identity/token";
@@ -28,7 +37,10 @@ const SERVICE_TYPES = Object.keys(SERVICES) as ServiceType[];
 
 function projectOf({ source, method, values }: Cloud, { project }: Token): NonNullable<Token["project"]> {
   if (!project) {
-    throw new InputError("cloud", `${source} logs in to no project. Set cloud.projectName, project_name in clouds.yaml, or OS_PROJECT_NAME.`);
+    throw new InputError(
+      "cloud",
+      `${source} logs in to no project. Set cloud.projectName, project_name in clouds.yaml, or OS_PROJECT_NAME.`,
+    );
   }
   const { project_id: id, project_name: name } = values;
   const isAskedFor = id ? id === project.id : !name || name.toLowerCase() === project.name?.toLowerCase();
@@ -69,18 +81,29 @@ export class Session {
     this.region = regionOf(cloud, token, operation);
     const { host } = new URL(cloud.authUrl);
     // The id of Keystone's own entry in the catalog is the same by every URL that reaches it.
-    const [identity] = token.catalog.flatMap((one) => (one.type === "identity" && one.serviceId) || []).sort();
+    const [identity] = token.catalog
+      .flatMap((one) => (one.type === "identity" && one.serviceId) || [])
+      .sort();
     const elsewhere = SERVICE_TYPES.flatMap((type) => {
       const region = serviceSetting(cloud.values, type, "region_name");
       return region && region !== this.region ? [[`${type} region`, region] as const] : [];
     });
     this.place = {
-      key: { cloud: identity ?? host, project: project.id, region: this.region ?? "", ...Object.fromEntries(elsewhere) },
+      key: {
+        cloud: identity ?? host,
+        project: project.id,
+        region: this.region ?? "",
+        ...Object.fromEntries(elsewhere),
+      },
       label: `project ${project.name ?? project.id}${this.region ? `, region ${this.region},` : ""} of the cloud at ${host}`,
     };
   }
 
-  static async open(inputs: CloudInputs, operation: Operation, cloud = resolveCloud(inputs)): Promise<Session> {
+  static async open(
+    inputs: CloudInputs,
+    operation: Operation,
+    cloud = resolveCloud(inputs),
+  ): Promise<Session> {
     const { clientKey = "" } = cloud.tls;
     operation.hide([...SECRET_KEYS.map((key) => cloud.values[key]), isPem(clientKey) && clientKey]);
     const token = await unlessAborted(loginFor(cloud).token(cloud), operation.signal);

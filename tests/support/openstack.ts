@@ -35,7 +35,9 @@ async function logIn(cloud: string) {
   const response = await fetch(`${auth.auth_url}/auth/tokens`, {
     method: "POST",
     headers: { "content-type": "application/json" },
-    body: JSON.stringify({ auth: { identity: { methods: ["password"], password: { user } }, scope: { project } } }),
+    body: JSON.stringify({
+      auth: { identity: { methods: ["password"], password: { user } }, scope: { project } },
+    }),
   });
   assert.equal(response.status, 201, `Keystone refused ${cloud}`);
   const { token } = await response.json();
@@ -62,8 +64,12 @@ export async function endpoint(type: string, { cloud, region = "RegionOne" }: Op
 /** One call, whatever its status. A Buffer is sent as it is, and a reply that is not JSON comes as one. */
 export async function ask(type: string, method: string, path: string, body?: unknown, options: Options = {}) {
   const isRaw = Buffer.isBuffer(body);
-  const headers = new Headers({ "x-auth-token": (await login(options.cloud)).token, accept: "application/json" });
-  if (body !== undefined) headers.set("content-type", isRaw ? "application/octet-stream" : "application/json");
+  const headers = new Headers({
+    "x-auth-token": (await login(options.cloud)).token,
+    accept: "application/json",
+  });
+  if (body !== undefined)
+    headers.set("content-type", isRaw ? "application/octet-stream" : "application/json");
   if (MICROVERSIONS[type]) headers.set("openstack-api-version", MICROVERSIONS[type]);
   for (const [name, value] of Object.entries(options.headers ?? {})) headers.set(name, value);
   const response = await fetch((await endpoint(type, options)) + path, {
@@ -73,7 +79,11 @@ export async function ask(type: string, method: string, path: string, body?: unk
   });
   const bytes = Buffer.from(await response.arrayBuffer());
   const isJson = bytes.length > 0 && response.headers.get("content-type")?.includes("json");
-  return { status: response.status, headers: response.headers, body: isJson ? JSON.parse(bytes.toString()) : bytes };
+  return {
+    status: response.status,
+    headers: response.headers,
+    body: isJson ? JSON.parse(bytes.toString()) : bytes,
+  };
 }
 
 /** A call that must succeed. */
@@ -88,7 +98,10 @@ export async function must(type: string, method: string, path: string, body?: un
 export async function show(type: string, path: string, options?: Options) {
   const reply = await ask(type, "GET", path, undefined, options);
   if (reply.status === 404) return undefined;
-  assert.ok(reply.status < 300, `${type}: GET ${path} answered ${reply.status}: ${JSON.stringify(reply.body)}`);
+  assert.ok(
+    reply.status < 300,
+    `${type}: GET ${path} answered ${reply.status}: ${JSON.stringify(reply.body)}`,
+  );
   return reply.body;
 }
 

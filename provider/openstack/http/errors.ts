@@ -48,7 +48,8 @@ export class HttpError extends Error {
     const detail = withoutMarkup(typeof body === "string" ? body : (messageIn(body) ?? ""));
     const requestId = requestIdOf(reply);
     // Cutting a message short could leave half of a secret, which would no longer be recognised and hidden.
-    const shown = detail.length > LONGEST_DETAIL ? detail.slice(0, detail.lastIndexOf("\n", LONGEST_DETAIL) + 1) : detail;
+    const shown =
+      detail.length > LONGEST_DETAIL ? detail.slice(0, detail.lastIndexOf("\n", LONGEST_DETAIL) + 1) : detail;
     super(
       `${call} answered ${status} ${STATUS_CODES[status] ?? ""}`.trim() +
         (shown ? `: ${shown}` : "") +
@@ -69,5 +70,9 @@ function isFault(value: unknown): boolean {
 
 /** A 404 counts only when it comes from the service itself. */
 export function hasStatus(error: unknown, ...statuses: number[]): error is HttpError {
-  return error instanceof HttpError && statuses.includes(error.status) && (error.status !== 404 || error.fromService);
+  return (
+    error instanceof HttpError &&
+    statuses.includes(error.status) &&
+    (error.status !== 404 || error.fromService)
+  );
 }

@@ -77,11 +77,14 @@ async function perform(request: Request, network: Network): Promise<Reply<string
   const upload = await request.upload?.();
   const controller = new AbortController();
   const abort = () => controller.abort(signal?.reason);
-  const expire = () => controller.abort(new ConnectionError(`no reply in ${network.timeoutSeconds} s`, "NO_REPLY"));
+  const expire = () =>
+    controller.abort(new ConnectionError(`no reply in ${network.timeoutSeconds} s`, "NO_REPLY"));
   signal?.addEventListener("abort", abort);
   // The fault of a body's source is not the connection's, and its owner must get it back as it is.
   upload?.once("error", (error) => controller.abort(error));
-  const timer = upload ? undefined : setTimeout(expire, Math.min(network.timeoutSeconds * 1000, LONGEST_TIMER_MS));
+  const timer = upload
+    ? undefined
+    : setTimeout(expire, Math.min(network.timeoutSeconds * 1000, LONGEST_TIMER_MS));
   let streaming = false;
   try {
     const response = await axios.request<Readable>({
@@ -98,14 +101,19 @@ async function perform(request: Request, network: Network): Promise<Reply<string
       signal: controller.signal,
     });
     const { status, data } = response;
-    const headers = Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
+    const headers = Object.fromEntries(
+      Object.entries(response.headers).map(([name, value]) => [name, String(value)]),
+    );
     streaming = request.as === "stream" && status < 300;
     if (streaming) data.once("close", () => signal?.removeEventListener("abort", abort));
     return { status, headers, body: streaming ? data : await textOf(data) };
   } catch (error) {
     controller.signal.throwIfAborted();
     // axios's error holds the request, token and all, so it goes no further.
-    throw new ConnectionError(messageOf(axios.isAxiosError(error) ? (error.cause ?? error) : error), (error as NodeJS.ErrnoException).code ?? "");
+    throw new ConnectionError(
+      messageOf(axios.isAxiosError(error) ? (error.cause ?? error) : error),
+      (error as NodeJS.ErrnoException).code ?? "",
+    );
   } finally {
     clearTimeout(timer);
     if (!streaming) signal?.removeEventListener("abort", abort);

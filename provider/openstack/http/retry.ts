@@ -9,10 +9,12 @@ export function outcomeOfStatus(status: number): Outcome {
   return [502, 503, 504].includes(status) ? "uncertain" : "final";
 }
 
-export const isCertificateFault = (code: string): boolean => /CERT|UNABLE_TO_|INVALID_(CA|PURPOSE)/.test(code);
+export const isCertificateFault = (code: string): boolean =>
+  /CERT|UNABLE_TO_|INVALID_(CA|PURPOSE)/.test(code);
 
 export function outcomeOfFault(code: string): Outcome {
-  if (isCertificateFault(code) || /^(ERR_SSL|ERR_INVALID|EPROTO|ENOTFOUND|TOO_LARGE)/.test(code)) return "final";
+  if (isCertificateFault(code) || /^(ERR_SSL|ERR_INVALID|EPROTO|ENOTFOUND|TOO_LARGE)/.test(code))
+    return "final";
   return ["ECONNREFUSED", "EAI_AGAIN"].includes(code) ? "untouched" : "uncertain";
 }
 

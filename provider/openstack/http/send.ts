@@ -4,7 +4,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { UncertainError } from "../../lifecycle/errors";
 import { HttpError, requestIdOf } from "./errors";
 import { ConnectionError, exchange, type Network, type Reply, type Request } from "./exchange";
-import { askedPauseMs, backOffMs, isCertificateFault, type Outcome, outcomeOfFault, outcomeOfStatus } from "./retry";
+import {
+  askedPauseMs,
+  backOffMs,
+  isCertificateFault,
+  type Outcome,
+  outcomeOfFault,
+  outcomeOfStatus,
+} from "./retry";
 
 export interface Call extends Request {
   /** Whether sending it twice does no harm. @default true, but for POST and PATCH */

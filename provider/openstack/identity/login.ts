@@ -49,7 +49,8 @@ export class Login {
   /** @param rejected A token that a service has just refused. */
   token(cloud: Cloud, rejected?: string): Promise<Token> {
     const { current } = this;
-    if (current && Date.now() < current.renewAt && (!rejected || current.id !== rejected)) return current.token;
+    if (current && Date.now() < current.renewAt && (!rejected || current.id !== rejected))
+      return current.token;
     const next: typeof current = { token: logIn(cloud), renewAt: Infinity };
     void next.token.then(
       ({ id, renewAt }) => Object.assign(next, { id, renewAt }),
@@ -66,7 +67,9 @@ const ROUTING = /(region_name|interface|endpoint_override|service_name|service_t
 
 export function loginFor({ authType, tls, values }: Cloud): Login {
   const identity = Object.entries(values).filter(([key]) => !ROUTING.test(key));
-  const id = createHash("sha256").update(JSON.stringify([authType, tls, identity.sort()])).digest("hex");
+  const id = createHash("sha256")
+    .update(JSON.stringify([authType, tls, identity.sort()]))
+    .digest("hex");
   const login = logins.get(id) ?? new Login();
   logins.set(id, login);
   return login;

@@ -10,15 +10,20 @@ async function tokenEndpoint(cloud: Cloud): Promise<URL> {
   if (given) return new URL(checkedUrl(given, "access_token_endpoint"));
   const url = new URL(checkedUrl(discovery, "discovery_endpoint"));
   const { body } = await send<{ token_endpoint?: string } | null>({ service, method: "GET", url }, cloud);
-  if (body?.token_endpoint) return new URL(checkedUrl(body.token_endpoint, `the token_endpoint in ${url.href}`));
-  throw new Error(`${url.href} names no token_endpoint. Correct discovery_endpoint, or set access_token_endpoint.`);
+  if (body?.token_endpoint)
+    return new URL(checkedUrl(body.token_endpoint, `the token_endpoint in ${url.href}`));
+  throw new Error(
+    `${url.href} names no token_endpoint. Correct discovery_endpoint, or set access_token_endpoint.`,
+  );
 }
 
 async function accessToken(cloud: Cloud): Promise<string> {
   const { username = "", password = "", client_id: client = "", client_secret: secret } = cloud.values;
   const { openid_scope: scope = "openid profile", access_token_type: kind = "access_token" } = cloud.values;
   const grant: Record<string, string> =
-    cloud.method === "oidcPassword" ? { grant_type: "password", username, password } : { grant_type: "client_credentials" };
+    cloud.method === "oidcPassword"
+      ? { grant_type: "password", username, password }
+      : { grant_type: "client_credentials" };
   // A public client has no secret, and only names itself.
   const form = { ...grant, scope, ...(secret ? {} : { client_id: client }) };
   const basic = Buffer.from(`${client}:${secret}`).toString("base64");

@@ -22,7 +22,10 @@ export interface Token {
 const MARGIN_MS = 5 * 60_000;
 
 /** The lifetime is measured on the server's clock, so that a wrong clock here does no harm. */
-export function renewalTime(expires: string | undefined, { headers }: Pick<Reply<unknown>, "headers">): number {
+export function renewalTime(
+  expires: string | undefined,
+  { headers }: Pick<Reply<unknown>, "headers">,
+): number {
   const zoned = /(Z|[+-]\d\d:?\d\d)$/.test(expires ?? "") ? expires : `${expires}Z`;
   const lifetime = Date.parse(zoned ?? "") - (Date.parse(headers.date ?? "") || Date.now());
   return Number.isNaN(lifetime) ? Infinity : Date.now() + Math.max(lifetime - MARGIN_MS, lifetime / 2);

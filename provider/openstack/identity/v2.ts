@@ -25,16 +25,27 @@ export async function logInV2(cloud: Cloud): Promise<Token> {
   const { project_id: tenantId, project_name: tenantName } = cloud.values;
   const url = new URL(`${identityRoot(cloud.authUrl)}/v2.0/tokens`);
   const json = { auth: { ...credentialsOf(cloud), ...(tenantId ? { tenantId } : { tenantName }) } };
-  const reply = await send<Access | undefined>({ service: "Keystone", method: "POST", url, json, repeatable: true }, cloud);
+  const reply = await send<Access | undefined>(
+    { service: "Keystone", method: "POST", url, json, repeatable: true },
+    cloud,
+  );
   if (!reply.body?.access) throw notKeystone(url.href);
   const { token, user, serviceCatalog = [] } = reply.body.access;
   const catalog = serviceCatalog.flatMap(({ type, name, endpoints = [] }) =>
     endpoints.flatMap((endpoint) =>
       INTERFACES.flatMap((side) => {
         const address = endpoint[`${side}URL`];
-        return address ? [{ type, name, interface: side, region: endpoint.region || undefined, url: address }] : [];
+        return address
+          ? [{ type, name, interface: side, region: endpoint.region || undefined, url: address }]
+          : [];
       }),
     ),
   );
-  return { id: token.id, renewAt: renewalTime(token.expires, reply), userId: user.id, project: token.tenant, catalog };
+  return {
+    id: token.id,
+    renewAt: renewalTime(token.expires, reply),
+    userId: user.id,
+    project: token.tenant,
+    catalog,
+  };
 }

@@ -30,13 +30,16 @@ function domainOf(owner: "user" | "project", values: Layer) {
 }
 
 function userOf(values: Layer) {
-  return values.user_id ? { id: values.user_id } : { name: values.username, domain: domainOf("user", values) };
+  return values.user_id
+    ? { id: values.user_id }
+    : { name: values.username, domain: domainOf("user", values) };
 }
 
 function scopeOf(values: Layer) {
   if (values.trust_id) return { "OS-TRUST:trust": { id: values.trust_id } };
   if (values.project_id) return { project: { id: values.project_id } };
-  if (values.project_name) return { project: { name: values.project_name, domain: domainOf("project", values) } };
+  if (values.project_name)
+    return { project: { name: values.project_name, domain: domainOf("project", values) } };
   return undefined;
 }
 
@@ -48,7 +51,10 @@ function passwordAuth(values: Layer) {
 /** It belongs to one project, and Keystone refuses it together with a scope. */
 function applicationCredentialAuth(values: Layer) {
   const { application_credential_id: id, application_credential_name: name } = values;
-  const credential = { ...(id ? { id } : { name, user: userOf(values) }), secret: values.application_credential_secret };
+  const credential = {
+    ...(id ? { id } : { name, user: userOf(values) }),
+    secret: values.application_credential_secret,
+  };
   return { identity: { methods: ["application_credential"], application_credential: credential } };
 }
 
@@ -65,14 +71,21 @@ function tokenOf(reply: Reply<Issued | undefined>, url: URL): Token {
       url: endpoint.url,
     })),
   );
-  return { id, renewAt: renewalTime(token.expires_at, reply), userId: token.user.id, project: token.project, catalog };
+  return {
+    id,
+    renewAt: renewalTime(token.expires_at, reply),
+    userId: token.user.id,
+    project: token.project,
+    catalog,
+  };
 }
 
 export async function logInV3(cloud: Cloud): Promise<Token> {
   const { method, values } = cloud;
   const root = `${identityRoot(cloud.authUrl)}/v3`;
   const call = { service: "Keystone", url: new URL(`${root}/auth/tokens`), repeatable: true };
-  const issue = async (auth: object) => tokenOf(await send(({ ...call, method: "POST", json: { auth } }), cloud), call.url);
+  const issue = async (auth: object) =>
+    tokenOf(await send({ ...call, method: "POST", json: { auth } }, cloud), call.url);
   if (method === "password") return issue(passwordAuth(values));
   if (method === "applicationCredential") return issue(applicationCredentialAuth(values));
 

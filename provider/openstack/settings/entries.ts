@@ -66,7 +66,10 @@ function regionsOf(entry: Tree): Region[] {
   return regions.map((region) => {
     const { name, values } = isRecord(region) ? region : { name: region, values: {} };
     if (typeof name === "string") return { name: name.trim(), values: mapAt(values) };
-    throw new InputError("cloud", 'each of "regions" in clouds.yaml must be a name, or have "name" and "values".');
+    throw new InputError(
+      "cloud",
+      'each of "regions" in clouds.yaml must be a name, or have "name" and "values".',
+    );
   });
 }
 

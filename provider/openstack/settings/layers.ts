@@ -47,7 +47,9 @@ export function layerOfEntry(entry: Tree): Layer {
 }
 
 export function layerOfEnvironment(env: NodeJS.ProcessEnv): Layer {
-  const variables = Object.entries(env).filter(([name]) => /^OS_(?!TEST|STD|LOG|CLOUD|CLIENT_\w+_FILE)/.test(name));
+  const variables = Object.entries(env).filter(([name]) =>
+    /^OS_(?!TEST|STD|LOG|CLOUD|CLIENT_\w+_FILE)/.test(name),
+  );
   return respell(Object.fromEntries(variables.map(([name, value]) => [name.slice(3).toLowerCase(), value])));
 }
 
@@ -96,7 +98,10 @@ function spreadDomain(layer: Layer): Layer {
 export function stack(layers: Layer[]): Layer {
   const merged = layers.reduce((above, below) => {
     const overruled = ALTERNATIVES.filter((keys) => keys.some((key) => key in above)).flat();
-    return { ...Object.fromEntries(Object.entries(below).filter(([key]) => !overruled.includes(key))), ...above };
+    return {
+      ...Object.fromEntries(Object.entries(below).filter(([key]) => !overruled.includes(key))),
+      ...above,
+    };
   }, {});
   return spreadDomain(merged);
 }

@@ -40,7 +40,10 @@ export function identityRoot(authUrl: string): string {
 export function checkedUrl(url: string, what: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password) return url.trim();
-  throw new InputError("cloud", `${what} must be an http:// or https:// URL, with no user or password in it.`);
+  throw new InputError(
+    "cloud",
+    `${what} must be an http:// or https:// URL, with no user or password in it.`,
+  );
 }
 
 function truthOf(text: string | undefined): boolean | undefined {
@@ -72,9 +75,14 @@ function numberAt(values: Layer, key: string, source: string): number | undefine
 /** Fills in `{region_name}` and the like, which profiles have in their URLs. */
 function withUrlsFilled(values: Layer): Layer {
   const fill = (url: string) =>
-    url.replace(/\{(region_name|project_id|project_name|interface)\}/g, (all, key: string) => values[key] ?? all);
+    url.replace(
+      /\{(region_name|project_id|project_name|interface)\}/g,
+      (all, key: string) => values[key] ?? all,
+    );
   const isUrl = (key: string) => /(^auth_url|_endpoint|_endpoint_override)$/.test(key);
-  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, isUrl(key) ? fill(value) : value]));
+  return Object.fromEntries(
+    Object.entries(values).map(([key, value]) => [key, isUrl(key) ? fill(value) : value]),
+  );
 }
 
 /** @param layers Highest first. */
@@ -96,7 +104,12 @@ export function cloudOf(layers: Layer[], source: string, around = here()): Cloud
 }
 
 /** Variables fill in what is missing, unless they describe another cloud: its password must not come here. */
-function variablesFor(above: Layer[], name: string | undefined, variables: Layer, env: NodeJS.ProcessEnv): Layer {
+function variablesFor(
+  above: Layer[],
+  name: string | undefined,
+  variables: Layer,
+  env: NodeJS.ProcessEnv,
+): Layer {
   const { auth_url: url } = stack(above);
   const isOtherUrl = url && variables.auth_url && identityRoot(url) !== identityRoot(variables.auth_url);
   if (isOtherUrl || (url && env.OS_CLOUD && env.OS_CLOUD !== name)) return {};
@@ -129,5 +142,9 @@ export function resolveCloud(inputs: CloudInputs, around = here()): Cloud {
     );
   }
   const entry = layerOfEntry(inRegion(files.entry(name), region, variables.region_name));
-  return cloudOf([given, entry, variablesFor([given, entry], name, variables, env)], `cloud "${name}"`, around);
+  return cloudOf(
+    [given, entry, variablesFor([given, entry], name, variables, env)],
+    `cloud "${name}"`,
+    around,
+  );
 }
