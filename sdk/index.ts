@@ -2,3 +2,4 @@ export { PrivateCloudResource, type ResourceOptions } from "./resource";
 export type { CloudInitArgs, ForeignMap, SaltMinionArgs, SeedArgs, SeedFileArgs } from "./seed";
 export type { LibvirtHostArgs } from "./libvirt-host";
 export type { CloudArgs, OpenStackArgs } from "./cloud";
+export { GlanceImportedImage, type GlanceImportedImageArgs } from "./glance-imported-image";

@@ -1,0 +1,45 @@
+/** Whether the program still names the data that the image holds. */
+import { isUrl, localContentHash, sameSource, SourceError } from "../images";
+import type { Existing, Verdicts } from "../lifecycle/definition";
+import type { Inputs, Outputs } from "./inputs";
+
+/** A file that has gone is no change: a checkout need not keep what was uploaded long ago. */
+async function hashIfPresent(location: string): Promise<string | undefined> {
+  try {
+    return isUrl(location) ? undefined : await localContentHash(location);
+  } catch (error) {
+    if (error instanceof SourceError) return undefined;
+    throw error;
+  }
+}
+
+export async function compare(
+  { inputs: olds, outputs, imported }: Existing<Inputs, Outputs>,
+  news: Inputs,
+  verdicts: Verdicts<Inputs>,
+): Promise<void> {
+  const keepImage = (field: keyof Inputs) => {
+    if (verdicts.effectOf(field) === "replace") verdicts.set(field, "state");
+  };
+  for (const field of ["diskFormat", "containerFormat", "importFromFormat"] as const) {
+    if (news[field] === undefined) keepImage(field);
+  }
+  if ((news.stores ?? []).every((store) => olds.stores?.includes(store))) keepImage("stores");
+  if (imported) {
+    // These cannot be read back, so they are taken as given.
+    const unreadable = ["location", "checksum", "importFromFormat"] as const;
+    unreadable.filter((field) => olds[field] === undefined).forEach(keepImage);
+  }
+  if (olds.location === undefined || news.location === undefined) return;
+
+  if (sameSource({ ...olds, location: olds.location }, { ...news, location: news.location })) {
+    keepImage("location");
+    keepImage("checksum");
+  }
+  const isKnown = !verdicts.unknown.some(([field]) => field === "location");
+  const sha256 = isKnown && outputs.__fileSha256 ? await hashIfPresent(news.location) : undefined;
+  if (sha256 === undefined) return;
+  if (sha256 === outputs.__fileSha256) return verdicts.set("location", "none");
+  verdicts.set("location", "replace");
+  if (olds.location === news.location) verdicts.warn(`The content of ${news.location} has changed.`);
+}

@@ -1,0 +1,21 @@
+/** Glance answers 403 to many things. These errors say which it was, and the way out. */
+import { InputError, messageOf } from "../lifecycle/errors";
+import { hasStatus } from "../openstack";
+
+/** @param visibility What the refused call was setting, if anything. */
+export function explainVisibility(error: unknown, visibility: unknown): unknown {
+  if (!hasStatus(error, 403) || !/publicize|communitize/.test(messageOf(error))) return error;
+  const wayOut =
+    visibility === "public"
+      ? 'Use "community", which every project can boot from, or "shared"; or use an administrator\'s credentials'
+      : 'Use "shared", and add the other projects as members';
+  const problem = `the cloud's policy does not let you make an image ${String(visibility)}. ${wayOut}.`;
+  return new InputError("visibility", `${problem} (${messageOf(error)})`, { cause: error });
+}
+
+export function protectedError(id: string, verb: "deleted" | "replaced"): Error {
+  return new Error(
+    `The image ${id} is protected, so it cannot be ${verb}. Turn protection off first: set protected: false ` +
+      `and run \`pulumi up\` with no other change, or run \`openstack image set --unprotected ${id}\`.`,
+  );
+}

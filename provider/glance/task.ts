@@ -1,0 +1,85 @@
+/** The `task` method, in which Glance makes the image too, some time after it is asked to. */
+import { redactUrl } from "../images";
+import { NONCE_LABEL } from "../lifecycle/marks";
+import { done, failed, type Progress, waitFor } from "../lifecycle/wait";
+import { hasStatus } from "../openstack";
+import type { Image, Task } from "./api";
+import { type Draft, findMarked } from "./draft";
+import type { Formats } from "./formats";
+import { newImageFields } from "./metadata";
+import { tasksForbidden } from "./method";
+import { taskProgress } from "./progress";
+
+/** How far back to look for the task of a request whose reply was lost, or of a run that crashed. */
+const RECENT = 50;
+
+async function earlierTask(
+  { glance, context, inputs }: Draft,
+  statuses: string[],
+): Promise<Task | undefined> {
+  for (const { id } of (await glance.recentTasks(RECENT)).filter(({ status }) => statuses.includes(status))) {
+    const task = await glance.task(id);
+    const isOurs = task?.input?.image_properties?.[NONCE_LABEL] === context.mark.nonce;
+    if (isOurs && task.input?.import_from === inputs.location) return task;
+  }
+  return undefined;
+}
+
+async function startTask({ glance, context, inputs }: Draft, formats: Formats): Promise<Task> {
+  // Without an owner the image would belong to no project.
+  const fields = { ...newImageFields(inputs, formats, context.mark), owner: context.session.projectId };
+  const format = inputs.importFromFormat ?? formats.disk;
+  const input = { import_from: inputs.location, import_from_format: format, image_properties: fields };
+  return glance.startTask(input).catch((error: unknown) => {
+    throw hasStatus(error, 403) ? tasksForbidden(error) : error;
+  });
+}
+
+/** Waits until the task succeeds, or until `isEnough` says so. */
+async function follow(
+  { glance, context, inputs }: Draft,
+  started: Task,
+  isEnough?: () => Promise<boolean>,
+): Promise<Task> {
+  let last = started;
+  const look = async (): Promise<Progress> => {
+    const task = await glance.task(last.id);
+    const progress = taskProgress(task, last);
+    last = task ?? last;
+    if (progress.state === "failed")
+      return failed(`Glance could not import ${redactUrl(inputs.location)}. ${progress.reason}`);
+    return last.status === "processing" && (await isEnough?.()) ? done() : progress;
+  };
+  await waitFor(look, (progress) => progress, context);
+  return last;
+}
+
+export async function importByTask(draft: Draft, formats: Formats): Promise<Image> {
+  const { context, glance } = draft;
+  let task: Task | undefined;
+  let mayHaveStarted = context.resumed;
+  const id = await context.once(async () => {
+    if (mayHaveStarted) task = await earlierTask(draft, ["pending", "processing"]);
+    mayHaveStarted = true;
+    task ??= await startTask(draft, formats);
+    context.record({ taskId: task.id });
+    let made: string | undefined;
+    task = await follow(draft, task, async () => {
+      made = (await findMarked(context, context.mark)).find(({ nonce }) => nonce === context.mark.nonce)?.id;
+      return made !== undefined;
+    });
+    made ??= task.result?.image_id;
+    if (made === undefined) throw new Error(`The import task ${task.id} succeeded, but names no image.`);
+    return made;
+  });
+
+  task ??= await earlierTask(draft, ["pending", "processing", "success"]);
+  context.record({ taskId: task?.id });
+  if (task && task.status !== "success") await follow(draft, task);
+  const image = await glance.existingImage(id);
+  if (image.status === "active") return image;
+  if (task) throw new Error(`The import task ${task.id} succeeded, but its image is ${image.status}.`);
+  // A crashed run left this one, and no task is filling it.
+  await draft.discard(image);
+  return importByTask(draft, formats);
+}
