@@ -1,0 +1,38 @@
+/** Images that are already volumes on the host. They are only ever read. */
+import { blaming } from "../../images";
+import { type Format, HEAD_BYTES, identify } from "../../images/format";
+import { InputError } from "../../lifecycle/errors";
+import type { Path } from "../../lifecycle/paths";
+import type { Host } from "../host";
+import { readVolume } from "./transfer";
+import { lookUpVolume, type Volume } from "./volumes";
+
+const PREFIX = "volume:";
+
+export interface HostImage {
+  volume: Volume;
+  format: Format;
+  virtualSizeBytes: number;
+}
+
+/** Whether an image's location is `volume:POOL/NAME` or `volume:/PATH`. */
+export const isHostImage = (location: string): boolean => location.startsWith(PREFIX);
+
+/** @param reference A path on the host, or `POOL/NAME`. */
+export async function requireVolume(host: Host, reference: string, field: Path | string): Promise<Volume> {
+  const volume = reference.includes("/") ? await lookUpVolume(host, reference) : undefined;
+  if (volume) return volume;
+  throw new InputError(
+    field,
+    `${host.place.label} has no volume "${reference}". Give POOL/NAME, or the path of a file in a pool's folder.`,
+  );
+}
+
+/** Changes nothing, so it suits a preview too. */
+export async function findHostImage(host: Host, location: string, field: Path | string): Promise<HostImage> {
+  const volume = await requireVolume(host, location.slice(PREFIX.length), field);
+  const head = await readVolume(host, volume.ref, HEAD_BYTES);
+  const identity = Promise.resolve().then(() => identify(head, volume.fileBytes, volume.path));
+  const { format, virtualSizeBytes = volume.capacityBytes } = await blaming(field, identity);
+  return { volume, format, virtualSizeBytes };
+}

@@ -1,0 +1,71 @@
+/** A volume's bytes, in libvirt streams. */
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { meter } from "../../images/size";
+import { type Host, persistently } from "../host";
+import type { Piece, VolumeRef } from "../rpc";
+import { volumeCalls } from "./procedures";
+
+export interface LocalFile {
+  path: string;
+  sizeBytes: number;
+  /** If given, the file's end is sent only once the whole has been seen to match. */
+  sha256?: string;
+}
+
+export type Content = Buffer | LocalFile;
+
+const SPARSE = 1;
+const ZEROS = Buffer.alloc(256 * 1024);
+
+async function* piecesOf(host: Host, file: LocalFile, sparse: boolean): AsyncGenerator<Piece> {
+  const show = meter(host.operation, "uploaded", file.sizeBytes);
+  const hash = file.sha256 === undefined ? undefined : createHash("sha256");
+  const changed = () =>
+    new Error(`${file.path} changed while it was being uploaded. Run \`pulumi up\` again.`);
+  let sent = 0;
+  for await (const chunk of createReadStream(file.path, {
+    highWaterMark: ZEROS.length,
+  }) as AsyncIterable<Buffer>) {
+    sent += chunk.length;
+    if (sent > file.sizeBytes) throw changed();
+    hash?.update(chunk);
+    if (sent === file.sizeBytes && hash?.digest("hex") !== file.sha256) throw changed();
+    yield sparse && chunk.equals(ZEROS) ? chunk.length : chunk;
+    show(sent);
+  }
+  if (sent < file.sizeBytes) throw changed();
+}
+
+function send(
+  host: Host,
+  volume: VolumeRef,
+  content: Content,
+  offset: number,
+  sparse: boolean,
+): Promise<void> {
+  const args = { volume, offset, length: 0, flags: sparse ? SPARSE : 0 };
+  return host.upload(volumeCalls.upload, args, () =>
+    Buffer.isBuffer(content) ? [content] : piecesOf(host, content, sparse),
+  );
+}
+
+/** Writes an empty file from start to end, so that it has its full size only once it is whole. Zeros take no room. */
+export function fillVolume(host: Host, volume: VolumeRef, content: Content): Promise<void> {
+  return send(host, volume, content, 0, true);
+}
+
+/** Writes over the bytes of a volume's file, which grows if need be and never shrinks. */
+export function writeVolume(host: Host, volume: VolumeRef, content: Content, offset = 0): Promise<void> {
+  return persistently(() => send(host, volume, content, offset, false));
+}
+
+/** The start of a volume's file, or all of it if it is shorter. */
+export function readVolume(host: Host, volume: VolumeRef, mostBytes: number): Promise<Buffer> {
+  return persistently(async () => {
+    const chunks: Buffer[] = [];
+    const args = { volume, offset: 0, length: mostBytes, flags: 0 };
+    await host.download(volumeCalls.download, args, (chunk) => chunks.push(chunk));
+    return Buffer.concat(chunks);
+  });
+}

@@ -1,0 +1,165 @@
+/** Finding volumes, and the single calls that make and remove them. */
+import { posix } from "node:path";
+import { done, pending, waitFor } from "../../lifecycle/wait";
+import type { Host } from "../host";
+import { ignoring, isLibvirtError, LibvirtError, type VolumeRef } from "../rpc";
+import { attributeAt, element, parseXml, renderXml, textAt } from "../xml";
+import { findPool, isFolder, type Pool, refreshPool, requireActive } from "./pools";
+import { poolCalls, volumeCalls } from "./procedures";
+
+export type VolumeFormat = "qcow2" | "raw";
+
+export interface Backing {
+  path: string;
+  format: string;
+}
+
+export interface Volume {
+  ref: VolumeRef;
+  name: string;
+  /** The pool's name. */
+  pool: string;
+  path: string;
+  /** libvirt's guess from the first bytes. A guest can make a raw volume look like anything. */
+  format: string;
+  /** The disk's size, if `format` is right. */
+  capacityBytes: number;
+  fileBytes: number;
+  backing?: Backing;
+  /** In seconds, by the host's clock. */
+  modifiedAt: number;
+}
+
+const MIB = 2 ** 20;
+
+/** Rounded up to whole MiB, which every format can hold exactly. */
+export const bytesOfGiB = (gib: number): number => Math.ceil(gib * 1024) * MIB;
+
+/** The size that a guest sees, when the volume is attached in this format. */
+export function sizeOf(volume: Volume, format: string): number {
+  return format === "raw" ? volume.fileBytes : volume.capacityBytes;
+}
+
+export function parseVolume(ref: VolumeRef, xml: string): Volume {
+  const root = parseXml(xml);
+  const capacityBytes = Number(textAt(root, "capacity"));
+  const backingPath = textAt(root, "backingStore/path");
+  return {
+    ref,
+    name: ref.name,
+    pool: ref.pool,
+    path: textAt(root, "target/path") ?? ref.key,
+    format: attributeAt(root, "target/format", "type") ?? "raw",
+    capacityBytes,
+    fileBytes: Number(textAt(root, "physical") ?? capacityBytes),
+    backing: backingPath
+      ? { path: backingPath, format: attributeAt(root, "backingStore/format", "type") ?? "raw" }
+      : undefined,
+    modifiedAt: Number(textAt(root, "target/timestamps/mtime")),
+  };
+}
+
+/** `undefined` also where libvirt still lists a volume whose file has gone. */
+export async function describeVolume(host: Host, ref: VolumeRef): Promise<Volume | undefined> {
+  const answer = await host.call(volumeCalls.xml, { volume: ref, flags: 0 }).catch(ignoring("noVolume"));
+  return answer && parseVolume(ref, answer.xml);
+}
+
+export async function currentVolume(host: Host, ref: VolumeRef): Promise<Volume> {
+  return parseVolume(ref, (await host.call(volumeCalls.xml, { volume: ref, flags: 0 })).xml);
+}
+
+/** What libvirt lists, which lacks files that came since it last read the folder. */
+export async function listVolumes(host: Host, pool: Pool): Promise<VolumeRef[]> {
+  return (await host.call(poolCalls.listVolumes, { pool: pool.ref, wanted: 1, flags: 0 })).volumes;
+}
+
+export async function listedVolume(host: Host, pool: Pool, name: string): Promise<VolumeRef | undefined> {
+  return (await host.call(volumeCalls.lookupByName, { pool: pool.ref, name }).catch(ignoring("noVolume")))
+    ?.volume;
+}
+
+/** `undefined` is proof: libvirt has read the pool's folder again. A stopped pool is an error. */
+export async function findVolume(host: Host, pool: Pool, name: string): Promise<Volume | undefined> {
+  requireActive(pool);
+  const look = async () => {
+    const ref = await listedVolume(host, pool, name);
+    return ref && describeVolume(host, ref);
+  };
+  return (await look()) ?? refreshPool(host, pool).then(look);
+}
+
+/**
+ * @param reference A path on the host, or `POOL/NAME`.
+ * @returns `undefined` also for a file in no pool, which libvirt cannot see.
+ */
+export async function lookUpVolume(host: Host, reference: string): Promise<Volume | undefined> {
+  if (isFolder(reference)) {
+    const listed = await host.call(volumeCalls.lookupByPath, { path: reference }).catch(ignoring("noVolume"));
+    if (listed) return describeVolume(host, listed.volume);
+  }
+  const pool = await findPool(host, posix.dirname(reference));
+  return pool && findVolume(host, pool, posix.basename(reference));
+}
+
+/** The volume once libvirt has seen that it has this format. It looks at uploaded bytes only later. */
+export async function recognised(
+  host: Host,
+  pool: Pool,
+  volume: Volume,
+  format: VolumeFormat,
+): Promise<Volume> {
+  const agrees = (seen: Volume) => seen.format === format || (seen.format === "iso" && format === "raw");
+  if (agrees(volume)) return volume;
+  await refreshPool(host, pool);
+  const seen = await currentVolume(host, volume.ref);
+  if (agrees(seen)) return seen;
+  throw new Error(
+    `libvirt takes ${volume.path} for a ${seen.format} image, not ${format}, so it was left as it is.`,
+  );
+}
+
+export function volumeXml(name: string, format: VolumeFormat, sizeBytes: number, backing?: Backing): string {
+  return renderXml(
+    element(
+      "volume",
+      {},
+      element("name", {}, name),
+      element("capacity", { unit: "bytes" }, sizeBytes),
+      element("allocation", { unit: "bytes" }, 0),
+      element(
+        "target",
+        {},
+        element("format", { type: format }),
+        // libvirt would choose version 0.10, which cannot discard or hold bitmaps.
+        format === "qcow2" && element("compat", {}, "1.1"),
+        element("permissions", {}, element("mode", {}, "0600")),
+      ),
+      backing &&
+        element(
+          "backingStore",
+          {},
+          element("path", {}, backing.path),
+          element("format", { type: backing.format }),
+        ),
+    ),
+  );
+}
+
+export async function allocate(host: Host, pool: Pool, xml: string): Promise<VolumeRef> {
+  return (await host.call(volumeCalls.create, { pool: pool.ref, xml, flags: 0 })).volume;
+}
+
+/** Waits while libvirt is still writing or copying the volume, as it may be for a client that has died. */
+export async function removeVolume(host: Host, ref: VolumeRef): Promise<void> {
+  const remove = () =>
+    host.call(volumeCalls.delete, { volume: ref, flags: 0 }).catch(async (error: unknown) => {
+      if (!isLibvirtError(error, "operationInvalid")) return ignoring("noVolume")(error);
+      const pool = await findPool(host, ref.pool);
+      if (pool) requireActive(pool);
+      return error;
+    });
+  const judge = (answer: unknown) =>
+    answer instanceof LibvirtError ? pending(`waiting: ${answer.reason}`) : done();
+  await waitFor(remove, judge, host.operation);
+}
