@@ -8,13 +8,25 @@ export function asSecret(value: unknown): unknown {
   return value === undefined ? undefined : { ...SIGNATURE, value };
 }
 
-export function withSecretsAt(value: unknown, paths: readonly Path[]): unknown {
+/**
+ * Where the engine already holds a plain map under the same key, recent versions drop the mark from a secret
+ * map that we return. So inputs and outputs carry it on their entries too.
+ */
+function secretThroughout(value: unknown): unknown {
+  if (!isRecord(value)) return asSecret(value);
+  return asSecret(
+    Object.fromEntries(Object.entries(value).map(([key, child]) => [key, secretThroughout(child)])),
+  );
+}
+
+export function withSecretsAt(value: unknown, paths: readonly Path[], mark = secretThroughout): unknown {
   if (paths.length === 0) return value;
-  if (paths.some((path) => path.length === 0)) return asSecret(value);
+  if (paths.some((path) => path.length === 0)) return mark(value);
   const wrap = (child: unknown, key: string | number) =>
     withSecretsAt(
       child,
       paths.filter((path) => path[0] === key).map((path) => path.slice(1)),
+      mark,
     );
   if (Array.isArray(value)) return value.map(wrap);
   if (!isRecord(value)) return value;

@@ -4,7 +4,7 @@ import { isSame, pick, secretPaths, withDefaults } from "./fields";
 import type { Meta, Properties, Request } from "./meta";
 import type { Call } from "./operation";
 import { type Path, valueAt } from "./paths";
-import { withSecretsAt } from "./secrets";
+import { asSecret, withSecretsAt } from "./secrets";
 
 /** Raise this only together with a migration in `decodeState`, and a fixture of the format before. */
 export const STATE_FORMAT = 1;
@@ -91,11 +91,17 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
     format: STATE_FORMAT,
     trouble: state.trouble && { ...state.trouble, reason: call.redact(state.trouble.reason) },
   };
-  const paths = [
-    ...hiddenOutputs.map((output) => [output]),
-    ...[...hiddenInputs, ...(secret.includes("name") ? [["name"]] : [])].map((path) => ["__state", ...path]),
-  ];
-  return toWire(withSecretsAt({ ...outputs, __id: state.id, __state: record }, paths));
+  const __state = withSecretsAt(
+    record,
+    [...hiddenInputs, ...(secret.includes("name") ? [["name"]] : [])],
+    asSecret,
+  );
+  return toWire(
+    withSecretsAt(
+      { ...outputs, __id: state.id, __state },
+      hiddenOutputs.map((output) => [output]),
+    ),
+  );
 }
 
 export function decodeState(properties: Properties): State {
