@@ -12,6 +12,10 @@ from lab.paths import STATE
 _QEMU_USER = "libvirt-qemu"
 _QEMU_ID = 64055
 
+# An account with no privileges, for session daemons. It exists only inside a host.
+TENANT = "tenant"
+TENANT_ID = 64100
+
 # QEMU is unprivileged and libvirt hands it each disk, as on a real host, so wrong permissions show.
 _QEMU_CONF = """\
 security_driver = "none"
@@ -20,9 +24,10 @@ namespaces = [ ]
 """
 
 
-def _with_account(database: Path, entry: str) -> str:
-    others = [line for line in database.read_text().splitlines() if not line.startswith(f"{_QEMU_USER}:")]
-    return "\n".join([*others, entry, ""])
+def _with_accounts(database: Path, *entries: str) -> str:
+    names = {entry.partition(":")[0] for entry in entries}
+    others = [line for line in database.read_text().splitlines() if line.partition(":")[0] not in names]
+    return "\n".join([*entries, *others, ""])
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Host:
     uuid: str
     bridge: str
     subnet: str
+    # With certificates, the host also listens on the lab's loopback for TCP and TLS.
+    certificates: Path | None = None
 
     @property
     def folder(self) -> Path:
@@ -45,6 +52,9 @@ class Host:
     @property
     def uri(self) -> str:
         return f"qemu+unix:///system?socket={self.socket}"
+
+    def home(self, account: str) -> Path:
+        return self.folder / "lib" / "homes" / account
 
     def inside(self, command: Command) -> Command:
         """The same command, seeing this host's files at libvirt's usual paths."""
@@ -63,7 +73,8 @@ class Host:
         namespace.start_daemon(
             logger, self.inside(["virtlogd"]), ready=self.socket.with_name("virtlogd-sock").exists
         )
-        namespace.start_daemon(self.name, self.inside(["libvirtd"]), ready=self._answers)
+        daemon = ["libvirtd", "--listen"] if self.certificates else ["libvirtd"]
+        namespace.start_daemon(self.name, self.inside(daemon), ready=self._answers)
         self._provide("pool", self._pool_xml())
         self._provide("net", self._network_xml())
 
@@ -75,12 +86,17 @@ class Host:
         return True
 
     def _write_settings(self) -> None:
-        account = f"{_QEMU_USER}:x:{_QEMU_ID}:"
+        qemu, tenant = f"{_QEMU_USER}:x:{_QEMU_ID}:", f"{TENANT}:x:{TENANT_ID}:"
         files = {
-            "etc/libvirtd.conf": self._libvirtd_conf(),
+            "etc/libvirtd.conf": self._libvirtd_conf() + self._listeners_conf(),
             "etc/qemu.conf": _QEMU_CONF,
-            "passwd": _with_account(Path("/etc/passwd"), f"{account}{_QEMU_ID}::/var/lib/libvirt:/bin/false"),
-            "group": _with_account(Path("/etc/group"), account),
+            "passwd": _with_accounts(
+                Path("/etc/passwd"),
+                "root:x:0:0::/var/lib/libvirt/homes/root:/bin/sh",
+                f"{qemu}{_QEMU_ID}::/var/lib/libvirt:/bin/false",
+                f"{tenant}{TENANT_ID}::/var/lib/libvirt/homes/{TENANT}:/bin/sh",
+            ),
+            "group": _with_accounts(Path("/etc/group"), qemu, tenant),
         }
         for folder in ("etc", "images"):
             (self.folder / folder).mkdir(parents=True, exist_ok=True)
@@ -95,6 +111,19 @@ auth_unix_rw = "none"
 unix_sock_ro_perms = "0700"
 unix_sock_rw_perms = "0700"
 log_outputs = "3:stderr"
+"""
+
+    def _listeners_conf(self) -> str:
+        if self.certificates is None:
+            return ""
+        return f"""\
+listen_addr = "127.0.0.1"
+listen_tcp = 1
+listen_tls = 1
+auth_tcp = "none"
+ca_file = "{self.certificates / "cacert.pem"}"
+cert_file = "{self.certificates / "servercert.pem"}"
+key_file = "{self.certificates / "serverkey.pem"}"
 """
 
     def _pool_xml(self) -> str:
