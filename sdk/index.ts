@@ -3,3 +3,5 @@ export type { CloudInitArgs, ForeignMap, SaltMinionArgs, SeedArgs, SeedFileArgs 
 export type { LibvirtHostArgs } from "./libvirt-host";
 export type { CloudArgs, OpenStackArgs } from "./cloud";
 export { GlanceImportedImage, type GlanceImportedImageArgs } from "./glance-imported-image";
+export type * from "./libvirt-devices";
+export { LibvirtDomain, type LibvirtDomainArgs } from "./libvirt-domain";

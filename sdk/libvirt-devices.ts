@@ -1,0 +1,182 @@
+import type { Input } from "@pulumi/pulumi";
+
+/** A volume that is on the libvirt host already. */
+export interface HostImageArgs {
+  /** The volume's name in `pool`, or its path on the host. */
+  volume: Input<string>;
+  /**
+   * The pool that holds the volume.
+   * @default the disk's pool
+   */
+  pool?: Input<string>;
+}
+
+/** A disk of a VM: empty (`sizeGiB` alone), made from an `image`, or an existing `volume`. */
+export interface DiskArgs {
+  /**
+   * What tells this disk from the others when the list changes. A short, plain name is also its serial, so
+   * the guest finds it under `/dev/disk/by-id`. A new name means a new disk; the old one is detached and kept.
+   * @default "disk0", "disk1" and so on, by position among the disks that have no `volume`
+   */
+  name?: Input<string>;
+  /**
+   * What the disk starts as: an http(s) URL, a path on the machine that runs Pulumi, or a volume on the host.
+   * An ISO image becomes a CD-ROM. **Changing it replaces the VM**, unless `checksum` stays the same.
+   */
+  image?: Input<string | HostImageArgs>;
+  /**
+   * The digest of the image as published (hex, or `"sha256:…"`), or the URL of a SHA256SUMS file.
+   * **Changing it replaces the VM.**
+   */
+  checksum?: Input<string>;
+  /**
+   * The size, which may be a fraction. It grows in place, and never shrinks.
+   * @default the image's size
+   */
+  sizeGiB?: Input<number>;
+  /**
+   * The format of the disk's file. **Changing it replaces the VM.**
+   * @default "qcow2"; for a `volume`, what libvirt takes it for
+   */
+  format?: Input<"qcow2" | "raw">;
+  /**
+   * How the guest sees the disk. Changing it restarts the VM.
+   * @default "virtio", and "scsi" for a CD-ROM
+   */
+  bus?: Input<"virtio" | "scsi" | "sata" | "ide" | "usb">;
+  /**
+   * Whether the disk is a thin layer over a shared copy of its image, or a copy of its own. It only counts
+   * when the disk is made.
+   * @default "overlay", and "full" for a raw disk
+   */
+  clone?: Input<"overlay" | "full">;
+  /**
+   * The pool's name, or a folder on the host. **Moving a disk to another pool replaces the VM.**
+   * @default the VM's pool
+   */
+  pool?: Input<string>;
+  /**
+   * An existing volume, by its name in `pool` or its path on the host. It is attached as it is and never
+   * deleted, so its data outlives the VM.
+   * @example { volume: data.path }
+   */
+  volume?: Input<string>;
+}
+
+/** The port of a switch that a NIC is plugged into. */
+export interface VirtualPortArgs {
+  /** The kind of switch. */
+  type: Input<"openvswitch">;
+  /**
+   * The UUID by which the switch knows the port.
+   * @default one that libvirt makes
+   */
+  interfaceId?: Input<string>;
+}
+
+/** A network card, on either a libvirt `network` or a `bridge` of the host. */
+export interface NicArgs {
+  /** The name of a libvirt network. It changes while the VM runs. */
+  network?: Input<string>;
+  /** The name of a bridge on the host. It changes while the VM runs. */
+  bridge?: Input<string>;
+  /**
+   * The MAC address. A new one means a new card.
+   * @default a generated one, which stays with the card
+   */
+  mac?: Input<string>;
+  /**
+   * The card that QEMU presents, such as `"e1000"`. Changing it restarts the VM.
+   * @default "virtio"
+   */
+  model?: Input<string>;
+  /** Needed where `bridge` belongs to Open vSwitch. Changing it restarts the VM. */
+  virtualport?: Input<VirtualPortArgs>;
+}
+
+/** The firmware, in more detail than `firmware` gives. */
+export interface LoaderArgs {
+  /**
+   * The firmware's file on the host.
+   * @default the EFI firmware that libvirt picks
+   */
+  path?: Input<string>;
+  /**
+   * How the file at `path` is mapped.
+   * @default "pflash"
+   */
+  type?: Input<"pflash" | "rom">;
+  /**
+   * Whether the guest is kept from writing to the file at `path`.
+   * @default true
+   */
+  readonly?: Input<boolean>;
+  /**
+   * Whether the firmware does Secure Boot.
+   * @default false
+   */
+  secure?: Input<boolean>;
+  /**
+   * The file on the host from which the VM's NVRAM is first copied.
+   * @default the one that libvirt knows for `path`
+   */
+  nvramTemplate?: Input<string>;
+}
+
+/** A limit on the entropy that a guest may draw. */
+export interface RngRateArgs {
+  /** How many bytes in each period. */
+  bytes: Input<number>;
+  /**
+   * The length of a period.
+   * @default 1000
+   */
+  periodMs?: Input<number>;
+}
+
+/** A random number generator. */
+export interface RngArgs {
+  /**
+   * The host's source of entropy.
+   * @default "/dev/urandom"
+   */
+  backend?: Input<string>;
+  /**
+   * Where the entropy comes from: the file `backend` (`"random"`), or QEMU's own generator (`"builtin"`).
+   * @default "random"
+   */
+  model?: Input<"random" | "builtin">;
+  /**
+   * How fast the guest may read.
+   * @default no limit
+   */
+  rate?: Input<RngRateArgs>;
+}
+
+/** A VNC server for the VM's screen. */
+export interface VncArgs {
+  /**
+   * The host's address to listen on.
+   * @default "127.0.0.1"
+   */
+  listen?: Input<string>;
+  /**
+   * The TCP port, from 5900 up.
+   * @default a free one
+   */
+  port?: Input<number>;
+  /**
+   * At most eight characters, which is all that VNC checks. It is kept as a secret.
+   * @default none
+   */
+  password?: Input<string>;
+}
+
+/** A serial console. */
+export interface ConsoleArgs {
+  /**
+   * A file on the host to which all that the guest prints is added. It stays when the VM is deleted.
+   * @default none
+   */
+  logPath?: Input<string>;
+}
