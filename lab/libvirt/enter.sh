@@ -22,6 +22,11 @@ mount --bind "$folder/group" /etc/group
 mount -t sysfs sysfs /sys
 
 # libvirt offers KVM wherever this device opens, even if the processor cannot run it.
-[ ! -e /dev/kvm ] || mount --bind /dev/null /dev/kvm
+# What covers it must be closed to QEMU's account, or libvirt probes QEMU afresh for every call that needs it.
+if [ -e /dev/kvm ]; then
+  touch "$folder/no-kvm"
+  chmod 000 "$folder/no-kvm"
+  mount --bind "$folder/no-kvm" /dev/kvm
+fi
 
 exec "$@"
