@@ -1,14 +1,14 @@
 /** Gets an image's data into Glance by the method that was asked for, or the best one there is. */
 import { redactUrl } from "../images";
 import type { CreateContext } from "../lifecycle/definition";
-import { messageOf } from "../lifecycle/errors";
 import { hasStatus, type Session } from "../openstack";
 import type { Image } from "./api";
-import { Draft, ImportFailure, isBlank, isImporting } from "./draft";
+import { Draft, isBlank, isImporting } from "./draft";
 import { type Formats, settleFormats } from "./formats";
 import { verifyFetched } from "./held";
 import type { Outputs, Sourced } from "./inputs";
 import { isFetchedByGlance, suitsWebDownload } from "./method";
+import { ImportFailure, refusalToFetch } from "./refusals";
 import { sendFromHere } from "./send";
 import { importByTask } from "./task";
 import { survey } from "./validate";
@@ -20,8 +20,7 @@ async function webDownload(draft: Draft, formats: Formats): Promise<Image> {
     if (!isImporting(image) && image.status !== "active") {
       if (!isBlank(image)) image = await draft.reopen(image, formats);
       await draft.startImport(image.id, { name: "web-download", uri: location }).catch((error: unknown) => {
-        if (!hasStatus(error, 400, 403, 404)) throw error;
-        throw new ImportFailure(`Glance refused to fetch ${redactUrl(location)}: ${messageOf(error)}`);
+        throw hasStatus(error, 400, 403, 404) ? refusalToFetch(location, error) : error;
       });
     }
     return await draft.imported(image.id, redactUrl(location));

@@ -9,12 +9,9 @@ import type { Formats } from "./formats";
 import type { Outputs, Sourced } from "./inputs";
 import { newImageFields } from "./metadata";
 import { importProgress, mayHaveFailed } from "./progress";
-import { explainVisibility } from "./refusals";
+import { explainVisibility, ImportFailure } from "./refusals";
 
 export const MOST_TRIES = 4;
-
-/** Glance would not take the data this way, or failed to. Another way may work. */
-export class ImportFailure extends Error {}
 
 export async function findMarked({ session }: Context<Session>, mark: Mark): Promise<Marked[]> {
   const images = await new Glance(session).images({ [OWNER_LABEL]: mark.owner });

@@ -5,7 +5,8 @@ import type { Algorithm, Digest } from "../images/checksum";
 import { ChecksumError } from "../images/verify";
 import { InputError } from "../lifecycle/errors";
 import type { Image } from "./api";
-import { type Draft, ImportFailure, MOST_TRIES } from "./draft";
+import { type Draft, MOST_TRIES } from "./draft";
+import { ImportFailure } from "./refusals";
 
 export function reportedDigest(image: Image, algorithm: Algorithm): string | undefined {
   if (image.os_hash_algo === algorithm && image.os_hash_value) return image.os_hash_value;

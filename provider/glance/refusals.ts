@@ -1,6 +1,14 @@
-/** Glance answers 403 to many things. These errors say which it was, and the way out. */
+/** What Glance will not do, in words that name the way out. */
+import { redactUrl } from "../images";
 import { InputError, messageOf } from "../lifecycle/errors";
 import { hasStatus } from "../openstack";
+
+/** Glance would not take the data this way, or failed to. Another way may work. */
+export class ImportFailure extends Error {}
+
+export function refusalToFetch(location: string, error: unknown): ImportFailure {
+  return new ImportFailure(`Glance refused to fetch ${redactUrl(location)}: ${messageOf(error)}`);
+}
 
 /** @param visibility What the refused call was setting, if anything. */
 export function explainVisibility(error: unknown, visibility: unknown): unknown {

@@ -9,6 +9,7 @@ import type { Formats } from "./formats";
 import { newImageFields } from "./metadata";
 import { tasksForbidden } from "./method";
 import { taskProgress } from "./progress";
+import { refusalToFetch } from "./refusals";
 
 /** How far back to look for the task of a request whose reply was lost, or of a run that crashed. */
 const RECENT = 50;
@@ -31,6 +32,7 @@ async function startTask({ glance, context, inputs }: Draft, formats: Formats): 
   const format = inputs.importFromFormat ?? formats.disk;
   const input = { import_from: inputs.location, import_from_format: format, image_properties: fields };
   return glance.startTask(input).catch((error: unknown) => {
+    if (hasStatus(error, 400)) throw refusalToFetch(inputs.location, error);
     throw hasStatus(error, 403) ? tasksForbidden(error) : error;
   });
 }
@@ -43,7 +45,7 @@ async function follow(
 ): Promise<Task> {
   let last = started;
   const look = async (): Promise<Progress> => {
-    const task = await glance.task(last.id);
+    const task = await glance.task(started.id);
     const progress = taskProgress(task, last);
     last = task ?? last;
     if (progress.state === "failed")

@@ -57,20 +57,33 @@ function* bunzip(bytes: Bytes): Generator<Uint8Array> {
   }
 }
 
-async function* unzstd(bytes: Bytes): AsyncGenerator<Uint8Array> {
+async function* unzstd(bytes: Bytes, whole: boolean): AsyncGenerator<Uint8Array> {
   const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
   await decoder.init();
   let idleTurns = 0;
+  let wanted = true;
   function* input() {
-    for (const slice of slices(bytes, CHUNK)) {
+    for (const slice of slices(bytes, whole ? CHUNK : 512)) {
+      if (!wanted) return;
       idleTurns = 0;
       yield slice;
     }
   }
-  for (const chunk of decoder.decodeStreaming(input())) {
+  const output = decoder.decodeStreaming(input());
+  const next = () => {
+    const step = output.next();
     // On bad data the decoder does not throw: it takes no input and yields nothing, for ever.
-    if (chunk.length > 0) yield chunk;
-    else if (++idleTurns > CHUNK) throw new Error("it is corrupt, or needs a window over 128 MiB");
+    if (!step.done && step.value.length === 0 && ++idleTurns > CHUNK) {
+      throw new Error("it is corrupt, or needs a window over 128 MiB");
+    }
+    return step.done ? undefined : step.value;
+  };
+  try {
+    for (let chunk = next(); chunk; chunk = next()) if (chunk.length > 0) yield chunk;
+  } finally {
+    // It frees its window only at the end of its input, and a preview may look at many images.
+    wanted = false;
+    while (!whole && next());
   }
 }
 
@@ -98,10 +111,10 @@ export async function decompressHead(start: Bytes, compression: Compression): Pr
   try {
     for await (const chunk of DECODERS[compression](start, false)) {
       chunks.push(chunk);
-      if ((length += chunk.length) >= HEAD_BYTES) return Buffer.concat(chunks, HEAD_BYTES);
+      if ((length += chunk.length) >= HEAD_BYTES) break;
     }
   } catch {
     // A file's start alone is bound to end badly. Real damage is found when the whole is read.
   }
-  return undefined;
+  return length >= HEAD_BYTES ? Buffer.concat(chunks, HEAD_BYTES) : undefined;
 }

@@ -7,7 +7,7 @@ import { keyOf, leftovers, readRecord, workPath, writeRecord } from "./cache";
 import { type Digest, Hasher } from "./checksum";
 import { hashFile, Writer } from "./files";
 import { get, Interruption, persist, type Reply } from "./http";
-import { meter, sizeGuard } from "./size";
+import { meter, sizeGuard, TooLargeError } from "./size";
 import { redactUrl } from "./source";
 import { ChecksumError, verify } from "./verify";
 
@@ -139,8 +139,9 @@ export async function download(
     return await complete();
   } catch (error) {
     const diskFailed = error instanceof Error && "syscall" in error;
-    if (error instanceof ChecksumError || diskFailed || transfer.length === 0)
-      await rm(path, { force: true });
+    const isUseless =
+      error instanceof ChecksumError || error instanceof TooLargeError || transfer.length === 0;
+    if (diskFailed || isUseless) await rm(path, { force: true });
     throw error;
   } finally {
     await file.close();

@@ -19,6 +19,8 @@ export function meter(operation: Operation, verb: string, total: number | undefi
   };
 }
 
+export class TooLargeError extends SourceError {}
+
 const LIMIT_SETTING = "PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB";
 
 /** Returns a function that refuses a size past the limit, which stops an endless download or expansion. */
@@ -27,7 +29,7 @@ export function sizeGuard(label: string): (bytes: number) => void {
   if (!(limit > 0)) throw new SourceError(`${LIMIT_SETTING} must be a number of GiB above zero.`);
   return (bytes) => {
     if (bytes <= limit) return;
-    throw new SourceError(
+    throw new TooLargeError(
       `${label} is larger than ${formatBytes(limit)}. To allow it, raise ${LIMIT_SETTING}.`,
     );
   };

@@ -82,7 +82,7 @@ export async function behindProxy<T>(
     if (answer === "drop") return incoming.socket.destroy();
     if (answer)
       return outgoing
-        .writeHead(answer[0], { "content-type": "application/json" })
+        .writeHead(answer[0], { "content-type": "application/json", "x-openstack-request-id": "req-proxy" })
         .end(JSON.stringify(answer[1]));
     const { reply, bytes } = await pass();
     return outgoing.writeHead(reply.statusCode, reply.headers).end(bytes);

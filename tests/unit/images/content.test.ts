@@ -71,11 +71,14 @@ describe("an image's content", () => {
     assert.deepEqual(cachedFiles(/image|expanding/), []);
   });
 
-  it("is refused before the download when the server says that it is past the limit", async () => {
+  it("is refused when a download is past the limit, whether or not the server says so", async () => {
     const location = server.publish(LINES).url;
     await withEnv({ PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB: "0.0001" }, async () => {
       await assert.rejects(peekImage({ location }, operation()), /is larger than/);
       await assert.rejects(fetched({ location }), /is larger than/);
+      const endless = server.publish("", { intercept: (_, response) => (response.write(LINES), true) });
+      await assert.rejects(fetched({ location: endless.url }), /is larger than/);
+      assert.deepEqual(cachedFiles(/partial/), []);
     });
   });
 

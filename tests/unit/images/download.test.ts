@@ -5,6 +5,7 @@ import { readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
 import { localContentHash, peekImage, withImage } from "../../../provider/images";
 import { cacheFolder } from "../../../provider/images/cache";
 import { digestOf, localFile, rawImage, useEmptyCache, useImageServer } from "../../support/images";
@@ -22,10 +23,20 @@ describe("fetching an image", () => {
     assert.equal(image.sha256, digestOf(expected));
   };
 
-  function inAnotherProcess(source) {
-    const program = `require(${JSON.stringify(require.resolve("./fetching"))}).fetched(${JSON.stringify(source)})
+  function inAnotherProcess(source, limit = ":") {
+    // With a listener, a write past the limit fails as it does on a full disk, and does not kill.
+    const program = `process.on("SIGXFSZ", () => {});
+      require(${JSON.stringify(require.resolve("./fetching"))}).fetched(${JSON.stringify(source)})
       .then((image) => console.log(image.sha256))`;
-    return spawn(process.execPath, ["--require=tsx/cjs", "-e", program]);
+    return spawn("sh", [
+      "-c",
+      `${limit}; exec "$@"`,
+      "sh",
+      process.execPath,
+      "--require=tsx/cjs",
+      "-e",
+      program,
+    ]);
   }
 
   it("verifies each kind of digest and a checksum file, and shows progress", async () => {
@@ -194,6 +205,14 @@ describe("fetching an image", () => {
       for (const old of [path, foreign]) utimesSync(old, 0, 0);
       const { sha256 } = await fetched({ location: server.publish(rawImage()).url });
       assert.deepEqual(cachedFiles(/image|notes/).sort(), [`${sha256}.image`, "notes.json"]);
+    });
+
+    it("says so when its disk fills, and leaves nothing there", async () => {
+      for (const published of [bytes, gzipSync(Buffer.alloc(bytes.length, 1))]) {
+        const child = inAnotherProcess({ location: server.publish(published).url }, "ulimit -f 2048");
+        assert.match(await text(child.stderr), /The image cache in .* failed: EFBIG.*Make room/);
+        assert.deepEqual(cachedFiles(/image|partial|expanding|lock/), []);
+      }
     });
 
     it("names its folder and the setting when it cannot be written", async () => {
