@@ -5,3 +5,11 @@ export type { CloudArgs, OpenStackArgs } from "./cloud";
 export { GlanceImportedImage, type GlanceImportedImageArgs } from "./glance-imported-image";
 export type * from "./libvirt-devices";
 export { LibvirtDomain, type LibvirtDomainArgs } from "./libvirt-domain";
+export { NovaServer } from "./nova-server";
+export type {
+  NovaBootVolumeArgs,
+  NovaFileArgs,
+  NovaFloatingIpArgs,
+  NovaNetworkArgs,
+  NovaServerArgs,
+} from "./nova-server";

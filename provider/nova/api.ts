@@ -1,0 +1,139 @@
+/** The records of Nova and Neutron that a server is made of, and the calls that read them. */
+import {
+  atLeast,
+  type CallOptions,
+  hasStatus,
+  path,
+  type Port as KnownPort,
+  type Service,
+  type Session,
+  type Volume,
+} from "../openstack";
+
+export interface Server {
+  id: string;
+  name: string;
+  status: string;
+  /** Empty text for a server that boots from a volume. */
+  image: { id: string } | "";
+  flavor: { id: string };
+  metadata: Record<string, string>;
+  key_name?: string | null;
+  config_drive?: string;
+  accessIPv4?: string;
+  accessIPv6?: string;
+  fault?: { message: string };
+  "OS-EXT-AZ:availability_zone"?: string;
+  "OS-EXT-STS:task_state"?: string | null;
+  "OS-SRV-USG:launched_at"?: string | null;
+  "os-extended-volumes:volumes_attached"?: { id: string; delete_on_termination?: boolean }[];
+}
+
+export interface Flavor {
+  id: string;
+  name: string;
+  ram: number;
+  disk: number;
+}
+
+export interface Image {
+  id: string;
+  name: string | null;
+  status: string;
+  min_ram: number;
+  min_disk: number;
+  size: number | null;
+  virtual_size?: number | null;
+}
+
+export interface Port extends KnownPort {
+  port_security_enabled?: boolean;
+  created_at?: string;
+}
+
+export interface FloatingIp {
+  id: string;
+  floating_ip_address: string;
+  floating_network_id: string;
+  port_id: string | null;
+  description?: string;
+  revision_number?: number;
+}
+
+/** The microversions at which what we use came or went. */
+export const VERSIONS = {
+  deleteOnTermination: "2.3",
+  tags: "2.52",
+  lastWithFiles: "2.56",
+  volumeType: "2.67",
+};
+
+export async function offers(session: Session, version: string): Promise<boolean> {
+  return atLeast((await session.service("compute").microversions()).max, version);
+}
+
+/** Nova at this microversion, or at its oldest if it does not go that far. */
+export async function novaAt(session: Session, version: string): Promise<Service> {
+  const nova = session.service("compute");
+  return (await offers(session, version)) ? nova.at(version) : nova;
+}
+
+export async function findServer(session: Session, id: string): Promise<Server | undefined> {
+  const nova = await novaAt(session, VERSIONS.deleteOnTermination);
+  const server = (await nova.find<{ server: Server }>(path`/servers/${id}`))?.server;
+  return server && !["DELETED", "SOFT_DELETED"].includes(server.status) ? server : undefined;
+}
+
+export async function getServer(session: Session, id: string): Promise<Server> {
+  const server = await findServer(session, id);
+  if (!server)
+    throw new Error(`The server ${id} has been deleted. Run \`pulumi up --refresh\` to make another.`);
+  return server;
+}
+
+export async function act(session: Session, id: string, action: object): Promise<void> {
+  await session.service("compute").post(path`/servers/${id}/action`, action);
+}
+
+export function attachedVolumes(server: Server): { id: string; delete_on_termination?: boolean }[] {
+  return server["os-extended-volumes:volumes_attached"] ?? [];
+}
+
+export function volumesDeletedWith(server: Server): string[] {
+  return attachedVolumes(server).flatMap((volume) => (volume.delete_on_termination ? [volume.id] : []));
+}
+
+export async function findVolume(session: Session, id: string): Promise<Volume | undefined> {
+  return (await session.service("volume").find<{ volume: Volume }>(path`/volumes/${id}`))?.volume;
+}
+
+/** Oldest first. */
+export async function portsOf(session: Session, serverId: string): Promise<Port[]> {
+  const query = { device_id: serverId };
+  const ports = await session.service("network").list<Port>("/ports", "ports", { query });
+  const age = (port: Port) => `${port.created_at} ${port.id}`;
+  return ports.sort((a, b) => age(a).localeCompare(age(b)));
+}
+
+/** `undefined` where Neutron has no routers, and so no floating IPs. */
+export async function listFloatingIps(
+  session: Session,
+  query: CallOptions["query"],
+): Promise<FloatingIp[] | undefined> {
+  try {
+    return await session.service("network").list<FloatingIp>("/floatingips", "floatingips", { query });
+  } catch (error) {
+    if (hasStatus(error, 404) && !(await hasRouters(session))) return undefined;
+    throw error;
+  }
+}
+
+export async function hasRouters(session: Session): Promise<boolean> {
+  const extensions = await session.service("network").list<{ alias: string }>("/extensions", "extensions");
+  return extensions.some(({ alias }) => alias === "router");
+}
+
+export async function floatingIpsOn(session: Session, ports: Port[]): Promise<FloatingIp[]> {
+  if (ports.length === 0) return [];
+  return (await listFloatingIps(session, { port_id: ports.map(({ id }) => id) })) ?? [];
+}

@@ -1,0 +1,181 @@
+/** What the cloud would refuse, found before anything is made or deleted. */
+import { isDeepStrictEqual } from "node:util";
+import type { Context, Field, Review } from "../lifecycle/definition";
+import { InputError, TakenError } from "../lifecycle/errors";
+import { path, type Session } from "../openstack";
+import type { Identified } from "./aliases";
+import { findVolume, type Flavor, type Image, offers, type Port, VERSIONS } from "./api";
+import { allocatedFor } from "./floating";
+import { findFlavor, resolve, type Resolved, resolveFlavor } from "./references";
+import type { Inputs, Outputs } from "./schema";
+
+const GIB = 2 ** 30;
+
+export function requireBasics(inputs: Inputs, unknown: ReadonlySet<string> = new Set()): void {
+  for (const field of ["image", "flavor"] as const) {
+    if (inputs[field] !== undefined || unknown.has(field)) continue;
+    throw new InputError(field, `is required to make a server. Set it to the ${field}'s name or id.`);
+  }
+}
+
+export function checkFit(image: Image, flavor: Flavor, bootVolume: Inputs["bootVolume"]): void {
+  if (flavor.ram < image.min_ram) {
+    throw new InputError(
+      "flavor",
+      `has ${flavor.ram} MiB of memory. Choose one with the image's ${image.min_ram}.`,
+    );
+  }
+  const needed = Math.max(
+    image.min_disk,
+    Math.ceil(Math.max(image.size ?? 0, image.virtual_size ?? 0) / GIB),
+  );
+  if (bootVolume && bootVolume.sizeGiB < needed) {
+    throw new InputError("bootVolume.sizeGiB", `is too small for the image. Make it at least ${needed}.`);
+  }
+  // A flavor with no disk size takes the image's.
+  if (!bootVolume && flavor.disk > 0 && flavor.disk < needed) {
+    throw new InputError(
+      "flavor",
+      `has a disk of ${flavor.disk} GiB, and the image needs ${needed}. Choose a larger one, or set bootVolume.`,
+    );
+  }
+}
+
+async function checkFiles(session: Session, files: NonNullable<Inputs["files"]>): Promise<void> {
+  type Limits = { limits: { absolute: { maxPersonality?: number; maxPersonalitySize?: number } } };
+  const { limits } = await session.service("compute").get<Limits>("/limits");
+  const { maxPersonality: count = -1, maxPersonalitySize: bytes = -1 } = limits.absolute;
+  if (count >= 0 && files.length > count) {
+    throw new InputError("files", `this cloud takes at most ${count}. Write the rest from userData.`);
+  }
+  const index = files.findIndex(({ content }) => bytes >= 0 && Buffer.byteLength(content) > bytes);
+  if (index < 0) return;
+  throw new InputError(
+    ["files", index, "content"],
+    `is over this cloud's ${bytes} bytes. Write it from userData.`,
+  );
+}
+
+async function checkKeyPair(session: Session, name: string): Promise<void> {
+  if (await session.service("compute").find(path`/os-keypairs/${name}`)) return;
+  throw new InputError("keyName", `this user has no key pair "${name}". See \`openstack keypair list\`.`);
+}
+
+async function checkZone(session: Session, zone: string): Promise<void> {
+  // An admin may add a host after a colon, with or without a zone.
+  const [name] = zone.split(":");
+  const nova = session.service("compute");
+  const zones = await nova.list<{ zoneName: string }>("/os-availability-zone", "availabilityZoneInfo");
+  const names = zones.map(({ zoneName }) => zoneName);
+  if (!name || names.includes(name)) return;
+  throw new InputError("availabilityZone", `there is no zone "${name}". Use one of: ${names.join(", ")}.`);
+}
+
+async function checkVolumeType(session: Session, type: string): Promise<void> {
+  const field = "bootVolume.type";
+  if (!(await offers(session, VERSIONS.volumeType))) {
+    throw new InputError(
+      field,
+      `needs Nova's microversion ${VERSIONS.volumeType}, which this cloud lacks. Remove it.`,
+    );
+  }
+  const types = await session.service("volume").list<Identified>("/types", "volume_types");
+  if (types.some(({ id, name }) => [id, name].includes(type))) return;
+  const names = types.map(({ name }) => name).join(", ");
+  throw new InputError(field, `no volume type has the name or id "${type}". Use one of: ${names}.`);
+}
+
+/** Nova picks the network itself only where there is no choice. */
+async function checkDefaultNetwork(session: Session): Promise<void> {
+  const list = (query: Record<string, string>) =>
+    session.service("network").list<Identified>("/networks", "networks", { query });
+  const usable = await Promise.all([
+    list({ tenant_id: session.projectId, shared: "false" }),
+    list({ shared: "true" }),
+  ]);
+  const names = usable.flat().map(({ id, name }) => name || id);
+  if (names.length < 2) return;
+  throw new InputError(
+    "networks",
+    `is needed, since this project has several. Choose from: ${names.join(", ")}.`,
+  );
+}
+
+/** Only what has changed is asked about: the image of a running server may well have been retired. */
+export async function validate(
+  { session }: Context<Session>,
+  known: Inputs,
+  unknown: ReadonlySet<Field<Inputs>>,
+  olds?: Inputs,
+): Promise<void> {
+  if (!olds) requireBasics(known, unknown);
+  const isNew = ([field, value]: [string, unknown]) =>
+    !isDeepStrictEqual(olds?.[field as Field<Inputs>], value);
+  const inputs: Inputs = Object.fromEntries(Object.entries(known).filter(isNew));
+  const { files, keyName, availabilityZone, bootVolume } = inputs;
+  const [{ image, flavor }] = await Promise.all([
+    resolve(session, inputs),
+    files?.length && checkFiles(session, files),
+    keyName && checkKeyPair(session, keyName),
+    availabilityZone && checkZone(session, availabilityZone),
+    bootVolume?.type && checkVolumeType(session, bootVolume.type),
+    !olds && !known.networks?.length && !unknown.has("networks") && checkDefaultNetwork(session),
+  ]);
+  if (image && flavor && !unknown.has("bootVolume")) checkFit(image, flavor, known.bootVolume);
+}
+
+export async function review(context: Context<Session>, change: Review<Inputs, Outputs>): Promise<void> {
+  const { session } = context;
+  const { existing, inputs, changed, replacing, deleteFirst } = change;
+  if (deleteFirst) {
+    await validate(context, inputs, new Set());
+    const own = await allocatedFor(session, existing.id);
+    if (own.some((one) => one.floating_ip_address === inputs.floatingIp?.address)) {
+      throw new InputError(
+        "floatingIp.address",
+        "was allocated for the old server, and would be released with it. Apply this change by itself first.",
+      );
+    }
+  }
+  const { flavorId, __storage } = existing.outputs;
+  if (replacing || !changed.has("flavor") || inputs.flavor === undefined || flavorId === undefined) return;
+  const [from, to] = await Promise.all([
+    findFlavor(session, flavorId),
+    resolveFlavor(session, inputs.flavor),
+  ]);
+  if (from && __storage?.rootDisk && to.disk < from.disk) {
+    throw new InputError(
+      "flavor",
+      `its disk of ${to.disk} GiB is smaller than the server's ${from.disk}, and disks only grow. Choose another ` +
+        'flavor, or set the resource option replaceOnChanges: ["flavor"] to get a new server.',
+    );
+  }
+  if (to.id !== flavorId) context.warn("Changing the flavor restarts the server.");
+}
+
+/** Stops if another server holds a port, an address or a volume that this one needs. */
+export async function requireFree(session: Session, resolved: Resolved, serverId?: string): Promise<void> {
+  const neutron = session.service("network");
+  const refuse = (what: string, holder: string | null | undefined) => {
+    if (holder && holder !== serverId) throw new TakenError(what, holder);
+  };
+  const portAt = async (id: string) => (await neutron.get<{ port: Port }>(path`/ports/${id}`)).port;
+
+  for (const { network, port, fixedIp } of resolved.nics) {
+    if (port) refuse(`The port ${port}`, (await portAt(port)).device_id);
+    if (!network || !fixedIp) continue;
+    const query = { network_id: network, fixed_ips: `ip_address=${fixedIp}` };
+    const [holder] = await neutron.list<Port>("/ports", "ports", { query });
+    refuse(`The address ${fixedIp}`, holder && (holder.device_id || `the port ${holder.id}`));
+  }
+  for (const id of resolved.volumeIds) {
+    const volume = await findVolume(session, id);
+    if (!volume?.multiattach) refuse(`The volume ${id}`, volume?.attachments[0]?.server_id);
+  }
+  const given = resolved.floating?.given;
+  if (given?.port_id) {
+    const { id, device_id } = await portAt(given.port_id);
+    const isOwnPort = resolved.nics.some(({ port }) => port === id);
+    if (!isOwnPort) refuse(`The floating IP ${given.floating_ip_address}`, device_id || `the port ${id}`);
+  }
+}

@@ -1,0 +1,144 @@
+/** Turns the names in a program into the cloud's records, changing nothing. */
+import { InputError } from "../lifecycle/errors";
+import {
+  isUuid,
+  path,
+  resolveNetwork,
+  resolvePort,
+  resolveSecurityGroup,
+  resolveVolume,
+  type Session,
+  theOnly,
+} from "../openstack";
+import type { Identified } from "./aliases";
+import { type Flavor, type FloatingIp, hasRouters, type Image, listFloatingIps } from "./api";
+import type { FloatingIpChoice, Inputs, Nic } from "./schema";
+
+export interface Resolved {
+  image?: Image;
+  flavor?: Flavor;
+  /** With ids in place of names. */
+  nics: Nic[];
+  groupIds: string[];
+  volumeIds: string[];
+  floating?: FloatingSource;
+  /** Everything that was looked up. */
+  named: (Identified | undefined)[];
+}
+
+/** Where a floating IP is to come from. With neither `given` nor `pool`, an idle one of any pool will do. */
+export interface FloatingSource extends Pick<FloatingIpChoice, "reuseFree" | "optional"> {
+  given?: FloatingIp;
+  pool?: Identified;
+}
+
+const namesOf = (things: Identified[]) => things.map(({ id, name }) => name || id).join(", ");
+
+export async function findImage(session: Session, id: string): Promise<Image | undefined> {
+  return session.service("image").find<Image>(path`/images/${id}`);
+}
+
+async function resolveImage(session: Session, reference: string): Promise<Image> {
+  let image = isUuid(reference) ? await findImage(session, reference) : undefined;
+  if (!image) {
+    // Glance takes what comes before a colon for an operator, and splits at commas outside quotes.
+    const query = { name: `in:"${reference.replace(/["\\]/g, "\\$&")}"` };
+    const named = await session.service("image").list<Image>("/images", "images", { query });
+    const active = named.filter(({ status }) => status === "active");
+    image = theOnly(active.length > 0 ? active : named, "image", reference, "image");
+  }
+  if (!image) {
+    throw new InputError(
+      "image",
+      `no image has the name or id "${reference}". See \`openstack image list\`.`,
+    );
+  }
+  if (image.status === "active") return image;
+  throw new InputError("image", `"${reference}" is ${image.status}. Choose an image that is active.`);
+}
+
+export async function findFlavor(session: Session, id: string): Promise<Flavor | undefined> {
+  return (await session.service("compute").find<{ flavor: Flavor }>(path`/flavors/${id}`))?.flavor;
+}
+
+export async function resolveFlavor(session: Session, reference: string): Promise<Flavor> {
+  const query = { is_public: "None" };
+  const all = await session.service("compute").list<Flavor>("/flavors/detail", "flavors", { query });
+  const named = all.filter(({ name }) => name === reference);
+  const flavor = all.find(({ id }) => id === reference) ?? theOnly(named, "flavor", reference, "flavor");
+  if (flavor) return flavor;
+  throw new InputError("flavor", `no flavor has the name or id "${reference}". Use one of: ${namesOf(all)}.`);
+}
+
+export async function listPools(session: Session): Promise<Identified[]> {
+  if (!(await hasRouters(session))) return [];
+  const query = { "router:external": "true" };
+  return session.service("network").list<Identified>("/networks", "networks", { query });
+}
+
+function noFloatingIps(): InputError {
+  const fix = "Remove floatingIp, and put the server on a network that you can reach.";
+  return new InputError("floatingIp", `this cloud offers no floating IPs. ${fix}`);
+}
+
+export function choosePool(pools: Identified[], reference: string | undefined): Identified {
+  if (pools.length === 0) throw noFloatingIps();
+  const field = "floatingIp.pool";
+  const matches = pools.filter(({ id, name }) => id === reference || name === reference);
+  const sole = pools.length === 1 ? pools[0] : undefined;
+  const pool = reference === undefined ? sole : theOnly(matches, "pool", reference, field);
+  if (pool) return pool;
+  const problem =
+    reference === undefined ? "is needed" : `no external network has the name or id "${reference}"`;
+  throw new InputError(field, `${problem}. Use one of: ${namesOf(pools)}.`);
+}
+
+async function resolveFloating(session: Session, choice: FloatingIpChoice): Promise<FloatingSource> {
+  const { address, pool, reuseFree, optional } = choice;
+  if (address !== undefined) {
+    const found = await listFloatingIps(session, { floating_ip_address: address });
+    if (!found) throw noFloatingIps();
+    const given = found.find((one) => one.floating_ip_address === address);
+    if (given) return { given };
+    throw new InputError(
+      "floatingIp.address",
+      `this project has no floating IP ${address}. Allocate it first, or set floatingIp.pool instead.`,
+    );
+  }
+  if (pool === undefined && optional) return { reuseFree, optional };
+  const pools = await listPools(session);
+  if (pool === undefined && pools.length > 0) return { reuseFree };
+  return { pool: choosePool(pools, pool), reuseFree, optional };
+}
+
+async function resolveNic(session: Session, { network, port, fixedIp }: Nic, index: number) {
+  if (port !== undefined) {
+    const found = await resolvePort(session, port, `networks[${index}].port`);
+    return { found, nic: { port: found.id } };
+  }
+  const found = await resolveNetwork(session, network ?? "", `networks[${index}].network`);
+  return { found, nic: { network: found.id, fixedIp } };
+}
+
+/** Looks up whichever of the inputs are given. */
+export async function resolve(session: Session, inputs: Inputs): Promise<Resolved> {
+  const { networks = [], securityGroups = [], volumes = [] } = inputs;
+  const [image, flavor, floating, nics, groups, disks] = await Promise.all([
+    inputs.image === undefined ? undefined : resolveImage(session, inputs.image),
+    inputs.flavor === undefined ? undefined : resolveFlavor(session, inputs.flavor),
+    inputs.floatingIp && resolveFloating(session, inputs.floatingIp),
+    Promise.all(networks.map((nic, index) => resolveNic(session, nic, index))),
+    Promise.all(securityGroups.map((one, i) => resolveSecurityGroup(session, one, `securityGroups[${i}]`))),
+    Promise.all(volumes.map((one, index) => resolveVolume(session, one, `volumes[${index}]`))),
+  ]);
+  const ids = (things: Identified[]) => [...new Set(things.map(({ id }) => id))];
+  return {
+    image,
+    flavor,
+    floating,
+    nics: nics.map(({ nic }) => nic),
+    groupIds: ids(groups),
+    volumeIds: ids(disks),
+    named: [image, flavor, floating?.pool, ...nics.map(({ found }) => found), ...groups, ...disks],
+  };
+}

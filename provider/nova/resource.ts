@@ -1,0 +1,112 @@
+import type { Context, Existing, Verdicts } from "../lifecycle/definition";
+import { defineProvider } from "../lifecycle/provider";
+import { cloudCredentials, cloudFields, connector, isUuid, type Session, theOnly } from "../openstack";
+import { type Identified, means, spellings } from "./aliases";
+import { findServer } from "./api";
+import { create, findMarked } from "./create";
+import { deleteServer } from "./delete";
+import { review, validate } from "./preflight";
+import { type Inputs, type Outputs, schema, userDataText } from "./schema";
+import { read } from "./survey";
+import { update } from "./update";
+
+const isSameSet = (a: string[], b: string[]) => a.length === b.length && a.every((one) => b.includes(one));
+const fileTexts = (files: NonNullable<Inputs["files"]>) =>
+  files.map(({ path, content }) => `${path}\0${content}`);
+
+/** Other words for what the server has already must not cost it its disk. */
+function compare(
+  { inputs: olds, outputs }: Existing<Inputs, Outputs>,
+  inputs: Inputs,
+  verdicts: Verdicts<Inputs>,
+) {
+  const { imageId, __aliases = {} } = outputs;
+  if (verdicts.effectOf("image") && imageId && means(__aliases, inputs.image, imageId))
+    verdicts.set("image", "state");
+  if (verdicts.effectOf("configDrive") && !olds.configDrive === !inputs.configDrive)
+    verdicts.set("configDrive", "state");
+}
+
+function claims({ networks = [], volumes = [], floatingIp }: Inputs, outputs: Partial<Outputs>): string[] {
+  const spelled = (kind: string, reference: string | undefined) =>
+    reference === undefined
+      ? []
+      : spellings(outputs.__aliases ?? {}, reference).map((one) => `${kind} ${one}`);
+  const fixedIps = [
+    ...networks.map(({ fixedIp }) => fixedIp),
+    ...(outputs.privateIps ?? []),
+    ...(outputs.publicIps ?? []),
+  ];
+  return [
+    ...networks.flatMap(({ port }) => spelled("port", port)),
+    ...volumes.flatMap((volume) => spelled("volume", volume)),
+    ...[...fixedIps, floatingIp?.address].flatMap((address) => (address ? [`address ${address}`] : [])),
+  ];
+}
+
+function losses({ name, outputs: { __storage } }: Existing<Inputs, Outputs>): string[] {
+  const { rootDisk = true, volumeIds = [] } = __storage ?? {};
+  return [...(rootDisk ? [`the root disk of ${name}`] : []), ...volumeIds.map((id) => `the volume ${id}`)];
+}
+
+async function lookup({ session }: Context<Session>, reference: string): Promise<string | undefined> {
+  if (isUuid(reference) && (await findServer(session, reference))) return reference;
+  // The filter is a regular expression, whose escapes differ between databases.
+  const query = { name: reference.replace(/[^\w -]/gu, ".*") };
+  const similar = await session.service("compute").list<Identified>("/servers", "servers", { query });
+  const named = similar.filter(({ name }) => name === reference);
+  return theOnly(named, "server", reference, "import")?.id;
+}
+
+export const provider = defineProvider<Inputs, Outputs, Session, never>({
+  noun: "server",
+  schema,
+  fields: {
+    ...cloudFields,
+    name: "update",
+    image: "replace",
+    flavor: "update",
+    keyName: "replace",
+    securityGroups: { effect: "update", same: isSameSet },
+    availabilityZone: "replace",
+    networks: "update",
+    bootVolume: "replace",
+    volumes: { effect: "update", same: isSameSet },
+    floatingIp: "update",
+    userData: { effect: "replace", same: (a, b) => userDataText(a) === userDataText(b) },
+    configDrive: "replace",
+    files: { effect: "replace", same: (a, b) => isSameSet(fileTexts(a), fileTexts(b)) },
+    metadata: "update",
+    adminPassword: "update",
+    // These three change nothing on the server, but `ipAddress` has to be chosen again.
+    sshInterface: "update",
+    ipVersion: "update",
+    ignoreCidrs: "update",
+    waitForMetadata: "state",
+    deleteOnFailure: "state",
+  },
+  connector,
+  credentials: (inputs) => [...cloudCredentials(inputs), ["adminPassword"]],
+  derived: {
+    imageId: ["image"],
+    flavorId: ["flavor"],
+    ipAddress: ["networks", "floatingIp"],
+    publicIps: ["networks", "floatingIp"],
+    privateIps: ["networks"],
+    floatingIpAddress: ["floatingIp"],
+    connection: ["networks", "floatingIp"],
+    __aliases: ["image", "flavor", "networks", "securityGroups", "volumes", "floatingIp"],
+  },
+  secretOutputs: () => ["adminPassword"],
+  validate,
+  compare,
+  review,
+  claims,
+  losses,
+  find: findMarked,
+  lookup,
+  create,
+  read,
+  update,
+  delete: (context, { id }) => deleteServer(context, id),
+});

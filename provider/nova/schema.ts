@@ -1,0 +1,146 @@
+/** What a NovaServer takes and gives. The fields are described in sdk/nova-server.ts. */
+import ipaddr from "ipaddr.js";
+import { isIP } from "node:net";
+import { z } from "zod";
+import { isMark } from "../lifecycle/marks";
+import { UNKNOWN } from "../lifecycle/paths";
+import { cloudShape } from "../openstack";
+import { toYaml } from "../seed/yaml";
+import type { Aliases } from "./aliases";
+
+/** Nova's limit is on the base64 text. */
+const MOST_USER_DATA_BYTES = Math.floor(65535 / 4) * 3;
+
+export function userDataText(userData: string | Record<string, unknown>): string {
+  return typeof userData === "string" ? userData : `#cloud-config\n${toYaml(userData)}`;
+}
+
+function isDistinct(values: (string | undefined)[]): boolean {
+  const known = values.filter((value) => value !== undefined && value !== UNKNOWN);
+  return new Set(known).size === known.length;
+}
+
+const reference = z.string().min(1);
+const references = z.array(reference).refine(isDistinct, "lists the same one twice. Remove one.");
+
+const nic = z
+  .strictObject({
+    network: reference.optional(),
+    fixedIp: z.string().refine(isIP, "must be an IPv4 or IPv6 address, with no prefix length.").optional(),
+    port: reference.optional(),
+  })
+  .refine(
+    ({ network, port }) => (network === undefined) !== (port === undefined),
+    "needs either network or port, and not both.",
+  )
+  .refine(({ port, fixedIp }) => port === undefined || fixedIp === undefined, {
+    path: ["fixedIp"],
+    message: "cannot be used with port, which has its own address. Remove one of them.",
+  });
+
+const floatingIp = z
+  .strictObject({
+    pool: reference.optional(),
+    address: z.ipv4("must be an IPv4 address.").optional(),
+    reuseFree: z.boolean().optional(),
+    optional: z.boolean().optional(),
+  })
+  .refine(({ pool, address, reuseFree }) => pool ?? address ?? reuseFree, "needs pool, address or reuseFree.")
+  .refine(
+    ({ pool, address, reuseFree }) => address === undefined || (pool === undefined && !reuseFree),
+    "takes an address, or pool and reuseFree, and not both. Remove one of them.",
+  )
+  .refine(({ optional, reuseFree }) => !optional || reuseFree, {
+    path: ["optional"],
+    message: "only applies with reuseFree: true. Set that, or remove this.",
+  });
+
+const metadataKey = z
+  .string()
+  .regex(/^[\w:. -]{1,255}$/, "must be up to 255 letters, digits, spaces and the signs - _ : and dot.")
+  .refine((key) => !/^\.\.?$/.test(key), "cannot be only dots, since Nova could not be asked to remove it.")
+  .refine((key) => !isMark(key), "is a label that this package sets. Choose another key.");
+
+const file = z.strictObject({
+  path: z.string().startsWith("/", "must be an absolute path.").max(255),
+  content: z.string(),
+});
+
+export const schema = z
+  .strictObject({
+    ...cloudShape,
+    name: z
+      .string()
+      .max(255)
+      .regex(/^(?!\s)\P{C}+(?<!\s)$/u, "must be printable text that neither starts nor ends with a space.")
+      .optional(),
+    image: reference.optional(),
+    flavor: reference.optional(),
+    keyName: reference.optional(),
+    securityGroups: references.optional(),
+    availabilityZone: reference.optional(),
+    networks: z
+      .array(nic)
+      .refine((nics) => isDistinct(nics.map((one) => one.port)), "lists the same port twice. Remove one.")
+      .optional(),
+    bootVolume: z.strictObject({ sizeGiB: z.int().min(1), type: reference.optional() }).optional(),
+    volumes: references.optional(),
+    floatingIp: floatingIp.optional(),
+    userData: z
+      .union([z.string(), z.record(z.string(), z.unknown())])
+      .refine(
+        (userData) => Buffer.byteLength(userDataText(userData)) <= MOST_USER_DATA_BYTES,
+        `is over Nova's limit of ${MOST_USER_DATA_BYTES} bytes. Have the guest download the rest.`,
+      )
+      .optional(),
+    configDrive: z.boolean().optional(),
+    files: z
+      .array(file)
+      .refine((files) => isDistinct(files.map((one) => one.path)), "lists the same path twice. Remove one.")
+      .optional(),
+    metadata: z.record(metadataKey, z.string().max(255)).optional(),
+    adminPassword: z.string().min(1).optional(),
+    sshInterface: z.enum(["public", "private"]).optional(),
+    ipVersion: z.literal([4, 6]).optional(),
+    ignoreCidrs: z
+      .array(z.string().refine((cidr) => ipaddr.isValidCIDR(cidr), "must be a range such as 10.0.0.0/8."))
+      .optional(),
+    waitForMetadata: z.record(z.string(), z.string()).optional(),
+    deleteOnFailure: z.boolean().optional(),
+  })
+  .refine(({ files, bootVolume }) => !files?.length || bootVolume?.type === undefined, {
+    path: ["files"],
+    message:
+      "Nova dropped files (in microversion 2.57) before it gained bootVolume.type (2.67), so a server cannot " +
+      "have both. Write the files from userData.",
+  })
+  .refine(
+    ({ securityGroups, networks }) =>
+      !securityGroups?.length || !networks?.length || networks.some((one) => one.port === undefined),
+    {
+      path: ["securityGroups"],
+      message: "would have no effect, since a port that you bring keeps its own. Set them on the port.",
+    },
+  );
+
+export type Inputs = z.infer<typeof schema>;
+export type Nic = z.infer<typeof nic>;
+export type FloatingIpChoice = z.infer<typeof floatingIp>;
+
+export interface Outputs {
+  name: string;
+  status: string;
+  imageId?: string;
+  flavorId: string;
+  ipAddress?: string;
+  publicIps: string[];
+  privateIps: string[];
+  floatingIpAddress?: string;
+  adminPassword?: string;
+  connection?: { host: string; port: number; machineId: string };
+  __aliases: Aliases;
+  /** The floating IP that `floatingIp` stands for, remembered even while it is detached. */
+  __floatingIpId?: string;
+  /** What Nova deletes along with the server. */
+  __storage: { rootDisk: boolean; volumeIds: string[] };
+}

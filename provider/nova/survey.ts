@@ -1,0 +1,99 @@
+/** Gathers what the services hold about one server. */
+import type { Context, Existing, Observation } from "../lifecycle/definition";
+import { done, failed, pending, waitFor } from "../lifecycle/wait";
+import { path, type Session } from "../openstack";
+import { describeWanted } from "./addresses";
+import { type Aliases, type Identified, withNames } from "./aliases";
+import {
+  attachedVolumes,
+  findServer,
+  findVolume,
+  floatingIpsOn,
+  getServer,
+  portsOf,
+  type Server,
+} from "./api";
+import { allocatedFor } from "./floating";
+import { type Memory, observe, outputsOf, type Survey } from "./observe";
+import { findFlavor, findImage } from "./references";
+import type { Inputs, Outputs } from "./schema";
+import { troubleWith } from "./status";
+
+async function survey(session: Session, server: Server, aliases: Aliases): Promise<Survey> {
+  const ports = await portsOf(session, server.id);
+  return { server, ports, floatingIps: await floatingIpsOn(session, ports), aliases };
+}
+
+/** A survey that also knows the present name of all that the server uses. */
+export async function surveyWithNames(
+  session: Session,
+  server: Server,
+  known: Aliases = {},
+): Promise<Survey> {
+  const found = await survey(session, server, known);
+  const { ports, floatingIps } = found;
+  const named = (kind: string, key: string, id: string[]) =>
+    id.length === 0
+      ? Promise.resolve([])
+      : session
+          .service("network")
+          .list<Identified>(path`/${kind}`, key, { query: { id, fields: ["id", "name"] } });
+  const networkIds = [
+    ...ports.map((one) => one.network_id),
+    ...floatingIps.map((one) => one.floating_network_id),
+  ];
+  const things = await Promise.all([
+    server.image ? findImage(session, server.image.id) : undefined,
+    findFlavor(session, server.flavor.id),
+    named("networks", "networks", networkIds),
+    named(
+      "security-groups",
+      "security_groups",
+      ports.flatMap((port) => port.security_groups ?? []),
+    ),
+    Promise.all(attachedVolumes(server).map(({ id }) => findVolume(session, id))),
+  ]);
+  return { ...found, aliases: withNames(known, [...ports, ...things.flat()]) };
+}
+
+export async function read(
+  context: Context<Session>,
+  { id, inputs, outputs }: Existing<Inputs, Outputs>,
+): Promise<Observation<Inputs, Outputs> | undefined> {
+  const { session } = context;
+  const server = await findServer(session, id);
+  if (server) return observe(await surveyWithNames(session, server, outputs.__aliases), inputs, outputs);
+  // A refresh changes nothing, and this is the last that Pulumi will hear of the server.
+  for (const { floating_ip_address: address } of inputs.floatingIp ? await allocatedFor(session, id) : []) {
+    context.warn(
+      `The server has gone, but the floating IP that was allocated for it has not. Release it with ` +
+        `\`openstack floating ip delete ${address}\`, or keep it by setting floatingIp.address.`,
+    );
+  }
+  return undefined;
+}
+
+/** Returns the outputs once they hold an address to connect to. */
+export async function waitForAddress(
+  context: Context<Session>,
+  id: string,
+  inputs: Inputs,
+  memory: Memory & { __aliases: Aliases },
+): Promise<Outputs> {
+  const { session } = context;
+  const look = async () => {
+    const found = await survey(session, await getServer(session, id), memory.__aliases);
+    return { outputs: outputsOf(found, inputs, memory), trouble: troubleWith(found.server) };
+  };
+  const { outputs } = await waitFor(
+    look,
+    ({ outputs: { ipAddress, publicIps, privateIps }, trouble }) => {
+      if (ipAddress) return done();
+      if (trouble) return failed(trouble.reason);
+      const has = [...publicIps, ...privateIps].join(", ") || "none";
+      return pending(`waiting for ${describeWanted(inputs)}; the server has ${has}`);
+    },
+    context,
+  );
+  return outputs;
+}
