@@ -14,7 +14,7 @@ drivers="virtio_pci virtio_blk virtio_scsi sd_mod ata_piix sr_mod isofs
 
 # Everything after `quiet` saves time under emulation.
 kernel_options="console=ttyS0 net.ifnames=0 scsi_mod.scan=sync quiet mitigations=off nokaslr
-  cryptomgr.notests no_timer_check init_on_alloc=0 audit=0 lsm=capability"
+  norandmaps cryptomgr.notests no_timer_check init_on_alloc=0 audit=0 lsm=capability"
 
 make_initramfs() {
   mkdir -p initramfs/bin initramfs/dev initramfs/proc initramfs/root initramfs/modules
@@ -86,10 +86,20 @@ make_guest_root() {
     guest/etc/apt/preferences.d/* guest/etc/machine-id guest/var/lib/dbus/machine-id guest/etc/resolv.conf \
     guest/etc/systemd/system/timers.target.wants guest/lib/systemd/system/timers.target.wants
   touch guest/etc/machine-id guest/etc/resolv.conf guest/etc/.updated guest/var/.updated
+  trim_guest_boot
+}
+
+trim_guest_boot() {
+  # cloud-init works without these, and importing them is slow.
+  rm -r guest/usr/lib/python3/dist-packages/jsonschema guest/usr/lib/python3/dist-packages/charset_normalizer
+  for unit in cloud-init-local cloud-init cloud-config cloud-final; do
+    sed -e 's|^ExecStart=/usr/bin/cloud-init|ExecStart=/usr/local/lib/cloud-init-stage.sh|' \
+      -e '/^\[Unit\]/a Requires=cloud-init-stages.service\nAfter=cloud-init-stages.service' \
+      "guest/lib/systemd/system/$unit.service" >"guest/etc/systemd/system/$unit.service"
+  done
   find guest/lib/systemd/system-generators -type f ! -name cloud-init-generator -delete
   find guest/lib/udev/rules.d -type f ! -name '*-qemu-guest-agent.rules' ! -name 50-udev-default.rules \
-    ! -name 60-persistent-storage.rules ! -name 70-power-switch.rules ! -name 99-systemd.rules \
-    ! -name 75-net-description.rules ! -name 80-net-setup-link.rules -delete
+    ! -name 60-persistent-storage.rules ! -name 70-power-switch.rules ! -name 99-systemd.rules -delete
   for unit in dev-hugepages.mount dev-mqueue.mount e2scrub_reap.service getty.target modprobe@.service \
     proc-sys-fs-binfmt_misc.automount sys-fs-fuse-connections.mount sys-kernel-config.mount \
     sys-kernel-debug.mount sys-kernel-tracing.mount systemd-binfmt.service systemd-journal-flush.service \
