@@ -30,7 +30,7 @@ class Part(Protocol):
         """What a command under `exec` needs to find this part. A `PATH` goes in front of the user's."""
 
 
-PARTS = ["pulumi", "files", "libvirt", "openstack", "guests"]
+PARTS = ["pulumi", "files", "libvirt", "openstack", "guests", "seeding"]
 
 # The user's own clouds, hosts, back ends and proxies must not leak into a command in the lab.
 _OUTSIDE_SETTING = re.compile(r"OS_.*|PULUMI_.*|LIBVIRT_.*|(?i:(https?|all|no)_proxy)")

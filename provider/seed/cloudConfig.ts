@@ -7,6 +7,7 @@ import {
   HAS_SALT,
   INSTALLER_PATH,
   type MinionKey,
+  START_MINION,
   installScript,
   minionFiles,
   minionSection,
@@ -20,9 +21,6 @@ export const JOINED_LISTS = ["ssh_authorized_keys", "users", "write_files", "boo
 
 /** Runs the script in its first argument. As a `bootcmd`, it comes before any file is written. */
 const RUN_INSTALLER = `${HAS_SALT} || { mkdir -p ${posix.dirname(INSTALLER_PATH)} && (umask 077 && printf %s "$1" >${INSTALLER_PATH}) && chmod 700 ${INSTALLER_PATH} && ${INSTALLER_PATH}; }`;
-
-/** Safe whether or not Salt is there. Waiting for the job inside cloud-init's own unit could deadlock. */
-const START_MINION = `if ${HAS_SALT}; then systemctl enable salt-minion; systemctl --no-block restart salt-minion || service salt-minion restart; fi`;
 
 function writtenFile({ path, content, mode, owner }: GuestFile): Mapping {
   // Accounts are made after the other files, and a home folder made before its account would be root's.

@@ -85,5 +85,8 @@ export function installScript({ install = true }: SaltMinion): string | undefine
   return script.startsWith("#!") ? script : `#!/bin/sh\n${script}`;
 }
 
-export const INSTALLER_PATH = "/var/lib/pulumi-private-cloud/install-salt";
+export const INSTALLER_PATH = "/usr/local/sbin/install-salt-minion";
 export const HAS_SALT = "command -v salt-minion >/dev/null";
+
+/** Safe whether or not Salt is there. Waiting for the job inside another unit could deadlock. */
+export const START_MINION = `if ${HAS_SALT}; then systemctl enable salt-minion; systemctl --no-block restart salt-minion || service salt-minion restart; fi`;

@@ -1,7 +1,9 @@
 /** The Linux programs that editing a disk needs. */
 
+import { spawn } from "node:child_process";
 import { accessSync, constants } from "node:fs";
 import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../lifecycle/errors";
 import type { SeedSettings } from "../schema";
 import { seedMethod } from "../settings";
@@ -47,4 +49,83 @@ export function requireSeedTools(settings: Pick<SeedSettings, "seed">): void {
     "seed",
     `"qemu-nbd" needs ${names} on this machine. Install what is missing (on Debian: apt install ${packages}), or use seed: "cloud-init".`,
   );
+}
+
+/** Their messages are parsed, so they must be in English. */
+function toolEnvironment(): NodeJS.ProcessEnv {
+  const path = [process.env.PATH, ...SYSTEM_FOLDERS].filter(Boolean).join(delimiter);
+  return { ...process.env, PATH: path, LC_ALL: "C", DEBUGFS_PAGER: "__none__" };
+}
+
+export interface Output {
+  status: number | null;
+  stdout: Buffer;
+  stderr: string;
+}
+
+/** Returns once the program has ended, also when `signal` ends it. */
+export async function attempt(
+  tool: string,
+  args: string[],
+  signal: AbortSignal,
+  input = "",
+): Promise<Output> {
+  signal.throwIfAborted();
+  const child = spawn(tool, args, { env: toolEnvironment(), signal, killSignal: "SIGKILL" });
+  const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+  let failure: Error | undefined;
+  child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
+  child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
+  child.on("error", (error) => (failure = error));
+  // A program that ends without reading its input is judged by its status.
+  child.stdin.on("error", () => undefined).end(input);
+  const status = await new Promise<number | null>((resolve) => child.on("close", resolve));
+  if (failure) throw failure;
+  return { status, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString().trim() };
+}
+
+export async function run(tool: string, args: string[], signal: AbortSignal): Promise<string> {
+  const { status, stdout, stderr } = await attempt(tool, args, signal);
+  if (status !== 0) throw new Error(`${tool} failed: ${stderr}`);
+  return stdout.toString();
+}
+
+/** A shell script that holds something, such as a mount, until its standard input closes. */
+export interface Holder {
+  pid: number;
+  hasEnded(): boolean;
+  /** Returns what the script printed as errors, once it and all that it started have ended. */
+  release(): Promise<string>;
+}
+
+/** The input closes however this process ends, so the script cleans up even after `kill -9`. */
+export function hold(script: string, args: string[]): Holder {
+  // In a group of its own, where a Ctrl-C meant for Pulumi does not cut its cleaning short.
+  const child = spawn("/bin/sh", ["-c", script, "sh", ...args], {
+    env: toolEnvironment(),
+    stdio: ["pipe", "ignore", "pipe"],
+    detached: true,
+  });
+  let errors = "";
+  child.stderr.on("data", (chunk: Buffer) => (errors += chunk.toString()));
+  child.on("error", (error) => (errors += error.message));
+  const closed = new Promise((resolve) => child.on("close", resolve));
+  return {
+    pid: child.pid ?? -1,
+    hasEnded: () => child.exitCode !== null || child.signalCode !== null,
+    async release() {
+      child.stdin.destroy();
+      await closed;
+      return errors.trim();
+    },
+  };
+}
+
+/** Whether `path`, which the holder makes when it is ready, appeared before the holder ended. */
+export async function becomesReady(holder: Holder, path: string, signal: AbortSignal): Promise<boolean> {
+  while (!canAccess(path, constants.F_OK)) {
+    if (holder.hasEnded()) return false;
+    await sleep(10, undefined, { signal });
+  }
+  return true;
 }
