@@ -40,6 +40,7 @@ export interface Volume extends Listed {
   /** In GiB. */
   size: number;
   multiattach?: boolean;
+  metadata?: Record<string, string>;
   attachments: { server_id?: string | null; device?: string | null }[];
 }
 

@@ -1,0 +1,74 @@
+/** Waits for what Zun does after it has answered. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { UncertainError } from "../lifecycle/errors";
+import type { Operation } from "../lifecycle/operation";
+import { done, failed, pending, type Progress, waitFor } from "../lifecycle/wait";
+import type { Action, Container, Zun } from "./api";
+import { failedExitOf, runProgress } from "./status";
+
+const LOG_LINES = 20;
+const MOST_TRIES = 4;
+const SETTLE_MS = 500;
+
+export interface Step {
+  action: "network_attach" | "network_detach" | "start" | "unpause";
+  query?: Record<string, string | undefined>;
+  /** Such as "attaching the network private". */
+  doing: string;
+  isDone(container: Container): boolean;
+}
+
+/** A failed action leaves the container as it was, so only Zun's record of the action tells. */
+function stepProgress(step: Step, container: Container, action: Action | undefined): Progress {
+  if (action?.message === "Error") {
+    return failed(
+      `Zun failed in ${step.doing}, and tells only an administrator why: ` +
+        `\`openstack appcontainer action show ${container.uuid} ${action.request_id}\`.`,
+    );
+  }
+  const isOver = step.isDone(container) || Boolean(action?.finish_time);
+  return isOver && !container.task_state ? done() : pending(step.doing);
+}
+
+export async function perform(zun: Zun, id: string, step: Step, operation: Operation): Promise<Container> {
+  const earlier = new Set((await zun.actions(id)).map((action) => action.request_id));
+  const ownAction = async () =>
+    (await zun.actions(id)).find(({ action, request_id }) => action === step.action && !earlier.has(request_id));
+  for (let attempt = 1; ; attempt++) {
+    try {
+      await zun.begin(id, step.action, step.query);
+      break;
+    } catch (error) {
+      if (!(error instanceof UncertainError) || attempt === MOST_TRIES) throw error;
+      await sleep(SETTLE_MS * attempt, undefined, { signal: operation.signal });
+      if (await ownAction()) break;
+    }
+  }
+  const look = async () => {
+    const container = await zun.get(id);
+    if (step.isDone(container)) return { container };
+    // The container is read again, since it may have changed just before the action ended.
+    const action = await ownAction();
+    return { action, container: action?.finish_time ? await zun.get(id) : container };
+  };
+  return (await waitFor(look, ({ container, action }) => stepProgress(step, container, action), operation)).container;
+}
+
+async function endOfLog(zun: Zun, id: string): Promise<string> {
+  // A container that never got as far as running has no log, and Zun answers with an error.
+  const log = await zun.log(id, LOG_LINES).catch(() => "");
+  return typeof log === "string" && log.trim() ? `\nThe end of its log:\n${log.trimEnd()}` : "";
+}
+
+export async function waitUntilRun(zun: Zun, id: string, operation: Operation): Promise<Container> {
+  const hasEnded = (container: Container) => {
+    const progress = runProgress(container);
+    return progress.state === "pending" ? progress : done();
+  };
+  const container = await waitFor(() => zun.get(id), hasEnded, operation);
+  const progress = runProgress(container);
+  if (progress.state === "failed") throw new Error(progress.reason + (await endOfLog(zun, id)));
+  const exit = failedExitOf(container);
+  if (exit) operation.warn(`The container's command ended with status ${exit}.${await endOfLog(zun, id)}`);
+  return container;
+}

@@ -1,0 +1,111 @@
+/** Typed calls to Zun. */
+import { InputError } from "../lifecycle/errors";
+import { atLeast, type CallOptions, path, type Service, type Session } from "../openstack";
+
+export interface Attached {
+  addr: string;
+  version: number;
+  port: string;
+  subnet_id: string;
+  /** The port was given, not made by Zun. */
+  preserve_on_delete?: boolean;
+}
+
+export interface Container {
+  uuid: string;
+  name: string;
+  image: string;
+  status: string;
+  status_reason?: string | null;
+  status_detail?: string | null;
+  task_state?: string | null;
+  /** By network id. */
+  addresses?: Record<string, Attached[]> | null;
+  command?: string[] | string | null;
+  entrypoint?: string[] | null;
+  cpu?: number | null;
+  memory?: string | null;
+  environment?: Record<string, string> | null;
+  labels?: Record<string, string> | null;
+  workdir?: string | null;
+  hostname?: string | null;
+  image_driver?: "docker" | "glance" | null;
+  restart_policy?: { Name?: string; MaximumRetryCount?: string | number } | null;
+  interactive?: boolean;
+  tty?: boolean;
+  auto_heal?: boolean;
+  healthcheck?: { test?: string; interval?: number; timeout?: number; retries?: number } | null;
+  security_groups?: string[] | null;
+}
+
+/** Zun's record of something that it does after it has answered. */
+export interface Action {
+  action: string;
+  request_id: string;
+  finish_time?: string | null;
+  /** "Error" when it failed. */
+  message?: string | null;
+}
+
+/** The first that lets a member delete a running container. */
+const OLDEST = "1.12";
+const NEWEST = "1.40";
+
+export class Zun {
+  private constructor(
+    private readonly service: Service,
+    readonly version: string,
+  ) {}
+
+  static async of(session: Session): Promise<Zun> {
+    const service = session.service("container");
+    const { max } = await service.microversions();
+    if (!atLeast(max, OLDEST)) {
+      throw new InputError("cloud", `its Zun offers API ${max}, and ${OLDEST} (Queens) or later is needed.`);
+    }
+    const version = atLeast(max, NEWEST) ? NEWEST : max;
+    return new Zun(service.at(version), version);
+  }
+
+  find(id: string): Promise<Container | undefined> {
+    return this.service.find(path`/containers/${id}`);
+  }
+
+  async get(id: string): Promise<Container> {
+    const container = await this.find(id);
+    if (!container) throw new Error(`The container ${id} was deleted by someone else.`);
+    return container;
+  }
+
+  list(name?: string): Promise<Container[]> {
+    return this.service.list("/containers", "containers", { query: { name } });
+  }
+
+  run(body: object): Promise<Container> {
+    return this.service.post("/containers", body, { query: { run: true } });
+  }
+
+  async change(id: string, values: object): Promise<void> {
+    await this.service.patch(path`/containers/${id}`, values, { repeatable: true });
+  }
+
+  async delete(id: string, how: "stop" | "force"): Promise<void> {
+    await this.service.delete(path`/containers/${id}`, { query: { [how]: true } });
+  }
+
+  async begin(id: string, action: string, query?: CallOptions["query"]): Promise<void> {
+    await this.service.post(path`/containers/${id}/${action}`, undefined, { query });
+  }
+
+  actions(id: string): Promise<Action[]> {
+    return this.service.list(path`/containers/${id}/container_actions`, "containerActions");
+  }
+
+  log(id: string, lines: number): Promise<unknown> {
+    return this.service.get(path`/containers/${id}/logs`, { query: { tail: lines }, retry: false });
+  }
+
+  searchImages(image: string, driver: string | undefined): Promise<unknown> {
+    return this.service.get("/images/search", { query: { image, image_driver: driver, exact_match: true } });
+  }
+}

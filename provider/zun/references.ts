@@ -1,0 +1,116 @@
+/**
+ * Resolves what a container refers to, and proves that it can be used. Zun checks some of it only after it
+ * has recorded the container, which then sticks in a state that a member cannot delete.
+ */
+import ipaddr from "ipaddr.js";
+import { InputError, TakenError } from "../lifecycle/errors";
+import type { Path } from "../lifecycle/paths";
+import { type Port, resolveNetwork, resolvePort, resolveSecurityGroup, resolveVolume, type Session, type Volume } from "../openstack";
+import { type Inputs, type NetworkEntry, plainAddress } from "./schema";
+
+export interface Attachment {
+  field: Path;
+  networkId: string;
+  networkName?: string;
+  port?: Port;
+  fixedIp?: string;
+}
+
+export interface MountedVolume {
+  field: Path;
+  mountPath: string;
+  volume: Volume;
+}
+
+export interface References {
+  attachments: Attachment[];
+  securityGroupIds: string[];
+  volumes: MountedVolume[];
+  /** For `Outputs.__ids`. */
+  ids: Record<string, string>;
+}
+
+async function requireInSubnet(session: Session, networkId: string, address: string, field: Path): Promise<void> {
+  const query = { network_id: networkId };
+  const subnets = await session.service("network").list<{ cidr: string }>("/subnets", "subnets", { query });
+  const wanted = ipaddr.parse(address);
+  const ranges = subnets.map(({ cidr }) => ipaddr.parseCIDR(cidr));
+  // A subnet that the same run makes is not there yet.
+  const sameFamily = ranges.filter(([base]) => base.kind() === wanted.kind());
+  if (sameFamily.length === 0 || sameFamily.some((range) => wanted.match(range))) return;
+  throw new InputError(field, `is in none of the network's subnets. Choose an address in ${subnets.map(({ cidr }) => cidr).join(" or ")}.`);
+}
+
+async function resolveAttachment(session: Session, entry: NetworkEntry, field: Path): Promise<Attachment> {
+  if (entry.port !== undefined) {
+    const port = await resolvePort(session, entry.port, [...field, "port"]);
+    return { field, networkId: port.network_id, port };
+  }
+  const { id, name } = await resolveNetwork(session, entry.network ?? "", [...field, "network"]);
+  if (entry.fixedIp) await requireInSubnet(session, id, entry.fixedIp, [...field, "fixedIp"]);
+  return { field, networkId: id, networkName: name, fixedIp: entry.fixedIp && plainAddress(entry.fixedIp) };
+}
+
+export async function resolveAttachments(session: Session, entries: NetworkEntry[] = []): Promise<Attachment[]> {
+  const attachments = await Promise.all(entries.map((entry, index) => resolveAttachment(session, entry, ["networks", index])));
+  attachments.forEach(({ networkId, field }, index) => {
+    const first = attachments.findIndex((other) => other.networkId === networkId);
+    if (first < index) throw new InputError(field, `is on the same network as networks[${first}], and Zun attaches a network only once. Remove one.`);
+  });
+  return attachments;
+}
+
+export function idsOf(kind: string, objects: { id: string; name?: string | null }[]): Record<string, string> {
+  return Object.fromEntries(objects.map(({ id, name }) => [`${kind} ${name || id}`, id]));
+}
+
+export const portIdsOf = (attachments: Attachment[]) => idsOf("port", attachments.flatMap(({ port }) => port ?? []));
+
+export async function resolveReferences(session: Session, inputs: Partial<Inputs>): Promise<References> {
+  const { securityGroups = [], mounts = [] } = inputs;
+  const resolveMounts = mounts.flatMap(({ volumeId, mountPath }, index) => {
+    const field = ["mounts", index, "volumeId"];
+    if (volumeId === undefined) return [];
+    return resolveVolume(session, volumeId, field).then((volume) => ({ field, mountPath, volume }));
+  });
+  const [attachments, groups, volumes] = await Promise.all([
+    resolveAttachments(session, inputs.networks),
+    Promise.all(securityGroups.map((group, index) => resolveSecurityGroup(session, group, ["securityGroups", index]))),
+    Promise.all(resolveMounts),
+  ]);
+  const ids = {
+    ...portIdsOf(attachments),
+    ...idsOf("group", groups),
+    ...idsOf("volume", volumes.map(({ volume }) => volume)),
+  };
+  return { attachments, securityGroupIds: [...new Set(groups.map(({ id }) => id))], volumes, ids };
+}
+
+async function holderOf(session: Session, { networkId, port, fixedIp }: Attachment): Promise<string | undefined> {
+  if (!fixedIp) return port?.device_id || undefined;
+  const query = { network_id: networkId, fixed_ips: `ip_address=${fixedIp}` };
+  const [taken] = await session.service("network").list<Port>("/ports", "ports", { query });
+  return taken && (taken.device_id || `the port ${taken.id}`);
+}
+
+/** @param self A container that may hold them, because it keeps them or is deleted first. */
+export async function requireFree(
+  session: Session,
+  { attachments, volumes }: Pick<References, "attachments" | "volumes">,
+  self?: string,
+): Promise<void> {
+  for (const { field, volume } of volumes) {
+    const holder = volume.attachments.find(({ server_id }) => server_id !== self);
+    if (holder && !volume.multiattach) throw new TakenError(`The volume ${volume.id}`, holder.server_id ?? "a host");
+    if (volume.attachments.length === 0 && !["available", "creating", "downloading"].includes(volume.status)) {
+      throw new InputError(field, `the volume ${volume.id} is ${volume.status}. It must be available.`);
+    }
+  }
+  for (const attachment of attachments) {
+    const holder = await holderOf(session, attachment);
+    if (holder === undefined || holder === self) continue;
+    const { field, port, fixedIp } = attachment;
+    if (holder.startsWith("the port")) throw new InputError([...field, "fixedIp"], `${fixedIp} belongs to ${holder}. Give that as port, or choose another address.`);
+    throw new TakenError(port ? `The port ${port.id}` : `The address ${fixedIp}`, holder);
+  }
+}

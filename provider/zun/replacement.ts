@@ -1,0 +1,98 @@
+/** When a container is replaced, what goes with it, and whether its successor can be had. */
+import { isDeepStrictEqual } from "node:util";
+import type { Context, Existing, Review, Verdicts } from "../lifecycle/definition";
+import { InputError } from "../lifecycle/errors";
+import { NONCE_LABEL } from "../lifecycle/marks";
+import { HttpError, type Session } from "../openstack";
+import { Zun } from "./api";
+import { attachedTo } from "./networks";
+import { type References, requireFree, resolveReferences } from "./references";
+import { requireVersion } from "./request";
+import { type Inputs, type Outputs, plainAddress, plainPath, unordered } from "./schema";
+import { newVolumesIn } from "./volumes";
+
+/** What Zun does where the program says nothing. Saying it, or ceasing to, changes nothing. */
+const UNSAID = { interactive: false, tty: false, autoHeal: false, restartPolicy: "no" } as const;
+
+/** A name and the id that it stood for are the same thing. */
+export function compare({ inputs: olds, outputs }: Existing<Inputs, Outputs>, news: Inputs, verdicts: Verdicts<Inputs>): void {
+  const idOf = (kind: string, reference?: string) => outputs.__ids?.[`${kind} ${reference}`] ?? reference;
+  const meanings = {
+    securityGroups: ({ securityGroups = [] }: Inputs) => unordered(securityGroups.map((group) => idOf("group", group))),
+    mounts: ({ mounts = [] }: Inputs) =>
+      unordered(mounts.map((mount) => [plainPath(mount.mountPath), idOf("volume", mount.volumeId), mount.volumeSizeGiB])),
+  };
+  for (const field of ["securityGroups", "mounts"] as const) {
+    if (verdicts.effectOf(field) && isDeepStrictEqual(meanings[field](olds), meanings[field](news))) verdicts.set(field, "state");
+  }
+  for (const field of Object.keys(UNSAID) as (keyof typeof UNSAID)[]) {
+    if (olds[field] === UNSAID[field] && news[field] === undefined) verdicts.set(field, "state");
+  }
+}
+
+export function claims({ networks = [], mounts = [] }: Inputs, outputs: Partial<Outputs>): string[] {
+  const named = Object.entries(outputs.__ids ?? {}).filter(([name]) => name.startsWith("volume "));
+  const addresses = Object.values(outputs.addresses ?? {}).flat();
+  const ports = Object.entries(outputs.__ids ?? {}).filter(([, id]) => addresses.some(({ port }) => port === id));
+  return [
+    ...networks.flatMap(({ port, fixedIp }) => (port ? `port ${port}` : fixedIp ? `address ${plainAddress(fixedIp)}` : [])),
+    ...mounts.flatMap(({ volumeId }) => (volumeId ? `volume ${volumeId}` : [])),
+    ...addresses.flatMap(({ addr, port }) => [`address ${plainAddress(addr)}`, `port ${port}`]),
+    ...Object.values(outputs.volumeIds ?? {}).map((id) => `volume ${id}`),
+    ...[...named, ...ports].map(([name]) => name),
+  ];
+}
+
+export function losses({ inputs, outputs }: Existing<Inputs, Outputs>): string[] {
+  const volumes = newVolumesIn(inputs.mounts).map(({ mountPath, volumeSizeGiB }) => {
+    const id = outputs.volumeIds?.[mountPath];
+    return `the ${volumeSizeGiB} GiB volume ${id ? `${id} ` : ""}at ${mountPath}`;
+  });
+  return volumes.length > 0 ? [`${volumes.join(" and ")} (data outlives a container only in a volume given by volumeId)`] : [];
+}
+
+async function refuseWhatGoesWithIt(zun: Zun, { id, inputs, outputs }: Existing<Inputs, Outputs>, references: References) {
+  for (const { field, mountPath, volume } of references.volumes) {
+    if (outputs.__volumeNonce && volume.metadata?.[NONCE_LABEL] === outputs.__volumeNonce) {
+      throw new InputError(
+        field,
+        `the volume ${volume.id} was made by volumeSizeGiB, so it would be deleted with the old container. To keep ` +
+          `it, run \`openstack volume unset --property ${NONCE_LABEL} ${volume.id}\` first.`,
+      );
+    }
+    const wasSized = newVolumesIn(inputs.mounts).some((mount) => plainPath(mount.mountPath) === plainPath(mountPath));
+    if (!outputs.__volumeNonce && wasSized && volume.attachments.some(({ server_id }) => server_id === id)) {
+      throw new InputError(field, `Zun made the volume ${volume.id}, and deletes it with the old container. Mount a copy of it.`);
+    }
+  }
+  const container = references.attachments.some(({ port }) => port) ? await zun.find(id) : undefined;
+  const doomed = container ? Object.values(attachedTo(container)).flat().filter((one) => !one.preserve_on_delete) : [];
+  const reused = references.attachments.find(({ port }) => doomed.some((address) => address.port === port?.id));
+  if (!reused) return;
+  throw new InputError([...reused.field, "port"], "Zun made this port, and deletes it with the old container. Give its address as fixedIp.");
+}
+
+/** Zun can search Glance and Docker Hub, but no other registry: only an empty answer counts. */
+async function requireImage(zun: Zun, { image, imageDriver }: Inputs): Promise<void> {
+  const found = await zun.searchImages(image, imageDriver).catch((error: unknown) => {
+    if (!(error instanceof HttpError)) throw error;
+  });
+  if (!Array.isArray(found) || found.length > 0) return;
+  throw new InputError(
+    "image",
+    `Zun does not find ${image}, and the old container would be deleted first. Correct the name. If the image ` +
+      "is one that no search finds, remove the old container with `pulumi destroy --target`.",
+  );
+}
+
+export async function review({ session }: Context<Session>, change: Review<Inputs, Outputs>): Promise<void> {
+  const { existing, inputs, changed, replacing, deleteFirst } = change;
+  const zun = await Zun.of(session);
+  if (!replacing && changed.has("name")) requireVersion("name", "1.14", zun.version);
+  if (!replacing) return;
+  const references = await resolveReferences(session, inputs);
+  await refuseWhatGoesWithIt(zun, existing, references);
+  if (!deleteFirst) return;
+  await requireFree(session, references, existing.id);
+  if (changed.has("image") || changed.has("imageDriver")) await requireImage(zun, inputs);
+}

@@ -1,0 +1,28 @@
+import assert from "node:assert/strict";
+import { ZunContainer } from "../../../sdk/zun-container";
+import { keepsTheContract } from "../../support/contract";
+import { must } from "../../support/openstack";
+import { held, idsNamed, portsOf, removeBehindItsBack, small } from "./containers";
+
+keepsTheContract(ZunContainer, () => ({
+  args: small,
+  update: {
+    args: { memoryMiB: 32, networks: [{ network: "private" }, { network: "isolated" }] },
+    async assertHeld(id) {
+      assert.equal((await held(id)).memory, "32");
+      assert.equal((await portsOf(id)).length, 2);
+    },
+    drift: (id) => must("container", "PATCH", `/containers/${id}`, { memory: 24 }),
+  },
+  replacement: { image: "redis" },
+  badInput: { args: { mounts: [{ mountPath: "data", volumeSizeGiB: 1 }] }, path: "mounts[0].mountPath" },
+  secret: (value) => ({ environment: { PASSWORD: value } }),
+  failure: { args: { image: "unpullable" }, reason: /is Error: Image unpullable could not be found/ },
+  elsewhere: { args: { cloud: "lab-other", networks: undefined }, env: { OS_CLOUD: "lab-other" } },
+  uniqueNames: false,
+  service: {
+    idsNamed,
+    remove: removeBehindItsBack,
+    parts: async (id) => (await portsOf(id)).map((port) => port.id),
+  },
+}));
