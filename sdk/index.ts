@@ -13,3 +13,11 @@ export type {
   NovaNetworkArgs,
   NovaServerArgs,
 } from "./nova-server";
+export { ZunContainer } from "./zun-container";
+export type {
+  ZunAddress,
+  ZunContainerArgs,
+  ZunHealthcheckArgs,
+  ZunMountArgs,
+  ZunNetworkArgs,
+} from "./zun-container";

@@ -186,11 +186,22 @@ export class ZunContainer extends PrivateCloudResource {
   declare readonly volumeIds: Output<Record<string, string>>;
 
   constructor(name: string, args: ZunContainerArgs, opts?: ResourceOptions) {
-    super("ZunContainer", name, withCloud(args), ["name", "status", "addresses", "ipAddress", "volumeIds"], opts);
+    super(
+      "ZunContainer",
+      name,
+      withCloud(args),
+      ["name", "status", "addresses", "ipAddress", "volumeIds"],
+      opts,
+    );
   }
 
   /** Looks up a container by its id or name, without managing it. */
-  static get(name: string, id: Input<string>, where: OpenStackArgs = {}, opts?: ResourceOptions): ZunContainer {
+  static get(
+    name: string,
+    id: Input<string>,
+    where: OpenStackArgs = {},
+    opts?: ResourceOptions,
+  ): ZunContainer {
     return new ZunContainer(name, where as ZunContainerArgs, { ...opts, id });
   }
 }

@@ -33,7 +33,9 @@ function stepProgress(step: Step, container: Container, action: Action | undefin
 export async function perform(zun: Zun, id: string, step: Step, operation: Operation): Promise<Container> {
   const earlier = new Set((await zun.actions(id)).map((action) => action.request_id));
   const ownAction = async () =>
-    (await zun.actions(id)).find(({ action, request_id }) => action === step.action && !earlier.has(request_id));
+    (await zun.actions(id)).find(
+      ({ action, request_id }) => action === step.action && !earlier.has(request_id),
+    );
   for (let attempt = 1; ; attempt++) {
     try {
       await zun.begin(id, step.action, step.query);
@@ -51,7 +53,8 @@ export async function perform(zun: Zun, id: string, step: Step, operation: Opera
     const action = await ownAction();
     return { action, container: action?.finish_time ? await zun.get(id) : container };
   };
-  return (await waitFor(look, ({ container, action }) => stepProgress(step, container, action), operation)).container;
+  return (await waitFor(look, ({ container, action }) => stepProgress(step, container, action), operation))
+    .container;
 }
 
 async function endOfLog(zun: Zun, id: string): Promise<string> {

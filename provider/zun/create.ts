@@ -21,13 +21,20 @@ export async function findMarked({ session }: Context<Session>, { mark }: Search
 }
 
 function explained(error: unknown, { name }: Creating): unknown {
-  if (hasStatus(error, 409) && /already exists/.test(error.detail)) return new TakenError(`The name "${name}"`, name);
+  if (hasStatus(error, 409) && /already exists/.test(error.detail))
+    return new TakenError(`The name "${name}"`, name);
   if (!hasStatus(error, 403)) return error;
   if (error.detail.includes("image_pull_policy")) {
-    return new InputError("imagePullPolicy", `this cloud lets only an administrator set it. Leave it out. ${error.message}`);
+    return new InputError(
+      "imagePullPolicy",
+      `this cloud lets only an administrator set it. Leave it out. ${error.message}`,
+    );
   }
   if (!/external network/i.test(error.detail)) return error;
-  return new InputError("networks", `only an administrator can attach an external network. Use a floating IP. ${error.message}`);
+  return new InputError(
+    "networks",
+    `only an administrator can attach an external network. Use a floating IP. ${error.message}`,
+  );
 }
 
 /** With no container there is no state, so nothing would ever delete its volumes. */
@@ -37,7 +44,9 @@ async function removeUnusedVolumes(context: Creating): Promise<void> {
     if ((await findMarked(context, context)).some((marked) => marked.nonce === nonce)) return;
     await removeVolumes(context, await volumesMarked(context.session, nonce));
   } catch (error) {
-    context.warn(`Volumes with the property ${NONCE_LABEL}=${nonce} may be left, for the next \`pulumi up\` to use: ${messageOf(error)}`);
+    context.warn(
+      `Volumes with the property ${NONCE_LABEL}=${nonce} may be left, for the next \`pulumi up\` to use: ${messageOf(error)}`,
+    );
   }
 }
 
@@ -52,7 +61,10 @@ async function make(context: Creating, zun: Zun, inputs: Inputs, references: Ref
     const id = await context.once(async () => {
       await requireFree(session, references);
       made = usesCinder ? await provideVolumes(context, sized) : {};
-      const labels = { ...markLabels(mark), ...(sized.length > 0 && { [VOLUMES_LABEL]: String(sized.length) }) };
+      const labels = {
+        ...markLabels(mark),
+        ...(sized.length > 0 && { [VOLUMES_LABEL]: String(sized.length) }),
+      };
       const parts = { ...references, labels, volumeIds: { ...given, ...made } };
       return (await zun.run(createRequest(inputs, parts, zun.version))).uuid;
     });
@@ -77,6 +89,8 @@ export async function create(context: Creating, inputs: Inputs): Promise<Outputs
   // With no networks listed Zun has chosen one, which goes if the program later lists its own.
   const outputs = { volumeIds, __ids: references.ids, __networks: Object.keys(attachedTo(container)) };
   context.record(outputs);
-  const names = references.attachments.flatMap(({ networkId, networkName }) => (networkName ? [[networkId, networkName] as const] : []));
+  const names = references.attachments.flatMap(({ networkId, networkName }) =>
+    networkName ? [[networkId, networkName] as const] : [],
+  );
   return (await observe(session, container, { inputs, outputs }, Object.fromEntries(names))).outputs;
 }

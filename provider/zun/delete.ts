@@ -31,7 +31,9 @@ async function requestDeletion(zun: Zun, container: Container, context: Context<
     if (hasStatus(error, 409) && /state/.test(error.detail)) return false;
     if (!hasStatus(error, 403) || DELETABLE.includes(status)) throw error;
     if (status !== "Unknown") return false;
-    throw new Error(`The container ${uuid} is ${describe(container)}. Have its host brought back, or ${byForce(uuid)}.`);
+    throw new Error(
+      `The container ${uuid} is ${describe(container)}. Have its host brought back, or ${byForce(uuid)}.`,
+    );
   }
 }
 
@@ -48,7 +50,10 @@ function deletionProgress(before: Container): (now: Container | undefined) => Pr
   };
 }
 
-export async function remove(context: Context<Session>, { id, outputs }: Existing<Inputs, Outputs>): Promise<void> {
+export async function remove(
+  context: Context<Session>,
+  { id, outputs }: Existing<Inputs, Outputs>,
+): Promise<void> {
   const zun = await Zun.of(context.session);
   let nonce = outputs.__volumeNonce;
   const attempt = async () => {
@@ -58,7 +63,10 @@ export async function remove(context: Context<Session>, { id, outputs }: Existin
   };
   const { container } = await waitFor(
     attempt,
-    ({ container, isUnderWay }) => (isUnderWay ? done() : pending(`it cannot be deleted while ${container?.status}; if that lasts, ${byForce(id)}`)),
+    ({ container, isUnderWay }) =>
+      isUnderWay
+        ? done()
+        : pending(`it cannot be deleted while ${container?.status}; if that lasts, ${byForce(id)}`),
     context,
   );
   if (container) await waitFor(() => zun.find(id), deletionProgress(container), context);

@@ -40,7 +40,9 @@ export function networkSteps(container: Container, wanted: Attachment[], own: st
   const attached = attachedTo(container);
   const went = own.filter((id) => id in attached && !wanted.some(({ networkId }) => networkId === id));
   const changes = missingFrom(container, wanted).flatMap((attachment) =>
-    attachment.networkId in attached ? [detach(attachment.networkId), attach(attachment)] : [attach(attachment)],
+    attachment.networkId in attached
+      ? [detach(attachment.networkId), attach(attachment)]
+      : [attach(attachment)],
   );
   return [...changes, ...went.map(detach)];
 }
@@ -67,10 +69,13 @@ export function matchEntries(
     const portId = ids[`port ${port}`] ?? port?.toLowerCase();
     const [networkId, addresses = []] =
       Object.entries(attachedTo(container)).find(([id, held]) =>
-        network === undefined ? held.some((one) => one.port === portId) : id === network.toLowerCase() || names[id] === network,
+        network === undefined
+          ? held.some((one) => one.port === portId)
+          : id === network.toLowerCase() || names[id] === network,
       ) ?? [];
     if (networkId === undefined) return [];
-    if (!fixedIp || addresses.some(({ addr }) => plainAddress(addr) === plainAddress(fixedIp))) return [{ networkId, observed: entry }];
+    if (!fixedIp || addresses.some(({ addr }) => plainAddress(addr) === plainAddress(fixedIp)))
+      return [{ networkId, observed: entry }];
     const actual = addresses.find(({ version }) => version === isIP(fixedIp))?.addr;
     return [{ networkId, observed: actual ? { network, fixedIp: actual } : { network } }];
   });
@@ -79,8 +84,14 @@ export function matchEntries(
 export function addressesOf(container: Container, names: Record<string, string>): Record<string, Address[]> {
   const byKey = new Map<string, Address[]>();
   for (const [id, held] of Object.entries(attachedTo(container)).sort()) {
-    const addresses = held.map(({ addr, version, port, subnet_id }) => ({ addr, version, port, subnetId: subnet_id }));
-    for (const key of new Set([id, names[id] || id])) byKey.set(key, [...(byKey.get(key) ?? []), ...addresses]);
+    const addresses = held.map(({ addr, version, port, subnet_id }) => ({
+      addr,
+      version,
+      port,
+      subnetId: subnet_id,
+    }));
+    for (const key of new Set([id, names[id] || id]))
+      byKey.set(key, [...(byKey.get(key) ?? []), ...addresses]);
   }
   return Object.fromEntries(byKey);
 }

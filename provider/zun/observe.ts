@@ -56,14 +56,29 @@ async function listByIds<T>(session: Session, collection: string, ids: string[])
 }
 
 /** Adds the names of the container's groups and ports, where the inputs have one that is not known yet. */
-async function learnIds(session: Session, container: Container, inputs: Inputs, known: Record<string, string>) {
+async function learnIds(
+  session: Session,
+  container: Container,
+  inputs: Inputs,
+  known: Record<string, string>,
+) {
   const isNew = (kind: string, reference?: string) =>
-    reference !== undefined && !(`${kind} ${reference}` in known) && !Object.values(known).includes(reference);
-  const groupIds = inputs.securityGroups?.some((group) => isNew("group", group)) ? container.security_groups : [];
-  const addresses = inputs.networks?.some(({ port }) => isNew("port", port)) ? Object.values(attachedTo(container)).flat() : [];
+    reference !== undefined &&
+    !(`${kind} ${reference}` in known) &&
+    !Object.values(known).includes(reference);
+  const groupIds = inputs.securityGroups?.some((group) => isNew("group", group))
+    ? container.security_groups
+    : [];
+  const addresses = inputs.networks?.some(({ port }) => isNew("port", port))
+    ? Object.values(attachedTo(container)).flat()
+    : [];
   const [groups, ports] = await Promise.all([
     listByIds<SecurityGroup>(session, "security-groups", groupIds ?? []),
-    listByIds<Port>(session, "ports", addresses.map(({ port }) => port)),
+    listByIds<Port>(
+      session,
+      "ports",
+      addresses.map(({ port }) => port),
+    ),
   ]);
   return { ...known, ...idsOf("group", groups), ...idsOf("port", ports) };
 }
@@ -81,7 +96,11 @@ export async function observe(
 ): Promise<Observation<Inputs, Outputs>> {
   const attached = attachedTo(container);
   const [networks, ids] = await Promise.all([
-    listByIds<Network>(session, "networks", Object.keys(attached).filter((id) => !(id in knownNames))),
+    listByIds<Network>(
+      session,
+      "networks",
+      Object.keys(attached).filter((id) => !(id in knownNames)),
+    ),
     learnIds(session, container, inputs, outputs.__ids ?? {}),
   ]);
   const names = { ...knownNames, ...Object.fromEntries(networks.map(({ id, name }) => [id, name])) };
@@ -90,7 +109,8 @@ export async function observe(
   const inOrder = [...declaredIds, ...Object.keys(attached).sort()].map((id) => attached[id] ?? []);
   const first = inOrder.find((addresses) => addresses.length > 0) ?? [];
   const trouble = troubleWith(container);
-  const hasGroup = (group: string) => container.security_groups?.includes(ids[`group ${group}`] ?? group.toLowerCase());
+  const hasGroup = (group: string) =>
+    container.security_groups?.includes(ids[`group ${group}`] ?? group.toLowerCase());
   return {
     trouble,
     outputs: {

@@ -5,7 +5,15 @@
 import ipaddr from "ipaddr.js";
 import { InputError, TakenError } from "../lifecycle/errors";
 import type { Path } from "../lifecycle/paths";
-import { type Port, resolveNetwork, resolvePort, resolveSecurityGroup, resolveVolume, type Session, type Volume } from "../openstack";
+import {
+  type Port,
+  resolveNetwork,
+  resolvePort,
+  resolveSecurityGroup,
+  resolveVolume,
+  type Session,
+  type Volume,
+} from "../openstack";
 import { type Inputs, type NetworkEntry, plainAddress } from "./schema";
 
 export interface Attachment {
@@ -30,7 +38,12 @@ export interface References {
   ids: Record<string, string>;
 }
 
-async function requireInSubnet(session: Session, networkId: string, address: string, field: Path): Promise<void> {
+async function requireInSubnet(
+  session: Session,
+  networkId: string,
+  address: string,
+  field: Path,
+): Promise<void> {
   const query = { network_id: networkId };
   const subnets = await session.service("network").list<{ cidr: string }>("/subnets", "subnets", { query });
   const wanted = ipaddr.parse(address);
@@ -38,7 +51,10 @@ async function requireInSubnet(session: Session, networkId: string, address: str
   // A subnet that the same run makes is not there yet.
   const sameFamily = ranges.filter(([base]) => base.kind() === wanted.kind());
   if (sameFamily.length === 0 || sameFamily.some((range) => wanted.match(range))) return;
-  throw new InputError(field, `is in none of the network's subnets. Choose an address in ${subnets.map(({ cidr }) => cidr).join(" or ")}.`);
+  throw new InputError(
+    field,
+    `is in none of the network's subnets. Choose an address in ${subnets.map(({ cidr }) => cidr).join(" or ")}.`,
+  );
 }
 
 async function resolveAttachment(session: Session, entry: NetworkEntry, field: Path): Promise<Attachment> {
@@ -51,11 +67,20 @@ async function resolveAttachment(session: Session, entry: NetworkEntry, field: P
   return { field, networkId: id, networkName: name, fixedIp: entry.fixedIp && plainAddress(entry.fixedIp) };
 }
 
-export async function resolveAttachments(session: Session, entries: NetworkEntry[] = []): Promise<Attachment[]> {
-  const attachments = await Promise.all(entries.map((entry, index) => resolveAttachment(session, entry, ["networks", index])));
+export async function resolveAttachments(
+  session: Session,
+  entries: NetworkEntry[] = [],
+): Promise<Attachment[]> {
+  const attachments = await Promise.all(
+    entries.map((entry, index) => resolveAttachment(session, entry, ["networks", index])),
+  );
   attachments.forEach(({ networkId, field }, index) => {
     const first = attachments.findIndex((other) => other.networkId === networkId);
-    if (first < index) throw new InputError(field, `is on the same network as networks[${first}], and Zun attaches a network only once. Remove one.`);
+    if (first < index)
+      throw new InputError(
+        field,
+        `is on the same network as networks[${first}], and Zun attaches a network only once. Remove one.`,
+      );
   });
   return attachments;
 }
@@ -64,7 +89,11 @@ export function idsOf(kind: string, objects: { id: string; name?: string | null 
   return Object.fromEntries(objects.map(({ id, name }) => [`${kind} ${name || id}`, id]));
 }
 
-export const portIdsOf = (attachments: Attachment[]) => idsOf("port", attachments.flatMap(({ port }) => port ?? []));
+export const portIdsOf = (attachments: Attachment[]) =>
+  idsOf(
+    "port",
+    attachments.flatMap(({ port }) => port ?? []),
+  );
 
 export async function resolveReferences(session: Session, inputs: Partial<Inputs>): Promise<References> {
   const { securityGroups = [], mounts = [] } = inputs;
@@ -75,18 +104,26 @@ export async function resolveReferences(session: Session, inputs: Partial<Inputs
   });
   const [attachments, groups, volumes] = await Promise.all([
     resolveAttachments(session, inputs.networks),
-    Promise.all(securityGroups.map((group, index) => resolveSecurityGroup(session, group, ["securityGroups", index]))),
+    Promise.all(
+      securityGroups.map((group, index) => resolveSecurityGroup(session, group, ["securityGroups", index])),
+    ),
     Promise.all(resolveMounts),
   ]);
   const ids = {
     ...portIdsOf(attachments),
     ...idsOf("group", groups),
-    ...idsOf("volume", volumes.map(({ volume }) => volume)),
+    ...idsOf(
+      "volume",
+      volumes.map(({ volume }) => volume),
+    ),
   };
   return { attachments, securityGroupIds: [...new Set(groups.map(({ id }) => id))], volumes, ids };
 }
 
-async function holderOf(session: Session, { networkId, port, fixedIp }: Attachment): Promise<string | undefined> {
+async function holderOf(
+  session: Session,
+  { networkId, port, fixedIp }: Attachment,
+): Promise<string | undefined> {
   if (!fixedIp) return port?.device_id || undefined;
   const query = { network_id: networkId, fixed_ips: `ip_address=${fixedIp}` };
   const [taken] = await session.service("network").list<Port>("/ports", "ports", { query });
@@ -101,8 +138,12 @@ export async function requireFree(
 ): Promise<void> {
   for (const { field, volume } of volumes) {
     const holder = volume.attachments.find(({ server_id }) => server_id !== self);
-    if (holder && !volume.multiattach) throw new TakenError(`The volume ${volume.id}`, holder.server_id ?? "a host");
-    if (volume.attachments.length === 0 && !["available", "creating", "downloading"].includes(volume.status)) {
+    if (holder && !volume.multiattach)
+      throw new TakenError(`The volume ${volume.id}`, holder.server_id ?? "a host");
+    if (
+      volume.attachments.length === 0 &&
+      !["available", "creating", "downloading"].includes(volume.status)
+    ) {
       throw new InputError(field, `the volume ${volume.id} is ${volume.status}. It must be available.`);
     }
   }
@@ -110,7 +151,11 @@ export async function requireFree(
     const holder = await holderOf(session, attachment);
     if (holder === undefined || holder === self) continue;
     const { field, port, fixedIp } = attachment;
-    if (holder.startsWith("the port")) throw new InputError([...field, "fixedIp"], `${fixedIp} belongs to ${holder}. Give that as port, or choose another address.`);
+    if (holder.startsWith("the port"))
+      throw new InputError(
+        [...field, "fixedIp"],
+        `${fixedIp} belongs to ${holder}. Give that as port, or choose another address.`,
+      );
     throw new TakenError(port ? `The port ${port.id}` : `The address ${fixedIp}`, holder);
   }
 }

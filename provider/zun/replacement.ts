@@ -15,15 +15,27 @@ import { newVolumesIn } from "./volumes";
 const UNSAID = { interactive: false, tty: false, autoHeal: false, restartPolicy: "no" } as const;
 
 /** A name and the id that it stood for are the same thing. */
-export function compare({ inputs: olds, outputs }: Existing<Inputs, Outputs>, news: Inputs, verdicts: Verdicts<Inputs>): void {
+export function compare(
+  { inputs: olds, outputs }: Existing<Inputs, Outputs>,
+  news: Inputs,
+  verdicts: Verdicts<Inputs>,
+): void {
   const idOf = (kind: string, reference?: string) => outputs.__ids?.[`${kind} ${reference}`] ?? reference;
   const meanings = {
-    securityGroups: ({ securityGroups = [] }: Inputs) => unordered(securityGroups.map((group) => idOf("group", group))),
+    securityGroups: ({ securityGroups = [] }: Inputs) =>
+      unordered(securityGroups.map((group) => idOf("group", group))),
     mounts: ({ mounts = [] }: Inputs) =>
-      unordered(mounts.map((mount) => [plainPath(mount.mountPath), idOf("volume", mount.volumeId), mount.volumeSizeGiB])),
+      unordered(
+        mounts.map((mount) => [
+          plainPath(mount.mountPath),
+          idOf("volume", mount.volumeId),
+          mount.volumeSizeGiB,
+        ]),
+      ),
   };
   for (const field of ["securityGroups", "mounts"] as const) {
-    if (verdicts.effectOf(field) && isDeepStrictEqual(meanings[field](olds), meanings[field](news))) verdicts.set(field, "state");
+    if (verdicts.effectOf(field) && isDeepStrictEqual(meanings[field](olds), meanings[field](news)))
+      verdicts.set(field, "state");
   }
   for (const field of Object.keys(UNSAID) as (keyof typeof UNSAID)[]) {
     if (olds[field] === UNSAID[field] && news[field] === undefined) verdicts.set(field, "state");
@@ -33,9 +45,13 @@ export function compare({ inputs: olds, outputs }: Existing<Inputs, Outputs>, ne
 export function claims({ networks = [], mounts = [] }: Inputs, outputs: Partial<Outputs>): string[] {
   const named = Object.entries(outputs.__ids ?? {}).filter(([name]) => name.startsWith("volume "));
   const addresses = Object.values(outputs.addresses ?? {}).flat();
-  const ports = Object.entries(outputs.__ids ?? {}).filter(([, id]) => addresses.some(({ port }) => port === id));
+  const ports = Object.entries(outputs.__ids ?? {}).filter(([, id]) =>
+    addresses.some(({ port }) => port === id),
+  );
   return [
-    ...networks.flatMap(({ port, fixedIp }) => (port ? `port ${port}` : fixedIp ? `address ${plainAddress(fixedIp)}` : [])),
+    ...networks.flatMap(({ port, fixedIp }) =>
+      port ? `port ${port}` : fixedIp ? `address ${plainAddress(fixedIp)}` : [],
+    ),
     ...mounts.flatMap(({ volumeId }) => (volumeId ? `volume ${volumeId}` : [])),
     ...addresses.flatMap(({ addr, port }) => [`address ${plainAddress(addr)}`, `port ${port}`]),
     ...Object.values(outputs.volumeIds ?? {}).map((id) => `volume ${id}`),
@@ -48,10 +64,16 @@ export function losses({ inputs, outputs }: Existing<Inputs, Outputs>): string[]
     const id = outputs.volumeIds?.[mountPath];
     return `the ${volumeSizeGiB} GiB volume ${id ? `${id} ` : ""}at ${mountPath}`;
   });
-  return volumes.length > 0 ? [`${volumes.join(" and ")} (data outlives a container only in a volume given by volumeId)`] : [];
+  return volumes.length > 0
+    ? [`${volumes.join(" and ")} (data outlives a container only in a volume given by volumeId)`]
+    : [];
 }
 
-async function refuseWhatGoesWithIt(zun: Zun, { id, inputs, outputs }: Existing<Inputs, Outputs>, references: References) {
+async function refuseWhatGoesWithIt(
+  zun: Zun,
+  { id, inputs, outputs }: Existing<Inputs, Outputs>,
+  references: References,
+) {
   for (const { field, mountPath, volume } of references.volumes) {
     if (outputs.__volumeNonce && volume.metadata?.[NONCE_LABEL] === outputs.__volumeNonce) {
       throw new InputError(
@@ -60,16 +82,30 @@ async function refuseWhatGoesWithIt(zun: Zun, { id, inputs, outputs }: Existing<
           `it, run \`openstack volume unset --property ${NONCE_LABEL} ${volume.id}\` first.`,
       );
     }
-    const wasSized = newVolumesIn(inputs.mounts).some((mount) => plainPath(mount.mountPath) === plainPath(mountPath));
+    const wasSized = newVolumesIn(inputs.mounts).some(
+      (mount) => plainPath(mount.mountPath) === plainPath(mountPath),
+    );
     if (!outputs.__volumeNonce && wasSized && volume.attachments.some(({ server_id }) => server_id === id)) {
-      throw new InputError(field, `Zun made the volume ${volume.id}, and deletes it with the old container. Mount a copy of it.`);
+      throw new InputError(
+        field,
+        `Zun made the volume ${volume.id}, and deletes it with the old container. Mount a copy of it.`,
+      );
     }
   }
   const container = references.attachments.some(({ port }) => port) ? await zun.find(id) : undefined;
-  const doomed = container ? Object.values(attachedTo(container)).flat().filter((one) => !one.preserve_on_delete) : [];
-  const reused = references.attachments.find(({ port }) => doomed.some((address) => address.port === port?.id));
+  const doomed = container
+    ? Object.values(attachedTo(container))
+        .flat()
+        .filter((one) => !one.preserve_on_delete)
+    : [];
+  const reused = references.attachments.find(({ port }) =>
+    doomed.some((address) => address.port === port?.id),
+  );
   if (!reused) return;
-  throw new InputError([...reused.field, "port"], "Zun made this port, and deletes it with the old container. Give its address as fixedIp.");
+  throw new InputError(
+    [...reused.field, "port"],
+    "Zun made this port, and deletes it with the old container. Give its address as fixedIp.",
+  );
 }
 
 /** Zun can search Glance and Docker Hub, but no other registry: only an empty answer counts. */

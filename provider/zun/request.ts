@@ -20,7 +20,10 @@ const isSet = (value: unknown) => value !== undefined && !(Array.isArray(value) 
 
 export function requireVersion(field: string, needed: string, version: string): void {
   if (atLeast(version, needed)) return;
-  throw new InputError(field, `needs Zun's API ${needed}, and this cloud offers ${version}. Do without it, or have Zun upgraded.`);
+  throw new InputError(
+    field,
+    `needs Zun's API ${needed}, and this cloud offers ${version}. Do without it, or have Zun upgraded.`,
+  );
 }
 
 export function requireSupport(inputs: Partial<Inputs>, version: string): void {
@@ -39,7 +42,10 @@ export interface Parts {
 
 function netOf({ networkId, port, fixedIp }: Attachment) {
   if (port) return { port: port.id };
-  return { network: networkId, ...(fixedIp && { [isIPv6(fixedIp) ? "v6-fixed-ip" : "v4-fixed-ip"]: fixedIp }) };
+  return {
+    network: networkId,
+    ...(fixedIp && { [isIPv6(fixedIp) ? "v6-fixed-ip" : "v4-fixed-ip"]: fixedIp }),
+  };
 }
 
 /** It holds only what the program set, since policy forbids members some fields whatever their value. */
@@ -73,7 +79,10 @@ export function createRequest(inputs: Inputs, parts: Parts, version: string): Re
     availability_zone: inputs.availabilityZone,
     hints: inputs.hints && asText(inputs.hints),
     security_groups: parts.securityGroupIds,
-    exposed_ports: exposedPorts.length > 0 ? Object.fromEntries(exposedPorts.map((port) => [plainPort(port), {}])) : undefined,
+    exposed_ports:
+      exposedPorts.length > 0
+        ? Object.fromEntries(exposedPorts.map((port) => [plainPort(port), {}]))
+        : undefined,
     mounts: Object.entries(parts.volumeIds).map(([destination, source]) => ({ source, destination })),
     nets: parts.attachments.map(netOf),
   };

@@ -13,7 +13,7 @@ import { update } from "./update";
 import { volumesMarked } from "./volumes";
 import { shellOperatorIn } from "./words";
 
-export const provider = defineProvider<Inputs, Outputs, Session>({
+export const provider = defineProvider<Inputs, Outputs, Session, never>({
   noun: "container",
   schema,
   fields,
@@ -35,12 +35,19 @@ export const provider = defineProvider<Inputs, Outputs, Session>({
   inspect(operation, { command }) {
     const operator = shellOperatorIn(command ?? []);
     if (!operator) return;
-    operation.warn(`command: no shell runs it, so ${operator} is passed on as a word. For a shell, write ["sh", "-c", "…"].`);
+    operation.warn(
+      `command: no shell runs it, so ${operator} is passed on as a word. For a shell, write ["sh", "-c", "…"].`,
+    );
   },
 
   async validate({ session }, known, _unknown, olds) {
-    const changed = Object.entries(known).filter(([field, value]) => !isDeepStrictEqual(value, olds?.[field as keyof Inputs]));
-    const [zun] = await Promise.all([Zun.of(session), resolveReferences(session, Object.fromEntries(changed))]);
+    const changed = Object.entries(known).filter(
+      ([field, value]) => !isDeepStrictEqual(value, olds?.[field as keyof Inputs]),
+    );
+    const [zun] = await Promise.all([
+      Zun.of(session),
+      resolveReferences(session, Object.fromEntries(changed)),
+    ]);
     requireSupport(known, zun.version);
   },
 
@@ -58,7 +65,12 @@ export const provider = defineProvider<Inputs, Outputs, Session>({
     const byId = isUuid(reference) ? await zun.find(reference.toLowerCase()) : undefined;
     if (byId) return byId.uuid;
     const named = (await zun.list(reference)).filter(({ name }) => name === reference);
-    return theOnly(named.map(({ uuid }) => ({ id: uuid })), "container", reference, "id")?.id;
+    return theOnly(
+      named.map(({ uuid }) => ({ id: uuid })),
+      "container",
+      reference,
+      "id",
+    )?.id;
   },
 
   async read(context, existing) {
@@ -68,7 +80,9 @@ export const provider = defineProvider<Inputs, Outputs, Session>({
     const nonce = existing.outputs.__volumeNonce;
     const left = nonce ? await volumesMarked(session, nonce) : [];
     if (left.length > 0) {
-      context.warn(`The container has gone, but its data has not: ${left.map(({ id }) => id).join(", ")}. Mount those volumes by volumeId, or delete them.`);
+      context.warn(
+        `The container has gone, but its data has not: ${left.map(({ id }) => id).join(", ")}. Mount those volumes by volumeId, or delete them.`,
+      );
     }
     return undefined;
   },

@@ -18,12 +18,18 @@ const scalar = z.union([z.string(), z.number(), z.boolean()]);
 const absolutePath = z.string().startsWith("/", 'must be an absolute path, such as "/data".');
 
 const words = z.union([
-  z.string().refine(canBeSplit, "has a quote or a backslash that is left open. Close it, or give a list of words."),
+  z
+    .string()
+    .refine(canBeSplit, "has a quote or a backslash that is left open. Close it, or give a list of words."),
   z.array(z.string()),
 ]);
 
 const mount = z
-  .strictObject({ mountPath: absolutePath, volumeId: text.optional(), volumeSizeGiB: z.int().positive().optional() })
+  .strictObject({
+    mountPath: absolutePath,
+    volumeId: text.optional(),
+    volumeSizeGiB: z.int().positive().optional(),
+  })
   .refine(
     ({ volumeId, volumeSizeGiB }) => (volumeId === undefined) !== (volumeSizeGiB === undefined),
     "needs exactly one of volumeId (a volume that exists) and volumeSizeGiB (a new one).",
@@ -35,15 +41,20 @@ const network = z
     port: text.optional(),
     fixedIp: z.string().refine(isIP, "must be an IPv4 or IPv6 address, with no prefix length.").optional(),
   })
-  .refine(({ network, port }) => (network === undefined) !== (port === undefined), "needs exactly one of network and port.")
+  .refine(
+    ({ network, port }) => (network === undefined) !== (port === undefined),
+    "needs exactly one of network and port.",
+  )
   .refine(
     ({ port, fixedIp }) => port === undefined || fixedIp === undefined,
     "cannot have both port and fixedIp: a port has its addresses already.",
   );
 
 export const plainPath = (path: string): string => posix.normalize(path).replace(/(.)\/$/, "$1");
-export const plainAddress = (address: string): string => (ipaddr.isValid(address) ? ipaddr.parse(address).toString() : address);
-export const plainPort = (port: number | string): string => (String(port).includes("/") ? String(port) : `${port}/tcp`);
+export const plainAddress = (address: string): string =>
+  ipaddr.isValid(address) ? ipaddr.parse(address).toString() : address;
+export const plainPort = (port: number | string): string =>
+  String(port).includes("/") ? String(port) : `${port}/tcp`;
 
 function isPort(port: number | string): boolean {
   const number = Number(/^([1-9]\d*)\/(tcp|udp)$/.exec(plainPort(port))?.[1]);
@@ -55,7 +66,10 @@ export const schema = z
     ...cloudShape,
     name: z
       .string()
-      .regex(/^[a-z\d][\w.-]{1,254}$/i, 'must be 2 to 255 letters, digits, "_", "." or "-", starting with a letter or digit.')
+      .regex(
+        /^[a-z\d][\w.-]{1,254}$/i,
+        'must be 2 to 255 letters, digits, "_", "." or "-", starting with a letter or digit.',
+      )
       .optional(),
     image: z.string().min(2).max(255).regex(/^\S*$/, "must not contain spaces."),
     imageDriver: z.enum(["docker", "glance"]).optional(),
@@ -66,13 +80,25 @@ export const schema = z
     memoryMiB: z.int().positive().optional(),
     environment: z.record(z.string().regex(/^[^=]+$/, 'must be a name, with no "=".'), scalar).optional(),
     labels: z
-      .record(text.refine((key) => !isMark(key) && key !== VOLUMES_LABEL, "is a label that this package sets. Choose another."), scalar)
+      .record(
+        text.refine(
+          (key) => !isMark(key) && key !== VOLUMES_LABEL,
+          "is a label that this package sets. Choose another.",
+        ),
+        scalar,
+      )
       .optional(),
     workdir: absolutePath.optional(),
-    hostname: z.string().regex(/^[\w.-]{2,63}$/, 'must be 2 to 63 letters, digits, "_", "." or "-".').optional(),
+    hostname: z
+      .string()
+      .regex(/^[\w.-]{2,63}$/, 'must be 2 to 63 letters, digits, "_", "." or "-".')
+      .optional(),
     restartPolicy: z
       .string()
-      .regex(/^(no|always|unless-stopped|on-failure(:\d{1,9})?)$/, 'must be "no", "on-failure", "on-failure:RETRIES", "always" or "unless-stopped".')
+      .regex(
+        /^(no|always|unless-stopped|on-failure(:\d{1,9})?)$/,
+        'must be "no", "on-failure", "on-failure:RETRIES", "always" or "unless-stopped".',
+      )
       .optional(),
     interactive: z.boolean().optional(),
     tty: z.boolean().optional(),
@@ -89,20 +115,29 @@ export const schema = z
     hints: z.record(text, scalar).optional(),
     securityGroups: z.array(text).optional(),
     exposedPorts: z
-      .array(z.union([z.number(), z.string()]).refine(isPort, 'must be a port from 1 to 65535, such as 80 or "53/udp".'))
+      .array(
+        z
+          .union([z.number(), z.string()])
+          .refine(isPort, 'must be a port from 1 to 65535, such as 80 or "53/udp".'),
+      )
       .optional(),
     mounts: z.array(mount).optional(),
     networks: z.array(network).optional(),
   })
   .superRefine(({ securityGroups, exposedPorts, mounts }, context) => {
-    const refuse = (path: (string | number)[], message: string) => context.addIssue({ code: "custom", path, message });
+    const refuse = (path: (string | number)[], message: string) =>
+      context.addIssue({ code: "custom", path, message });
     if (securityGroups?.length && exposedPorts?.length) {
-      refuse(["exposedPorts"], "cannot go with securityGroups, since Zun makes a group for them. Open the ports in your own group.");
+      refuse(
+        ["exposedPorts"],
+        "cannot go with securityGroups, since Zun makes a group for them. Open the ports in your own group.",
+      );
     }
     const paths = (mounts ?? []).map(({ mountPath }) => plainPath(mountPath));
     paths.forEach((path, index) => {
       const first = paths.indexOf(path);
-      if (first < index && path !== UNKNOWN) refuse(["mounts", index, "mountPath"], `is also that of mounts[${first}]. Choose another.`);
+      if (first < index && path !== UNKNOWN)
+        refuse(["mounts", index, "mountPath"], `is also that of mounts[${first}]. Choose another.`);
     });
   });
 
@@ -115,7 +150,8 @@ export function asText(values: Record<string, z.infer<typeof scalar>>): Record<s
 }
 
 /** A list as a set, for comparing. */
-export const unordered = (items: unknown[]): string[] => [...new Set(items.map((item) => JSON.stringify(item)))].sort();
+export const unordered = (items: unknown[]): string[] =>
+  [...new Set(items.map((item) => JSON.stringify(item)))].sort();
 
 function by<T>(effect: Rule<T>["effect"], meaning: (value: T) => unknown): Rule<T> {
   return { effect, same: (a, b) => isDeepStrictEqual(meaning(a), meaning(b)) };
@@ -148,7 +184,9 @@ export const fields = {
   securityGroups: by("replace", (groups: string[]) => unordered(groups)),
   exposedPorts: by("replace", (ports: (number | string)[]) => unordered(ports.map(plainPort))),
   mounts: by("replace", (mounts: Mount[]) =>
-    unordered(mounts.map(({ mountPath, volumeId, volumeSizeGiB }) => [plainPath(mountPath), volumeId, volumeSizeGiB])),
+    unordered(
+      mounts.map(({ mountPath, volumeId, volumeSizeGiB }) => [plainPath(mountPath), volumeId, volumeSizeGiB]),
+    ),
   ),
 } as const;
 

@@ -21,11 +21,18 @@ export function runProgress(container: Container): Progress {
 /** Zun takes a failed container's volumes and host from it, so starting it again would not mend it. */
 export function troubleWith(container: Container): Trouble | undefined {
   const reason = `it is ${describe(container)}`;
-  if (["Error", "Dead", "Deleted", "Deleting"].includes(container.status)) return { reason, repair: "replace" };
-  return runProgress({ ...container, task_state: null }).state === "done" ? undefined : { reason, repair: "update" };
+  if (["Error", "Dead", "Deleted", "Deleting"].includes(container.status))
+    return { reason, repair: "replace" };
+  return runProgress({ ...container, task_state: null }).state === "done"
+    ? undefined
+    : { reason, repair: "update" };
 }
 
-export function wakingAction({ status, task_state: task, interactive }: Container): "start" | "unpause" | undefined {
+export function wakingAction({
+  status,
+  task_state: task,
+  interactive,
+}: Container): "start" | "unpause" | undefined {
   if (task) return undefined;
   if (status === "Paused") return "unpause";
   return status === "Created" || (status === "Stopped" && interactive) ? "start" : undefined;

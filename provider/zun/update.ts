@@ -14,7 +14,12 @@ async function wake(zun: Zun, container: Container, context: Updating): Promise<
   const action = wakingAction(container);
   if (action) {
     const isDone = ({ status }: Container) => status !== container.status;
-    await perform(zun, container.uuid, { action, doing: `${action === "start" ? "starting" : "unpausing"} the container`, isDone }, context);
+    await perform(
+      zun,
+      container.uuid,
+      { action, doing: `${action === "start" ? "starting" : "unpausing"} the container`, isDone },
+      context,
+    );
   }
   return waitUntilRun(zun, container.uuid, context);
 }
@@ -24,11 +29,15 @@ function differences({ name, cpu, memory }: Container, inputs: Inputs): object {
   return {
     ...(inputs.name !== undefined && inputs.name !== name && { name: inputs.name }),
     ...(inputs.cpu !== undefined && inputs.cpu !== cpu && { cpu: inputs.cpu }),
-    ...(inputs.memoryMiB !== undefined && inputs.memoryMiB !== Number(memory) && { memory: inputs.memoryMiB }),
+    ...(inputs.memoryMiB !== undefined &&
+      inputs.memoryMiB !== Number(memory) && { memory: inputs.memoryMiB }),
   };
 }
 
-export async function update(context: Updating, { existing, inputs, changed, mend }: Update<Inputs, Outputs>): Promise<Outputs> {
+export async function update(
+  context: Updating,
+  { existing, inputs, changed, mend }: Update<Inputs, Outputs>,
+): Promise<Outputs> {
   const { session } = context;
   const { id } = existing;
   const outputs = { ...existing.outputs };

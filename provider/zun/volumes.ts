@@ -11,7 +11,8 @@ import { type Mount, type Outputs, plainPath } from "./schema";
 /** Which mount a volume is for. It is on users' volumes, so it never changes. */
 const PATH_LABEL = "pulumi_mount_path";
 
-export const newVolumesIn = (mounts: Mount[] = []): Mount[] => mounts.filter((mount) => mount.volumeSizeGiB !== undefined);
+export const newVolumesIn = (mounts: Mount[] = []): Mount[] =>
+  mounts.filter((mount) => mount.volumeSizeGiB !== undefined);
 
 export async function volumesMarked(session: Session, nonce: string): Promise<Volume[]> {
   const query = { metadata: JSON.stringify({ [NONCE_LABEL]: nonce }) };
@@ -25,7 +26,9 @@ async function findVolume(session: Session, id: string): Promise<Volume | undefi
 }
 
 const isFor = (volume: Volume, { mountPath, volumeSizeGiB }: Mount) =>
-  volume.metadata?.[PATH_LABEL] === plainPath(mountPath) && volume.size === volumeSizeGiB && !/error|deleting/.test(volume.status);
+  volume.metadata?.[PATH_LABEL] === plainPath(mountPath) &&
+  volume.size === volumeSizeGiB &&
+  !/error|deleting/.test(volume.status);
 
 /** Volume ids by mount path. */
 export function assignVolumes(volumes: Volume[], mounts: Mount[]): Record<string, string> {
@@ -47,17 +50,25 @@ async function makeVolume(context: CreateContext<Session, Outputs>, mount: Mount
 }
 
 /** Makes those that an earlier try has not, and returns their ids by mount path. */
-export async function provideVolumes(context: CreateContext<Session, Outputs>, mounts: Mount[]): Promise<Record<string, string>> {
+export async function provideVolumes(
+  context: CreateContext<Session, Outputs>,
+  mounts: Mount[],
+): Promise<Record<string, string>> {
   const { session } = context;
   const earlier = await volumesMarked(session, context.mark.nonce);
   const ids = assignVolumes(earlier, mounts);
-  await removeVolumes(context, earlier.filter(({ id }) => !Object.values(ids).includes(id)));
+  await removeVolumes(
+    context,
+    earlier.filter(({ id }) => !Object.values(ids).includes(id)),
+  );
   for (const mount of mounts) ids[mount.mountPath] ??= await makeVolume(context, mount);
   for (const [mountPath, id] of Object.entries(ids)) {
     const judge = (volume?: Volume) => {
       if (volume?.status === "creating") return pending(`making the volume for ${mountPath}`);
       if (volume?.status === "available") return done();
-      return failed(`Cinder could not make the volume for ${mountPath}: it is ${volume?.status ?? "gone"}. See \`openstack volume message list\`.`);
+      return failed(
+        `Cinder could not make the volume for ${mountPath}: it is ${volume?.status ?? "gone"}. See \`openstack volume message list\`.`,
+      );
     };
     await waitFor(() => findVolume(session, id), judge, context);
   }
@@ -68,7 +79,12 @@ async function removeVolume(context: Context<Session>, id: string): Promise<void
   const { session } = context;
   const look = () => findVolume(session, id);
   const isBusy = (volume?: Volume) => ["creating", "detaching", "deleting"].includes(volume?.status ?? "");
-  const settle = () => waitFor(look, (volume) => (isBusy(volume) ? pending(`the volume ${id} is ${volume?.status}`) : done()), context);
+  const settle = () =>
+    waitFor(
+      look,
+      (volume) => (isBusy(volume) ? pending(`the volume ${id} is ${volume?.status}`) : done()),
+      context,
+    );
   if (!(await settle())) return;
   try {
     await session.service("volume").delete(path`/volumes/${id}`);
@@ -81,10 +97,15 @@ async function removeVolume(context: Context<Session>, id: string): Promise<void
 }
 
 /** @param container Whose they were. One that something else has attached since is kept. */
-export async function removeVolumes(context: Context<Session>, volumes: Volume[], container?: string): Promise<void> {
+export async function removeVolumes(
+  context: Context<Session>,
+  volumes: Volume[],
+  container?: string,
+): Promise<void> {
   for (const { id, attachments } of volumes) {
     const other = attachments.find(({ server_id }) => server_id !== container);
-    if (other) context.warn(`The volume ${id} is kept, since it is attached to ${other.server_id ?? "a host"}.`);
+    if (other)
+      context.warn(`The volume ${id} is kept, since it is attached to ${other.server_id ?? "a host"}.`);
     else await removeVolume(context, id);
   }
 }

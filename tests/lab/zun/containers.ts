@@ -44,7 +44,9 @@ export function fixtures() {
   });
 
   async function make(service: string, collection: string, key: string, values = {}) {
-    const made = (await must(service, "POST", `/${collection}`, { [key]: { name: uniqueName(key), ...values } }))[key];
+    const made = (
+      await must(service, "POST", `/${collection}`, { [key]: { name: uniqueName(key), ...values } })
+    )[key];
     paths.push([service, `/${collection}/${made.id}`]);
     return made;
   }
@@ -57,14 +59,22 @@ export function fixtures() {
       const network = await make("network", "networks", "network");
       for (const cidr of cidrs) {
         await must("network", "POST", "/subnets", {
-          subnet: { network_id: network.id, cidr, ip_version: cidr.includes(":") ? 6 : 4, enable_dhcp: false },
+          subnet: {
+            network_id: network.id,
+            cidr,
+            ip_version: cidr.includes(":") ? 6 : 4,
+            enable_dhcp: false,
+          },
         });
       }
       return network;
     },
     async volume() {
       const volume = await make("volume", "volumes", "volume", { size: 1 });
-      await until("the volume is made", async () => (await show("volume", `/volumes/${volume.id}`)).volume.status === "available");
+      await until(
+        "the volume is made",
+        async () => (await show("volume", `/volumes/${volume.id}`)).volume.status === "available",
+      );
       return volume;
     },
   };
