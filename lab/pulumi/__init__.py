@@ -7,6 +7,7 @@ from pathlib import Path
 from lab.cache import Cached
 from lab.commands import LabError, run
 from lab.paths import CHECKOUT, STATE
+from lab.toolchains import conda, from_conda_forge
 
 PACKAGES: list[str] = []
 
@@ -14,31 +15,26 @@ _HOME = STATE / "pulumi"
 _LANGUAGE_HOST = Path(__file__).with_name("language-host.ts")
 _LAUNCHER_VERSION = "3.265.0"
 
-_from_conda = Cached("pulumi-core", [Path(__file__), _LANGUAGE_HOST])
+# A CLI with no plugins, to use in place of conda-forge's.
+_BARE_CLI = os.environ.get("LAB_PULUMI_CLI", "")
+
+_with_plugins = Cached("pulumi", [Path(__file__), _LANGUAGE_HOST, _BARE_CLI])
 _from_npm = Cached("pulumi-npm", [_LAUNCHER_VERSION])
 
 
 def _complete_pulumi_on_path() -> Path | None:
     found = shutil.which("pulumi")
-    if found is None:
+    if found is None or _BARE_CLI:
         return None
     beside = Path(found).resolve().with_name("pulumi-language-nodejs")
     return Path(found).parent if beside.exists() or shutil.which(beside.name) else None
 
 
-def _conda() -> str | None:
-    return next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-
-
-def _build_from_conda(folder: Path) -> None:
-    """conda-forge has the CLI alone. The engine looks for its two Node plugins beside it."""
-    prefix = folder / "env"
-    channel = ["--override-channels", "--channel", "conda-forge"]
-    run([str(_conda()), "create", "--yes", "--quiet", "--prefix", prefix, *channel, "pulumi-core"])
+def _add_plugins(folder: Path) -> None:
+    """The engine looks for its two Node plugins beside the CLI."""
     programs = folder / "bin"
     programs.mkdir()
-    shutil.move(prefix / "bin" / "pulumi", programs)
-    shutil.rmtree(prefix)
+    shutil.copy(_BARE_CLI or from_conda_forge("pulumi-core") / "pulumi", programs / "pulumi")
     modules = CHECKOUT / "node_modules"
     shutil.copy(modules / "@pulumi" / "pulumi" / "pulumi-resource-pulumi-nodejs", programs)
     esbuild: list[str | Path] = [modules / ".bin" / "esbuild", _LANGUAGE_HOST, "--format=cjs"]
@@ -52,7 +48,10 @@ def _build_from_npm(folder: Path) -> None:
     run(["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", f"pulumi@{_LAUNCHER_VERSION}"])
     home = folder / "home"
     try:
-        run([folder / "node_modules" / ".bin" / "pulumi", "version"], env={**os.environ, "PULUMI_HOME": str(home)})
+        run(
+            [folder / "node_modules" / ".bin" / "pulumi", "version"],
+            env={**os.environ, "PULUMI_HOME": str(home)},
+        )
     except LabError as error:
         raise LabError(f"{error}\nInstall Pulumi or micromamba, put it on PATH, and try again.") from error
     host = next(folder.rglob("pulumi-language-nodejs"), None)
@@ -62,14 +61,14 @@ def _build_from_npm(folder: Path) -> None:
 
 
 def _programs() -> Path:
-    return _complete_pulumi_on_path() or (_from_conda if _conda() else _from_npm).path / "bin"
+    return _complete_pulumi_on_path() or (_with_plugins if _BARE_CLI or conda() else _from_npm).path / "bin"
 
 
 def install() -> None:
     if _complete_pulumi_on_path():
         return
-    if _conda():
-        _from_conda.ensure("installing Pulumi from conda-forge", _build_from_conda)
+    if _BARE_CLI or conda():
+        _with_plugins.ensure("setting up Pulumi with the lab's language host", _add_plugins)
     else:
         _from_npm.ensure("installing Pulumi through its npm launcher", _build_from_npm)
 

@@ -104,6 +104,7 @@ class Life {
       (failure: Error) => failure,
     );
     subject.intercept = undefined;
+    forgetConnections();
     // Changing the deadline above went round the SDK, so take it out of state again.
     if (subject.state) delete subject.state.outputs.__state.meta.timeouts;
     this.rehearsals[verb] = { calls: tap.calls, seconds: (performance.now() - started) / 1000 };
