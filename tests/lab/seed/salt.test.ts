@@ -1,0 +1,113 @@
+import assert from "node:assert/strict";
+import { execFileSync, spawnSync } from "node:child_process";
+import { generateKeyPairSync } from "node:crypto";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { minionKeyFor } from "../../../provider/seed";
+import { labSetting, scratchFolder } from "../../support/scratch";
+import { filesystem, look, seed, sh } from "./disks";
+import { useCloudInit } from "./readers";
+
+/** Loads a minion's files, and has the key pair prove itself as it would to a master. */
+const LOAD = `
+import json, sys, salt.config, salt.crypt
+folder, keys = sys.argv[1], sys.argv[1] + "/pki/minion"
+private, public = salt.crypt.PrivateKey.from_file(keys + "/minion.pem"), salt.crypt.PublicKey.from_file(keys + "/minion.pub")
+assert private.decrypt(public.encrypt(b"token")) == b"token"
+options = salt.config.minion_config(folder + "/minion")
+print(json.dumps({key: options[key] for key in ("master", "id", "master_port", "grains")}))`;
+
+const loadedBySalt = (folder: string) =>
+  JSON.parse(execFileSync(labSetting("LAB_SALT_PYTHON"), ["-c", LOAD, folder], { encoding: "utf8" }));
+
+function write(path: string, content: string) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content, { mode: 0o755 });
+}
+
+const grains = { backup: "no", mode: "0644", mac: "52:54:00:12:34:56", size: "1e3", city: "Köln" };
+const config = { master_port: 4606, grains };
+
+describe("a seeded Salt minion", () => {
+  const { read } = useCloudInit();
+
+  it("gets files that Salt loads, and no package is asked for, with install: false", async () => {
+    const userData = { salt_minion: { conf: { master_port: 4706 } } };
+    const found = await read({
+      hostname: "web.example.org",
+      saltMinion: { master: "10.0.0.1", config, install: false },
+      cloudInit: { userData },
+    });
+    assert.deepEqual(Object.keys(found.config).sort(), ["runcmd", "write_files"]);
+    const root = scratchFolder();
+    for (const { path, content } of found.config.write_files) write(root + path, content);
+    assert.deepEqual(loadedBySalt(`${root}/etc/salt`), {
+      master: "10.0.0.1",
+      id: "web.example.org",
+      master_port: 4706,
+      grains,
+    });
+    assert.equal(readFileSync(`${root}/etc/salt/pki/minion/minion.pub`, "utf8"), found.minionKey.publicKey);
+  });
+
+  it("gets files that Salt loads by qemu-nbd, with the key that was given", async () => {
+    const privateKey = generateKeyPairSync("rsa", { modulusLength: 2048 })
+      .privateKey.export({ type: "pkcs8", format: "pem" })
+      .toString();
+    const saltMinion = { master: ["a", "b"], id: "0123", config, privateKey, install: false };
+    const folder = scratchFolder();
+    const units = look(
+      await seed(filesystem("mkfs.ext4"), { saltMinion }),
+      `cp -r etc/salt/. ${folder}; ls etc/systemd/system`,
+    );
+    assert.deepEqual(units, [""]);
+    assert.deepEqual(loadedBySalt(folder), { master: ["a", "b"], id: "0123", ...config });
+    assert.equal(
+      readFileSync(`${folder}/pki/minion/minion.pub`, "utf8"),
+      (await minionKeyFor({ saltMinion }))!.publicKey,
+    );
+  });
+
+  it("goes in the salt_minion section, where the user's own conf wins", async () => {
+    const own = { salt_minion: { conf: { master: "theirs", grains: { extra: 1 } } } };
+    for (const userData of [own, `#cloud-config\n${JSON.stringify(own)}`]) {
+      const found = await read({ saltMinion: { master: ["ours"], config }, cloudInit: { userData } });
+      assert.deepEqual(found.config.salt_minion, {
+        conf: { master: "theirs", id: "web", master_port: 4606, grains: { ...grains, extra: 1 } },
+        private_key: found.minionKey.privateKey,
+        public_key: found.minionKey.publicKey,
+      });
+    }
+  });
+
+  describe("is installed at first boot", () => {
+    /** Runs the seed's boot command with only these programs, and a few basic ones, on the path. */
+    async function firstBoot(install: true | string, programs: Record<string, string>) {
+      const [command] = (await read({ saltMinion: { master: "m", install } })).config.bootcmd;
+      const bin = scratchFolder();
+      sh("for name in sh mkdir chmod mktemp rm; do ln -s $(command -v $name) .; done", bin);
+      for (const [name, script] of Object.entries(programs)) write(join(bin, name), `#!/bin/sh\n${script}`);
+      const isolated = ['mount -t tmpfs tmpfs /usr/local; PATH="$0" exec "$@"', bin];
+      return spawnSync("unshare", ["--mount", "--net", "sh", "-ec", ...isolated, ...command.slice(3)], {
+        encoding: "utf8",
+      });
+    }
+
+    it("by Salt's bootstrap script, told not to start the minion", async () => {
+      const curl = `while [ "$1" != -o ]; do shift; done; echo "echo $3 \\$*" >"$2"`;
+      const { stdout, status } = await firstBoot(true, { curl });
+      assert.match(stdout, /^https:\S+\/bootstrap-salt.sh -X stable\n$/);
+      assert.equal(status, 0);
+    });
+
+    it("by the user's own script, whose failure is reported", async () => {
+      const { stdout, status } = await firstBoot("\uFEFFecho '100% \"$mine\"'\r\nexit 3\r\n", {});
+      assert.deepEqual([stdout, status], ['100% "$mine"\n', 3]);
+    });
+
+    it("unless it is there already", async () => {
+      const { stdout, status } = await firstBoot("echo installing", { "salt-minion": "" });
+      assert.deepEqual([stdout, status], ["", 0]);
+    });
+  });
+});
