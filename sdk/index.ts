@@ -21,3 +21,12 @@ export type {
   ZunMountArgs,
   ZunNetworkArgs,
 } from "./zun-container";
+export { LibvirtCluster } from "./libvirt-cluster";
+export type {
+  ClusterDefaultsArgs,
+  ClusterNicArgs,
+  ClusterNodeArgs,
+  ClusterSizeArgs,
+  LibvirtClusterArgs,
+} from "./cluster-args";
+export type { Inventory, InventoryHost } from "./cluster-inventory";

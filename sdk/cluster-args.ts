@@ -1,0 +1,93 @@
+import type { Input } from "@pulumi/pulumi";
+import type { DiskArgs, NicArgs } from "./libvirt-devices";
+import type { LibvirtDomainArgs } from "./libvirt-domain";
+import type { ResourceOptions } from "./resource";
+
+/** The hardware that nodes of one kind share. */
+export interface ClusterSizeArgs extends Pick<LibvirtDomainArgs, "vcpus" | "memoryMiB"> {
+  /**
+   * The name of one of the cluster's `diskProfiles`.
+   * @default one disk, the size of the node's `image`
+   */
+  diskProfile?: string;
+  /**
+   * The name of one of the cluster's `nicProfiles`.
+   * @default no NIC
+   */
+  nicProfile?: string;
+}
+
+/** A NIC in a profile. */
+export interface ClusterNicArgs extends NicArgs {
+  /** What a node's `macs` calls this NIC. The guest does not see it. */
+  name?: string;
+}
+
+/** Whatever a `LibvirtDomain` takes, and the cluster's names for a host, a size and profiles. */
+export interface ClusterDefaultsArgs extends ClusterSizeArgs, Omit<LibvirtDomainArgs, "uri" | "name"> {
+  /**
+   * The name of one of the cluster's `hosts`. Moving a node is refused, since its disks would be lost.
+   * @default the only host, if there is just one
+   */
+  host?: string;
+  /**
+   * The name of one of the cluster's `sizes`. Settings beside it win over the size's.
+   * @default a `LibvirtDomain`'s own
+   */
+  size?: string;
+  /** The first disk's image, in place of its profile's. **Changing it replaces the VM.** */
+  image?: DiskArgs["image"];
+  /** The digest of `image`, or the URL of a SHA256SUMS file. **Changing it replaces the VM.** */
+  checksum?: DiskArgs["checksum"];
+  /** Groups of the inventory to be in, beside those of the cluster, the host and the size. */
+  groups?: string[];
+  /**
+   * Imports the VM if its host has one of that name, and otherwise makes it. It is protected while this is on.
+   * @default false
+   */
+  importExisting?: boolean;
+  /**
+   * Resource options for the VM.
+   * @example { protect: true, customTimeouts: { create: "20m" } }
+   */
+  opts?: Omit<ResourceOptions, "parent">;
+}
+
+/** One VM. Its settings win over the cluster's `defaults`, and its `cloudInit` and `opts` are merged over them. */
+export interface ClusterNodeArgs extends ClusterDefaultsArgs {
+  /**
+   * MAC addresses for the NICs of its profile, by their names. A new one means a new card.
+   * @default generated ones
+   */
+  macs?: Record<string, Input<string>>;
+}
+
+export interface LibvirtClusterArgs {
+  /** The DNS domain. The node `web` becomes the VM `web.DOMAIN`, which is also its hostname. */
+  domain: Input<string>;
+  /**
+   * libvirt URIs, by the names that nodes use for them.
+   * @default the one host that a `LibvirtDomain` would use
+   * @example { kvm1: "qemu+ssh://kvm1.example.org/system" }
+   */
+  hosts?: Record<string, Input<string>>;
+  /**
+   * Sizes, by name. Changing one changes every node that has it.
+   * @example { small: { vcpus: 1, memoryMiB: 2048, nicProfile: "lan" } }
+   */
+  sizes?: Record<string, ClusterSizeArgs>;
+  /**
+   * Lists of disks, by name.
+   * @example { database: [{ name: "system", sizeGiB: 20 }, { name: "data", sizeGiB: 500 }] }
+   */
+  diskProfiles?: Record<string, Input<DiskArgs>[]>;
+  /**
+   * Lists of NICs, by name.
+   * @example { lan: [{ name: "eth0", bridge: "br0" }] }
+   */
+  nicProfiles?: Record<string, ClusterNicArgs[]>;
+  /** Settings for every node that does not say otherwise. */
+  defaults?: ClusterDefaultsArgs;
+  /** The VMs, by their short names. **Taking one out, or renaming it, deletes the VM and its disks.** */
+  nodes: Record<string, ClusterNodeArgs>;
+}
