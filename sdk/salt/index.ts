@@ -1,0 +1,9 @@
+export {
+  type CloudProfile,
+  type CloudProfilesOptions,
+  type ProfileBootstrapArgs,
+  readCloudProfiles,
+} from "./cloud-profiles";
+export { type ControlPillarOptions, readControlPillar } from "./control-pillar";
+export { type GlancePillarOptions, type PillarImage, readGlancePillar } from "./glance-pillar";
+export type { ReaderOptions } from "./setting";

@@ -1,0 +1,262 @@
+/** A key of a Salt file, read as the type that it should have. It remembers which keys were asked for. */
+import * as pulumi from "@pulumi/pulumi";
+import { closest, distance } from "fastest-levenshtein";
+import { HOW_TO_RENDER, type References } from "./references";
+import { SaltFileError, type Scalar, type Tree, where } from "./tree";
+
+/** What every reader takes. */
+export interface ReaderOptions {
+  /**
+   * Values for `${a:b:c}` references, nested or under flat keys. They win over the file's own, and may be
+   * outputs or secrets where the reference is a password or is inside cloud-init data or minion settings.
+   * @example { "_param:cluster_domain": "example.org", linux: { system: { timezone: "UTC" } } }
+   */
+  parameters?: Record<string, unknown>;
+  /**
+   * Called once with each warning.
+   * @default Pulumi prints it
+   */
+  onWarning?: (message: string) => void;
+}
+
+export type Warn = (message: string) => void;
+
+/** Anchors and `extends` repeat a line in many places, and one warning of it is enough. */
+export function warnOnce({ onWarning = (message) => void pulumi.log.warn(message) }: ReaderOptions): Warn {
+  const said = new Set<string>();
+  return (message) => {
+    if (!said.has(message)) onWarning(message);
+    said.add(message);
+  };
+}
+
+export interface Reading {
+  references: References;
+  warn: Warn;
+}
+
+const TRUTHS = new Map([
+  ...["true", "yes", "on", "1"].map((word) => [word, true] as const),
+  ...["false", "no", "off", "0"].map((word) => [word, false] as const),
+]);
+const KINDS = { scalar: "a single value", list: "a list", map: "a map", output: "an output" };
+const DEEPEST = 100;
+
+export class Setting {
+  private resolved?: Tree;
+  private readonly children = new Map<string, Setting>();
+  private readonly asked = new Set<string>();
+  private keysAre: "ours" | "shared" | "accounted for" = "ours";
+
+  constructor(
+    private readonly reading: Reading,
+    private readonly written: Tree,
+    readonly path: readonly string[] = [],
+  ) {}
+
+  get key(): string {
+    return this.path.at(-1) ?? "";
+  }
+
+  get kind(): Tree["kind"] {
+    return this.tree.kind;
+  }
+
+  /** The file and the line. */
+  get place(): string {
+    return where(this.written);
+  }
+
+  get file(): string {
+    return this.written.file;
+  }
+
+  fail(problem: string): never {
+    throw new SaltFileError(this.written, this.about(problem));
+  }
+
+  warn(problem: string): void {
+    this.reading.warn(`${this.place}: ${this.about(problem)}`);
+  }
+
+  /** A key with no value counts as absent. */
+  get(key: string): Setting | undefined {
+    this.asked.add(key);
+    return this.peek(key);
+  }
+
+  /** Like `get`, without counting the key as used. */
+  peek(key: string): Setting | undefined {
+    const tree = this.mapping().get(key);
+    const child = tree && this.child(key, tree);
+    return child?.isEmpty() ? undefined : child;
+  }
+
+  require(key: string, fix: string): Setting {
+    const child = this.get(key);
+    if (child) return child;
+    const misspelt = nearest(key, this.unasked());
+    return this.fail(`has no ${key}. ${misspelt === undefined ? fix : `Is "${misspelt}" meant to be that?`}`);
+  }
+
+  /** The values of a map whose keys are names of the user's choosing. */
+  entries(): Setting[] {
+    return [...this.mapping()].map(([key, tree]) => {
+      this.asked.add(key);
+      return this.child(key, tree);
+    });
+  }
+
+  keys(): string[] {
+    return [...this.mapping().keys()];
+  }
+
+  /** A single value counts as a list of one. */
+  items(): Setting[] {
+    const { tree } = this;
+    return tree.kind === "list" ? tree.items.map((item, index) => this.child(String(index), item)) : [this];
+  }
+
+  text(): string {
+    const { text, references } = this.scalar("text");
+    if (references !== "left") return text;
+    return this.fail(
+      `holds a \${…} that refers to nothing. Give it in the option parameters, or ${HOW_TO_RENDER}.`,
+    );
+  }
+
+  secret(): pulumi.Output<string> {
+    const { tree } = this;
+    return pulumi.secret(tree.kind === "output" ? tree.value.apply(String) : this.scalar("text").text);
+  }
+
+  /** For a secret, whose text no message may quote. */
+  matches(pattern: RegExp): boolean {
+    return this.tree.kind === "scalar" && pattern.test(this.tree.text);
+  }
+
+  /** Above zero, as every number in these files is. */
+  wholeNumber(unit?: string): number {
+    const { value } = this.scalar("a number");
+    const number = typeof value === "string" && /^\s*\d+(\.0*)?\s*$/.test(value) ? Number(value) : value;
+    if (typeof number === "number" && Number.isSafeInteger(number) && number > 0) return number;
+    const wanted =
+      unit === undefined ? "a whole number above 0" : `a whole number of ${unit} above 0, with no unit`;
+    return this.fail(`must be ${wanted}, not "${this.text()}".`);
+  }
+
+  /** Undefined if it is no way of saying true or false. */
+  truth(): boolean | undefined {
+    return this.tree.kind === "scalar" ? TRUTHS.get(this.text().trim().toLowerCase()) : undefined;
+  }
+
+  flag(): boolean {
+    return this.truth() ?? this.fail("must be true or false.");
+  }
+
+  oneOf<const T extends string>(choices: readonly T[]): T {
+    const text = this.text();
+    return (
+      choices.find((one) => one === text) ?? this.fail(`"${text}" is not one of: ${choices.join(", ")}.`)
+    );
+  }
+
+  /** Data in another program's format, whose keys are not ours to judge. */
+  data(): unknown {
+    const { tree } = this;
+    if (this.path.length > DEEPEST) throw new SaltFileError(this.written, "this value contains itself.");
+    if (tree.kind === "map") return this.dataMap();
+    if (tree.kind === "list") return this.items().map((item) => item.data());
+    if (tree.kind === "scalar" && typeof tree.value === "number" && /^0\d+$/.test(tree.text)) {
+      this.warn(
+        "Salt reads a number with a leading zero as decimal. If this is a file mode, put it in quotes.",
+      );
+    }
+    return tree.value;
+  }
+
+  dataMap(except: readonly string[] = []): Record<string, unknown> {
+    const kept = this.entries().filter(({ key }) => !except.includes(key));
+    return Object.fromEntries(kept.map((child) => [child.key, child.data()]));
+  }
+
+  /** Says that other formulas keep their keys in this map too. */
+  shared(): this {
+    this.keysAre = "shared";
+    return this;
+  }
+
+  /** Leaves it out, with one warning in place of one for each of its keys. */
+  skip(reason: string): void {
+    this.warn(reason);
+    this.keysAre = "accounted for";
+  }
+
+  /** Warns of every key in here that nobody asked for, and returns those that belong to other formulas. */
+  reportUnused(): string[] {
+    if (this.keysAre === "accounted for") return [];
+    const unused = this.unasked().map((key) => this.child(key, this.mapping().get(key) ?? this.written));
+    const used = [...this.children.values()].filter((child) => !unused.includes(child));
+    const foreign = used.flatMap((child) => child.reportUnused());
+    if (this.keysAre === "shared") {
+      return [...unused.filter((child) => !child.isBorrowed()).map(({ path }) => path.join(":")), ...foreign];
+    }
+    for (const child of unused) {
+      const meant = nearest(
+        child.key,
+        [...this.asked].filter((key) => !this.mapping().has(key)),
+      );
+      const hint = meant === undefined ? "" : ` Did you mean "${meant}"?`;
+      this.reading.warn(`${child.place}: the key "${child.key}" is not used.${hint}`);
+    }
+    return foreign;
+  }
+
+  private get tree(): Tree {
+    return (this.resolved ??= this.reading.references.resolve(this.written));
+  }
+
+  private about(problem: string): string {
+    return this.path.length > 0 ? `${this.path.join(":")}: ${problem}` : problem;
+  }
+
+  private child(key: string, tree: Tree): Setting {
+    const child = this.children.get(key) ?? new Setting(this.reading, tree, [...this.path, key]);
+    this.children.set(key, child);
+    return child;
+  }
+
+  private unasked(): string[] {
+    return this.resolved?.kind === "map" ? this.keys().filter((key) => !this.asked.has(key)) : [];
+  }
+
+  private isEmpty(): boolean {
+    return this.tree.kind === "scalar" && this.tree.value === null;
+  }
+
+  /** Whether it is there for other keys to refer to. */
+  private isBorrowed(): boolean {
+    return this.key === "_param" || this.reading.references.visited.has(this.written);
+  }
+
+  private mapping(): ReadonlyMap<string, Tree> {
+    const { tree } = this;
+    if (tree.kind === "map") return tree.entries;
+    return this.isEmpty()
+      ? new Map()
+      : this.fail(`must be a map of keys and values, not ${KINDS[tree.kind]}.`);
+  }
+
+  private scalar(wanted: string): Scalar {
+    const { tree } = this;
+    if (this.isEmpty()) return this.fail(`must be ${wanted}, but is empty.`);
+    return tree.kind === "scalar" ? tree : this.fail(`must be ${wanted}, not ${KINDS[tree.kind]}.`);
+  }
+}
+
+function nearest(key: string, others: string[]): string | undefined {
+  const match = others.length > 0 ? closest(key.toLowerCase(), others) : undefined;
+  const isClose =
+    match !== undefined && distance(key.toLowerCase(), match.toLowerCase()) <= (key.length > 4 ? 2 : 1);
+  return isClose ? match : undefined;
+}

@@ -1,0 +1,102 @@
+/** Reads what a cluster or a node says about its VM. */
+import type { ClusterDefaultsArgs, ClusterNodeArgs } from "../cluster-args";
+import type { LoaderArgs, RngArgs } from "../libvirt-devices";
+import { withoutUndefined } from "../merge";
+import type { CloudInitArgs, ForeignMap } from "../seed";
+import type { Setting } from "./setting";
+
+function seedOf(seed: Setting): ClusterDefaultsArgs["seed"] {
+  const truth = seed.truth();
+  if (truth !== undefined) return truth && "qemu-nbd";
+  return seed.oneOf(["cloud-init", "qemu-nbd", "true", "false"]) as "cloud-init" | "qemu-nbd";
+}
+
+function userDataOf(userData: Setting): CloudInitArgs["userData"] {
+  if (userData.kind === "map" && userData.peek("salt_minion")?.kind === "map") {
+    const misnamed = userData.peek("salt_minion")?.peek("config");
+    misnamed?.warn("cloud-init ignores this key. It takes the minion's settings from salt_minion:conf.");
+  }
+  return userData.kind === "list" ? userData.dataMap() : (userData.data() as ForeignMap | string);
+}
+
+function cloudInitOf(cloudInit: Setting): CloudInitArgs | undefined {
+  const truth = cloudInit.truth();
+  if (truth !== undefined) return { enabled: truth };
+  const [userData, networkData] = [cloudInit.get("user_data"), cloudInit.get("network_data")];
+  const args = withoutUndefined({
+    enabled: cloudInit.get("enabled")?.flag(),
+    userData: userData && userDataOf(userData),
+    networkData: networkData?.dataMap(),
+  });
+  return Object.keys(args).length > 0 ? args : undefined;
+}
+
+function rngOf(rng: Setting): boolean | RngArgs {
+  if (rng.kind !== "map") return rng.flag();
+  // This is the model of the host's side, of which only the one that reads a device file can be had.
+  rng.get("model")?.oneOf(["random"]);
+  const rate = rng.get("rate");
+  return withoutUndefined({
+    backend: rng.get("backend")?.text(),
+    rate: rate && {
+      periodMs: rate.get("period")?.wholeNumber("milliseconds") ?? 2000,
+      bytes: rate.get("bytes")?.wholeNumber("bytes") ?? 1234,
+    },
+  });
+}
+
+function loaderOf(loader: Setting): LoaderArgs | undefined {
+  const path = loader.get("path");
+  if (!path) return void loader.skip("has no path, so it is not used.");
+  return withoutUndefined({
+    path: path.text(),
+    // The formula leaves it to libvirt, whose default differs from ours.
+    type: loader.get("type")?.oneOf(["pflash", "rom"]) ?? "rom",
+    readonly: loader.get("readonly")?.flag(),
+    secure: loader.get("secure")?.flag(),
+  });
+}
+
+/** The keys that both a cluster and a node can have. */
+export function commonSettingsOf(owner: Setting): ClusterDefaultsArgs {
+  const [seed, cloudInit, rng] = [owner.get("seed"), owner.get("cloud_init"), owner.get("rng")];
+  return withoutUndefined({
+    seed: seed && seedOf(seed),
+    cloudInit: cloudInit && cloudInitOf(cloudInit),
+    rng: rng && rngOf(rng),
+    vnc: owner.get("enable_vnc")?.flag(),
+  });
+}
+
+export function hardwareOf(node: Setting): ClusterNodeArgs {
+  const loader = node.get("loader");
+  return withoutUndefined({
+    pool: node.get("img_dest")?.text(),
+    machine: node.get("machine")?.text(),
+    cpuMode: node.get("cpu_mode")?.oneOf(["host-passthrough", "host-model", "maximum", "custom"]),
+    cpuset: node.get("cpuset")?.text(),
+    loader: loader && loaderOf(loader),
+    autostart: node.get("autostart")?.flag(),
+  });
+}
+
+/** Salt's JSON has a number where YAML took an unquoted MAC address for one in base 60. */
+function macOf(mac: Setting): string {
+  const text = mac.text();
+  if (/^[\da-f]{2}(:[\da-f]{2}){5}$/i.test(text)) return text.toLowerCase();
+  if (!/^\d{10,11}$/.test(text) || typeof mac.data() !== "number") {
+    return mac.fail(`"${text}" is not a MAC address. Write it as "52:54:00:ab:cd:ef".`);
+  }
+  const places = [5, 4, 3, 2, 1, 0].map((power) => Math.floor(Number(text) / 60 ** power));
+  return places.map((place, index) => String(index === 0 ? place : place % 60).padStart(2, "0")).join(":");
+}
+
+/** @param nics The names of the NICs in the node's profile. */
+export function macsOf(node: Setting, nics: string[]): ClusterNodeArgs["macs"] {
+  const macs = (node.get("mac")?.entries() ?? []).filter((mac) => {
+    if (!nics.includes(mac.key))
+      mac.skip(`is not used, since the node's NICs are: ${nics.join(", ") || "unnamed"}.`);
+    return nics.includes(mac.key);
+  });
+  return macs.length > 0 ? Object.fromEntries(macs.map((mac) => [mac.key, macOf(mac)])) : undefined;
+}
