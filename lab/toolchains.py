@@ -28,7 +28,7 @@ def from_conda_forge(package: str) -> Path:
 
 
 def build_go_program(package_at_version: str, program: Path) -> None:
-    """Builds it as the tool of a module of our own, since `go install` refuses modules with `replace` lines."""
+    """Builds it as the tool of a new module, since `go install` refuses modules with `replace` lines."""
     go = shutil.which("go") or from_conda_forge("go") / "go"
     with tempfile.TemporaryDirectory() as module:
         for arguments in (
