@@ -30,3 +30,6 @@ export type {
   LibvirtClusterArgs,
 } from "./cluster-args";
 export type { Inventory, InventoryHost } from "./cluster-inventory";
+export { HeatRemoteStack, type HeatRemoteStackArgs } from "./heat-remote-stack";
+export { HeatStackSnapshot, type HeatStackSnapshotArgs } from "./heat-stack-snapshot";
+export type { HeatContextArgs, HeatPlacementArgs } from "./heat/placement";

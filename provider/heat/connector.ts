@@ -1,0 +1,135 @@
+/** Reaches the Heat that `context` names: in another region, or as a credential that Barbican holds. */
+import { z } from "zod";
+import type { Connector, Verdicts } from "../lifecycle/definition";
+import { InputError } from "../lifecycle/errors";
+import type { Operation } from "../lifecycle/operation";
+import {
+  cloudFields,
+  type CloudInputs,
+  cloudShape,
+  connector as cloudConnector,
+  type Credential,
+  hasStatus,
+  path,
+  type Session,
+} from "../openstack";
+
+export interface Placement extends CloudInputs {
+  context?: { regionName?: string; credentialSecretId?: string; caCert?: string; insecure?: boolean };
+}
+
+const SECRET_FIELD = "context.credentialSecretId";
+/** Only the id is taken from a reference. Its host is never called, since it would be sent the token. */
+const SECRET_REFERENCE = /^(?:https?:\/\/\S+\/secrets\/)?([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\/?$/i;
+
+const text = z.string().min(1).optional();
+
+export const placementShape = {
+  ...cloudShape,
+  context: z
+    .strictObject({
+      regionName: text,
+      credentialSecretId: z
+        .string()
+        .regex(SECRET_REFERENCE, "must be a Barbican secret's id, or its full reference.")
+        .optional(),
+      caCert: text,
+      insecure: z.boolean().optional(),
+    })
+    .optional(),
+};
+
+export const placementFields = { ...cloudFields, context: "route" } as const;
+
+/** Of `context`, only the region may move an object. A credential that is not known yet does not. */
+export function comparePlacement(before: Placement, after: Placement, verdicts: Verdicts<Placement>): void {
+  const mayDiffer = verdicts.unknown.some(
+    ([field, part]) => field === "context" && (part ?? "regionName") === "regionName",
+  );
+  if (mayDiffer || before.context?.regionName !== after.context?.regionName) verdicts.set("context", "move");
+}
+
+const credentialSchema = z.object({ auth_type: text, auth: z.record(z.string(), z.unknown()) });
+
+function credentialIn(payload: string): Credential | undefined {
+  try {
+    return credentialSchema.parse(JSON.parse(payload.replace(/^\uFEFF/, "")));
+  } catch {
+    return undefined;
+  }
+}
+
+async function fetchPayload(caller: Session, id: string): Promise<string> {
+  try {
+    const options = { as: "text", headers: { accept: "*/*" } } as const;
+    return await caller.service("key-manager").get<string>(path`/secrets/${id}/payload`, options);
+  } catch (error) {
+    const where = caller.place.label;
+    if (hasStatus(error, 403)) {
+      throw new InputError(SECRET_FIELD, `${where} may not read this secret. Use one of that project's.`);
+    }
+    if (!hasStatus(error, 404)) throw error;
+    throw new InputError(SECRET_FIELD, `${where} has no such secret, or it has no payload. Check the id.`);
+  }
+}
+
+/** A payload cannot change once it is stored, so one run fetches it once. */
+const payloads = new Map<string, string>();
+
+async function storedCredential(caller: Session, reference: string, operation: Operation) {
+  const id = reference.replace(SECRET_REFERENCE, "$1");
+  const key = JSON.stringify([caller.place.key, caller.userId, id]);
+  const payload = payloads.get(key) ?? (await fetchPayload(caller, id));
+  payloads.set(key, payload);
+  const credential = credentialIn(payload);
+  if (!credential) {
+    const form = '{"auth_type": "v3password", "auth": {"auth_url": …}}';
+    throw new InputError(SECRET_FIELD, `the secret's payload is not a credential. Store JSON like ${form}.`);
+  }
+  const secrets = Object.entries(credential.auth).filter(([name]) => /password|secret|token|key/.test(name));
+  operation.hide(secrets.map(([, value]) => value));
+  return credential;
+}
+
+/** The session's own errors name `cloud` and `region`, which are not what the program gave. */
+function blame(error: unknown, { regionName, credentialSecretId }: NonNullable<Placement["context"]>) {
+  if (!(error instanceof InputError)) return error;
+  const [, field, problem = ""] = /^(\S+): (.*)$/s.exec(error.message) ?? [];
+  if (field === "region" && regionName !== undefined) return new InputError("context.regionName", problem);
+  return credentialSecretId === undefined ? error : new InputError(SECRET_FIELD, problem);
+}
+
+async function open({ cloud, region, context = {} }: Placement, operation: Operation): Promise<Session> {
+  const { regionName, credentialSecretId, caCert, insecure } = context;
+  const refuse = (error: unknown) => Promise.reject(blame(error, context) as Error);
+  if (credentialSecretId === undefined) {
+    const tls = { ...(caCert !== undefined && { caCert }), ...(insecure !== undefined && { insecure }) };
+    const own = typeof cloud === "string" ? { name: cloud } : cloud;
+    const settings = Object.keys(tls).length > 0 ? { ...own, ...tls } : cloud;
+    const direct = cloudConnector.connect({ cloud: settings, region: regionName ?? region }, operation);
+    return (await direct.catch(refuse)).session;
+  }
+  const { session: caller } = await cloudConnector.connect({ cloud, region }, operation);
+  const credential = await storedCredential(caller, credentialSecretId, operation);
+  return caller.loginAs(credential, { region: regionName ?? region, caCert, insecure }).catch(refuse);
+}
+
+export const connector = {
+  async connect(inputs, operation) {
+    const session = await open(inputs, operation);
+    return { session, place: session.place };
+  },
+
+  /** The caller's own credentials may have changed, or the secret may have been deleted before the stack. */
+  fallbacks(inputs, recorded): Placement[] {
+    const routes = cloudConnector.fallbacks(inputs, recorded);
+    if (inputs.context?.credentialSecretId === undefined) return routes;
+    const context = { ...inputs.context, regionName: recorded.key.region || undefined };
+    return [
+      ...routes.map((route) => ({ ...route, region: inputs.region, context })),
+      ...routes.map((route) => ({ ...route, context: undefined })),
+    ];
+  },
+
+  movable: cloudConnector.movable,
+} satisfies Connector<Placement, Session>;

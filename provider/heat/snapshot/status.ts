@@ -1,0 +1,39 @@
+/** What a snapshot's statuses mean. */
+import type { Trouble } from "../../lifecycle/definition";
+import { done, failed, pending, type Progress } from "../../lifecycle/wait";
+import type { Snapshot } from "../api";
+import { isFailure } from "../status";
+
+/** A snapshot overwrites the status of the stack and of each resource in it. */
+export function obstacleIn(stackStatus: string): string | undefined {
+  if (stackStatus.startsWith("SUSPEND")) {
+    return "the stack is suspended, and Heat could not resume it after a snapshot. Resume it first.";
+  }
+  if (!isFailure(stackStatus) || ["SNAPSHOT_FAILED", "ROLLBACK_COMPLETE"].includes(stackStatus))
+    return undefined;
+  return `the stack is ${stackStatus}, which a snapshot would hide. Mend it first.`;
+}
+
+const reasonOf = ({ status, status_reason: reason }: Snapshot) => `The snapshot is ${status}: ${reason}`;
+
+export function creationProgress(snapshot: Snapshot | undefined): Progress {
+  if (!snapshot || snapshot.status === "COMPLETE") return done();
+  if (snapshot.status === "IN_PROGRESS") return pending("taking the snapshot");
+  if (snapshot.status === "FAILED") return failed(reasonOf(snapshot));
+  return failed(`Heat reports the status "${snapshot.status}", which this package does not know.`);
+}
+
+export const deletionProgress =
+  (when: "before" | "after") =>
+  (snapshot: Snapshot | undefined): Progress => {
+    if (!snapshot) return done();
+    if (when === "before") return snapshot.status === "IN_PROGRESS" ? pending("IN_PROGRESS") : done();
+    const hasFailed = snapshot.action === "DELETE" && snapshot.status === "FAILED";
+    return hasFailed ? failed(reasonOf(snapshot)) : pending("deleting");
+  };
+
+export function snapshotTrouble(snapshot: Snapshot): Trouble | undefined {
+  if (snapshot.action === "DELETE") return { reason: "its deletion has begun", repair: "replace" };
+  if (snapshot.status === "COMPLETE") return undefined;
+  return { reason: reasonOf(snapshot), repair: snapshot.status === "IN_PROGRESS" ? "update" : "replace" };
+}

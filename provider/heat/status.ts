@@ -1,0 +1,89 @@
+/** What a stack's statuses mean. */
+import type { Trouble } from "../lifecycle/definition";
+import { done, failed, pending, type Progress } from "../lifecycle/wait";
+import type { InnerResource, StackSummary } from "./api";
+
+const ACTIONS = "CREATE UPDATE DELETE ROLLBACK ADOPT SUSPEND RESUME CHECK SNAPSHOT RESTORE".split(" ");
+
+export type Action = "CREATE" | "UPDATE" | "DELETE" | "SUSPEND" | "RESUME" | "CHECK" | "RESTORE";
+
+export function parseStatus(status: string): { action: string; phase: string } {
+  const [, action = "", phase = ""] = /^([A-Z]+)_(IN_PROGRESS|COMPLETE|FAILED)$/.exec(status) ?? [];
+  if (ACTIONS.includes(action)) return { action, phase };
+  throw new Error(`Heat reports the status "${status}", which this package does not know.`);
+}
+
+export const isBusy = (status: string): boolean => parseStatus(status).phase === "IN_PROGRESS";
+
+/** A rollback that completes leaves the stack without the change that was asked for. */
+export const isFailure = (status: string): boolean =>
+  parseStatus(status).phase === "FAILED" || status === "ROLLBACK_COMPLETE";
+
+/** A status of the stack itself, from an event or from the stack's record. */
+export interface Sighting {
+  status: string;
+  reason: string;
+}
+
+export function sightingOf(stack: StackSummary): Sighting {
+  return { status: stack.stack_status, reason: stack.stack_status_reason ?? "" };
+}
+
+export const inWords = ({ status, reason }: Sighting): string => (reason ? `${status}: ${reason}` : status);
+
+export function troubleOf(stack: StackSummary): Trouble | undefined {
+  const status = stack.stack_status;
+  if (!isFailure(status) && !isBusy(status) && status !== "DELETE_COMPLETE") return undefined;
+  // Heat updates no stack whose deletion has begun.
+  return { reason: inWords(sightingOf(stack)), repair: status.startsWith("DELETE") ? "replace" : "update" };
+}
+
+/**
+ * How an action stands, given each status seen since it was asked for. What comes before its start belongs to
+ * an earlier action, and what comes after its end to a later one.
+ *
+ * @param awaitsRollback Heat shows a failure for a moment before it begins to roll back.
+ */
+export function actionProgress(action: Action, seen: Sighting[], awaitsRollback: boolean): Progress {
+  const running = `${action}_IN_PROGRESS`;
+  const start = seen.findIndex(({ status }) => status === running);
+  const [first, ...later] = start < 0 ? [] : seen.slice(start).filter(({ status }) => status !== running);
+  if (!first) return pending(running);
+  if (first.status === `${action}_COMPLETE`) return done();
+  if (first.status !== `${action}_FAILED` && parseStatus(first.status).action !== "ROLLBACK") {
+    return failed(
+      `Another action overtook this ${action.toLowerCase()}. The stack went to ${inWords(first)}`,
+    );
+  }
+
+  const rollback = [first, ...later].filter(({ status }) => status.startsWith("ROLLBACK"));
+  const end = rollback.find(({ status }) => !isBusy(status));
+  if (!end) return rollback.length > 0 || awaitsRollback ? pending("rolling back") : failed(inWords(first));
+  const outcome = end.status === "ROLLBACK_COMPLETE" ? "Heat rolled the stack back." : inWords(end);
+  return failed(`${inWords({ ...first, status: `${action}_FAILED` })}\n${outcome}`);
+}
+
+const linkOf = ({ links }: InnerResource, rel: string) => links.find((link) => link.rel === rel)?.href;
+
+/** The failed resources that hold no other, by their path from the top, with their reasons. */
+export function innermostFailures(resources: InnerResource[]): string[] {
+  const holders = new Map(resources.map((resource) => [linkOf(resource, "nested"), resource]));
+  holders.delete(undefined);
+  const pathOf = (resource: InnerResource): string => {
+    const holder = holders.get(linkOf(resource, "stack"));
+    return holder ? `${pathOf(holder)}/${resource.resource_name}` : resource.resource_name;
+  };
+  const failures = resources.filter(({ resource_status }) => resource_status.endsWith("_FAILED"));
+  const failingStacks = new Set(failures.map((resource) => linkOf(resource, "stack")));
+  return failures
+    .filter((resource) => !failingStacks.has(linkOf(resource, "nested") ?? ""))
+    .map(
+      (one) => `${pathOf(one)} (${one.resource_type}): ${one.resource_status_reason ?? one.resource_status}`,
+    )
+    .sort();
+}
+
+export function listed(items: string[], separator: string, most = 20): string {
+  const more = items.length > most ? [`and ${items.length - most} more`] : [];
+  return [...items.slice(0, most), ...more].join(separator);
+}

@@ -1,0 +1,59 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { withCloud } from "./cloud";
+import { HeatRemoteStack } from "./heat-remote-stack";
+import { type HeatPlacementArgs, placements } from "./heat/placement";
+import { PrivateCloudResource, type ResourceOptions } from "./resource";
+
+export interface HeatStackSnapshotArgs extends HeatPlacementArgs {
+  /**
+   * The stack, or its id or name. A `HeatRemoteStack` brings its own `cloud`, `region` and `context`.
+   * **Changing it replaces the snapshot.**
+   */
+  stack: HeatRemoteStack | pulumi.Input<string>;
+  /**
+   * The snapshot's name. **Changing it replaces the snapshot** with one of the stack as it is then.
+   * @default the resource's name and a random suffix
+   */
+  name?: pulumi.Input<string>;
+}
+
+function inputsOf(args: HeatStackSnapshotArgs) {
+  const { stack, cloud, region, context } = args;
+  if (!(stack instanceof HeatRemoteStack)) return withCloud(args);
+  const its = placements.get(stack);
+  const where = {
+    cloud: cloud ?? its?.cloud,
+    region: region ?? its?.region,
+    context: context ?? its?.context,
+  };
+  return withCloud({ ...args, ...where, stack: stack.id });
+}
+
+/**
+ * A snapshot of a Heat stack, taken when this resource is created. Give its id as the stack's
+ * `restoreSnapshotId` to go back to it.
+ */
+export class HeatStackSnapshot extends PrivateCloudResource {
+  /** The snapshot's name in Heat. */
+  declare readonly name: pulumi.Output<string>;
+  /** Heat's status: `COMPLETE`, `IN_PROGRESS` or `FAILED`. */
+  declare readonly status: pulumi.Output<string>;
+  /** The id of its stack. */
+  declare readonly stackId: pulumi.Output<string>;
+  /** The name of its stack. */
+  declare readonly stackName: pulumi.Output<string>;
+
+  constructor(name: string, args: HeatStackSnapshotArgs, opts?: ResourceOptions) {
+    super("HeatStackSnapshot", name, inputsOf(args), ["name", "status", "stackId", "stackName"], opts);
+  }
+
+  /** Looks up a snapshot by its id or name, without managing it. Without `stack`, every stack is searched. */
+  static get(
+    name: string,
+    id: pulumi.Input<string>,
+    where: Partial<Omit<HeatStackSnapshotArgs, "name">> = {},
+    opts?: pulumi.CustomResourceOptions,
+  ) {
+    return new HeatStackSnapshot(name, where as HeatStackSnapshotArgs, { ...opts, id });
+  }
+}

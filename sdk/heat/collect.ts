@@ -1,0 +1,130 @@
+/** Turns a stack's template arguments into all that Heat needs, so that the provider reads no file. */
+import { decodeText } from "../text-file";
+import { type Document, givenDocument, parseDocument, toJson } from "./document";
+import { checkEnvironment, mergeEnvironments } from "./environments";
+import { describe, fetchBytes, locate, programLocation } from "./location";
+import { requireTemplate, Tree } from "./tree";
+
+/** As the program gave them, so of any type. */
+export interface Sources {
+  template?: unknown;
+  templateFile?: unknown;
+  environment?: unknown;
+  environmentFiles?: unknown;
+  files?: unknown;
+}
+
+export interface Collected {
+  /** JSON. */
+  template?: string;
+  /** JSON: every environment, merged. */
+  environment?: string;
+  files?: Record<string, string>;
+  warnings: string[];
+}
+
+/** A fault in one of the arguments, or in a file that it leads to. */
+export class SourceError extends Error {
+  constructor(
+    readonly field: string,
+    readonly problem: string,
+  ) {
+    super(`${field}: ${problem}`);
+  }
+}
+
+async function blaming<T>(field: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw new SourceError(field, (error as Error).message);
+  }
+}
+
+interface Opened {
+  field: string;
+  document: Document;
+  location: URL;
+}
+
+const isObject = (value: unknown): value is object =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+type Check = (document: Document, source: string) => Document;
+
+function openFile(field: string, reference: unknown, check: Check): Promise<Opened> {
+  return blaming(field, async () => {
+    if (typeof reference !== "string" || reference === "") throw new Error("must be a path or a URL.");
+    const location = locate(reference, programLocation());
+    const source = describe(location);
+    const document = parseDocument(decodeText(await fetchBytes(location), source), source);
+    return { field, location, document: check(document, source) };
+  });
+}
+
+function openGiven(field: string, given: unknown, fileField: string, check: Check): Promise<Opened> {
+  return blaming(field, () => {
+    if (typeof given !== "string" && !isObject(given)) throw new Error("must be text or an object.");
+    if (typeof given === "string" && /^\S+\.(ya?ml|json|template|env)$/.test(given)) {
+      throw new Error(`this looks like a file's name. Give it as ${fileField}.`);
+    }
+    const source = typeof given === "string" ? "the text" : "the object";
+    return { field, location: programLocation(), document: check(givenDocument(given, source), source) };
+  });
+}
+
+async function openTemplate({ template, templateFile }: Sources): Promise<Opened | undefined> {
+  if (template != null && templateFile != null) {
+    throw new SourceError("template", "cannot be given together with templateFile. Remove one of them.");
+  }
+  if (templateFile != null) return openFile("templateFile", templateFile, requireTemplate);
+  return template == null ? undefined : openGiven("template", template, "templateFile", requireTemplate);
+}
+
+async function openEnvironments({ environment, environmentFiles }: Sources): Promise<Opened[]> {
+  const paths = environmentFiles ?? [];
+  if (!Array.isArray(paths)) throw new SourceError("environmentFiles", "must be a list of paths or URLs.");
+  const opened = [];
+  for (const [index, path] of paths.entries()) {
+    opened.push(await openFile(`environmentFiles[${index}]`, path, checkEnvironment));
+  }
+  if (environment == null) return opened;
+  return [...opened, await openGiven("environment", environment, "environmentFiles", checkEnvironment)];
+}
+
+function givenFiles(files: unknown): Map<string, string> {
+  if (!isObject(files)) throw new SourceError("files", "must be a map from each file's name to its text.");
+  const entries = Object.entries(files).filter(([, text]) => text !== undefined);
+  const [bad] = entries.find(([, text]) => typeof text !== "string") ?? [];
+  if (bad !== undefined) throw new SourceError(`files[${JSON.stringify(bad)}]`, "must be text.");
+  return new Map<string, string>(entries);
+}
+
+/** Rejects with a `SourceError`. */
+export async function collect(sources: Sources): Promise<Collected> {
+  const root = await openTemplate(sources);
+  const tree = new Tree(givenFiles(sources.files ?? {}), root?.location ?? programLocation());
+  const originOf = ({ location }: Opened) => ({ location, anchor: location, depth: 0 });
+  const template = root && (await blaming(root.field, () => tree.template(root.document, originOf(root))));
+
+  const environments: Document[] = [];
+  for (const opened of await openEnvironments(sources)) {
+    const { field, document } = opened;
+    const registry = await blaming(field, () => tree.registry(document, originOf(opened)));
+    const linked = registry.size > 0 ? new Map(document.root).set("resource_registry", registry) : undefined;
+    environments.push({ ...document, root: linked ?? document.root });
+  }
+  const warnings: string[] = [];
+  const templates = root ? [...tree.templates, root.document.root] : [];
+  const environment = await blaming("environmentFiles", () =>
+    mergeEnvironments(environments, templates, (warning) => warnings.push(warning)),
+  );
+
+  const { files } = tree;
+  return {
+    template: template === undefined ? undefined : toJson(template),
+    environment: environments.length > 0 ? toJson(environment) : undefined,
+    files: Object.keys(files).length > 0 ? files : undefined,
+    warnings,
+  };
+}

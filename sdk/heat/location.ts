@@ -1,0 +1,80 @@
+/** Where a template's files are, and fetching them. */
+import { existsSync } from "node:fs";
+import { dirname, isAbsolute, posix, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { AxiosStatic } from "axios";
+import { MOST_FILE_BYTES, readBytes, tooLarge } from "../text-file";
+
+const FETCH_SECONDS = 60;
+
+const isLocal = (location: URL) => location.protocol === "file:";
+const hasScheme = (reference: string) => /^[a-z][a-z\d+.-]*:\/\//i.test(reference);
+
+export const isRelative = (reference: string): boolean => !hasScheme(reference) && !isAbsolute(reference);
+
+/** Stands for the program in `locate`: what it names is relative to its folder. */
+export const programLocation = (): URL => pathToFileURL("Pulumi.yaml");
+
+function localPath(reference: string, from: URL): string {
+  const literal = resolve(dirname(fileURLToPath(new URL("file", from))), reference);
+  if (!reference.includes("%") || existsSync(literal)) return literal;
+  // The openstack client takes every reference for a URL, so templates written for it may hold escapes.
+  try {
+    return fileURLToPath(new URL(reference, from));
+  } catch {
+    return literal;
+  }
+}
+
+export function locate(reference: string, from: URL): URL {
+  if (isLocal(from) && !hasScheme(reference)) return pathToFileURL(localPath(reference, from));
+  if (!URL.canParse(reference, from.href)) throw new Error("the URL is not valid.");
+  const location = new URL(reference, from);
+  if (!["file:", "http:", "https:"].includes(location.protocol)) {
+    throw new Error(`${location.protocol} URLs cannot be read. Use a path, or http or https.`);
+  }
+  if (isLocal(location) && !isLocal(from)) {
+    throw new Error("a file from a server may not ask for a local file. Pass it in files.");
+  }
+  return location;
+}
+
+/** Without the password and query, either of which may be a credential. */
+export function publicUrl({ protocol, host, pathname }: URL): string {
+  return `${protocol}//${host}${pathname}`;
+}
+
+export function describe(location: URL): string {
+  return isLocal(location) ? fileURLToPath(location) : publicUrl(location);
+}
+
+/** The way to `location` from the folder that holds `anchor`. */
+export function relativeName(location: URL, anchor: URL): string {
+  const pathOf = (url: URL) => (isLocal(url) ? decodeURIComponent(url.pathname) : url.pathname);
+  return posix.relative(pathOf(new URL(".", anchor)), pathOf(location));
+}
+
+async function download(location: URL): Promise<Buffer> {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- importing the SDK must stay cheap
+  const axios = require("axios") as AxiosStatic;
+  try {
+    const { data } = await axios.get<Buffer>(location.href, {
+      responseType: "arraybuffer",
+      headers: { Accept: "*/*" },
+      maxContentLength: MOST_FILE_BYTES,
+      signal: AbortSignal.timeout(FETCH_SECONDS * 1000),
+    });
+    return data;
+  } catch (error) {
+    if (!axios.isAxiosError(error)) throw error;
+    if (error.message.includes("maxContentLength")) throw tooLarge(describe(location));
+    const silence = axios.isCancel(error) ? `no answer in ${FETCH_SECONDS} s` : undefined;
+    const { response, code } = error as { response?: { status: number }; code?: string };
+    const reason = silence ?? (response ? `HTTP ${response.status}` : code);
+    throw new Error(`${describe(location)} could not be fetched (${reason}).`);
+  }
+}
+
+export async function fetchBytes(location: URL): Promise<Buffer> {
+  return isLocal(location) ? readBytes(fileURLToPath(location)) : download(location);
+}
