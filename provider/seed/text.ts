@@ -1,6 +1,7 @@
 /** Understands user data that is given as text, as far as cloud-init's own rules go. */
 
-import { LineCounter, isMap, isScalar, parseDocument, visit } from "yaml";
+import { YAMLException, load } from "js-yaml";
+import { isRecord } from "../lifecycle/paths";
 
 const OTHER_HEADER = /^\s*(#!|#include|#part-handler|#cloud-boothook|#upstart-job|## template: jinja)/i;
 
@@ -23,41 +24,28 @@ export function kindOf(text: string): "cloud-config" | "mime" | "other" | "empty
   return /^(From |[\w-]+:)/.test(headers) && /^content-type:/im.test(headers) ? "mime" : "unrecognized";
 }
 
-function parse(text: string) {
-  const lineCounter = new LineCounter();
-  // PyYAML lets a later key replace an earlier one.
-  const options = { version: "1.1", uniqueKeys: false, prettyErrors: false, lineCounter } as const;
-  return {
-    document: parseDocument(withoutByteOrderMark(text).replace(/\r\n?/g, "\n"), options),
-    lineCounter,
-  };
+/**
+ * Not the `yaml` package, which refuses much that PyYAML accepts, such as a quoted command whose later lines
+ * are not indented. With `json`, a later key replaces an earlier one, as in PyYAML.
+ */
+function parse(text: string): unknown {
+  return load(withoutByteOrderMark(text), { json: true });
 }
 
-/** Why the text is not a YAML map, if it is not. The parser's own messages could quote a secret. */
+/** Why the text is not a YAML map, if it is not. */
 export function yamlMapProblem(text: string): string | undefined {
-  const { document, lineCounter } = parse(text);
-  const faults = [
-    ...document.errors,
-    ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED"),
-  ].map(({ code, pos }) => ({ what: code.toLowerCase().replaceAll("_", " "), offset: pos[0] }));
-  visit(document, {
-    Alias(_key, alias) {
-      if (!alias.resolve(document)) faults.push({ what: "unknown alias", offset: alias.range?.[0] ?? 0 });
-    },
-  });
-  if (faults[0]) {
-    const { line, col } = lineCounter.linePos(faults[0].offset);
-    return `is not valid YAML at line ${line}, column ${col} (${faults[0].what}). Check the indentation and quotes there.`;
+  try {
+    return isRecord(parse(text) ?? {}) ? undefined : 'must be a YAML map. Write "key: value" lines.';
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const mark = error.mark as YAMLException["mark"] | undefined;
+    const where = mark ? ` at line ${mark.line + 1}, column ${mark.column + 1}` : "";
+    // Where a reason quotes the text, which may be secret, it does so at its end.
+    return `is not valid YAML${where}: ${error.reason.replace(/ ?["!:].*/s, "")}.`;
   }
-  const { contents } = document;
-  if (!contents || isMap(contents) || contents.range[0] === contents.range[1]) return undefined;
-  return `must be a YAML map, but line ${lineCounter.linePos(contents.range[0]).line} starts something else. Write "key: value" lines.`;
 }
 
-/** The top-level keys of cloud-config text that have nothing after them. */
+/** The top-level keys that have nothing after them, in text that is a valid map. */
 export function emptyKeys(text: string): string[] {
-  const { contents } = parse(text).document;
-  if (!isMap(contents)) return [];
-  const isEmpty = (value: unknown) => !value || (isScalar(value) && value.value === null);
-  return contents.items.filter(({ value }) => isEmpty(value)).map(({ key }) => String(key));
+  return Object.entries(parse(text) ?? {}).flatMap(([key, value]) => (value === null ? [key] : []));
 }

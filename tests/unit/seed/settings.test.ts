@@ -85,9 +85,9 @@ describe("the preview of a seed", () => {
     [
       "gives the line of an unknown alias",
       userData("#cloud-config\na: *b"),
-      /at line 2, column 4 \(unknown alias\)/,
+      /at line 2, column \d+: unidentified alias/,
     ],
-    ["refuses cloud-config that is a list", userData("#cloud-config\n- a"), /must be a YAML map, but line 2/],
+    ["refuses cloud-config that is a list", userData("#cloud-config\n- a"), /must be a YAML map/],
     [
       "warns of text with no header",
       userData("packages: [git]"),
@@ -114,6 +114,7 @@ describe("the preview of a seed", () => {
       "#cloud-config",
       "#cloud-config\n---\n",
       "\n#cloud-config\na: &x {b: 1}\na: {<<: *x}\nc: !!binary aGk=",
+      "#cloud-config\nruncmd:\n- 'echo\nnot indented'\npackages: [\ngit\n]",
       "#!/bin/sh\n: [",
       "## template: jinja\n#cloud-config\n{% if a %}",
       "#cloud-config-archive\n- a",
