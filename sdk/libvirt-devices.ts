@@ -1,16 +1,5 @@
 import type { Input } from "@pulumi/pulumi";
 
-/** A volume that is on the libvirt host already. */
-export interface HostImageArgs {
-  /** The volume's name in `pool`, or its path on the host. */
-  volume: Input<string>;
-  /**
-   * The pool that holds the volume.
-   * @default the disk's pool
-   */
-  pool?: Input<string>;
-}
-
 /** A disk of a VM: empty (`sizeGiB` alone), made from an `image`, or an existing `volume`. */
 export interface DiskArgs {
   /**
@@ -20,10 +9,11 @@ export interface DiskArgs {
    */
   name?: Input<string>;
   /**
-   * What the disk starts as: an http(s) URL, a path on the machine that runs Pulumi, or a volume on the host.
-   * An ISO image becomes a CD-ROM. **Changing it replaces the VM**, unless `checksum` stays the same.
+   * What the disk starts as: an http(s) URL, a path on the machine that runs Pulumi, or a volume on the host
+   * (`"volume:POOL/NAME"` or `"volume:/PATH"`). An ISO image becomes a CD-ROM.
+   * **Changing it replaces the VM**, unless `checksum` stays the same.
    */
-  image?: Input<string | HostImageArgs>;
+  image?: Input<string>;
   /**
    * The digest of the image as published (hex, or `"sha256:…"`), or the URL of a SHA256SUMS file.
    * **Changing it replaces the VM.**
@@ -56,9 +46,9 @@ export interface DiskArgs {
    */
   pool?: Input<string>;
   /**
-   * An existing volume, by its name in `pool` or its path on the host. It is attached as it is and never
-   * deleted, so its data outlives the VM.
-   * @example { volume: data.path }
+   * An existing volume: its name in `pool`, `"POOL/NAME"`, or its path on the host. It is attached as it is
+   * and never deleted, so its data outlives the VM. With `format`, it may be any file or block device.
+   * @example { volume: data.path, format: data.format }
    */
   volume?: Input<string>;
 }

@@ -1,0 +1,149 @@
+/** What a change to the disks or the seed does, beyond what the table of fields can say. Nothing is asked. */
+import { posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { sameSource } from "../../images";
+import type { Existing, Verdicts } from "../../lifecycle/definition";
+import { seedMethod } from "../../seed";
+import { isSamePool } from "../storage";
+import { cloneFor, formatFor, type NamedDisk, namedDisks } from "./diskList";
+import { changedSeedInputs } from "./job";
+import type { Outputs } from "./outputs";
+import { type Input, type Inputs, SEED_INPUTS } from "./schema";
+import type { DiskRecord } from "./xml/ledger";
+
+type Known = Existing<Inputs, Outputs>;
+
+/** A checksum that is added or dropped says nothing new about a disk that exists. */
+function sameImage(a: NamedDisk, b: NamedDisk): boolean {
+  if (a.image === undefined || b.image === undefined) return a.image === b.image;
+  const checked = a.checksum !== undefined && b.checksum !== undefined;
+  const sourceOf = ({ image = "", checksum }: NamedDisk) => ({
+    location: image,
+    checksum: checked ? checksum : undefined,
+  });
+  return sameSource(sourceOf(a), sourceOf(b));
+}
+
+function isMoved(before: NamedDisk, after: NamedDisk, record: DiskRecord | undefined): boolean {
+  const spellings = [before.pool, record?.pool, record && posix.dirname(record.path)];
+  return !spellings.some((pool) => pool !== undefined && isSamePool(pool, after.pool));
+}
+
+/** The input that asks for another disk than the one that exists, if any does. */
+function replacingInput(
+  before: NamedDisk,
+  after: NamedDisk,
+  record: DiskRecord | undefined,
+): Input | undefined {
+  const adopted = record?.origin === "adopted";
+  // An imported disk's image cannot be read back, so stating or dropping it is taken as given.
+  const isTakenAsGiven = adopted && (before.image === undefined || after.image === undefined);
+  if (!isTakenAsGiven && !sameImage(before, after)) return "disks";
+  if (adopted) return after.format !== undefined && after.format !== record.format ? "disks" : undefined;
+  if (formatFor(before) !== formatFor(after)) return "disks";
+  return isMoved(before, after, record) ? (after.poolField[0] as Input) : undefined;
+}
+
+/** What the VM sees of its disks. */
+function attachedForm(inputs: Inputs) {
+  return namedDisks(inputs).map(({ name, volume, pool, sizeGiB, bus, format }) =>
+    volume === undefined ? { name, sizeGiB, bus } : { name, volume, pool, bus, format },
+  );
+}
+
+/** Whether an unknown lies where a disk that exists may turn out to be a different one. */
+function mayReplace({ inputs }: Known, [input, index, key]: readonly (string | number)[]): boolean {
+  const own = namedDisks(inputs).filter(({ volume }) => volume === undefined);
+  if (input === "pool") return own.some(({ poolField }) => poolField[0] === "pool");
+  if (input !== "disks" || !own.some((disk) => index === undefined || disk.index === index)) return false;
+  return key === undefined || ["image", "checksum", "format", "pool"].includes(String(key));
+}
+
+function compareDisks(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>): void {
+  const records = known.outputs.__holdings?.disks ?? [];
+  const [before, after] = [namedDisks(known.inputs), namedDisks(inputs)];
+  if (known.outputs.__building || (known.imported && inputs.disks === undefined)) return;
+  const sameForm = isDeepStrictEqual(attachedForm(known.inputs), attachedForm(inputs));
+  if (verdicts.effectOf("disks") && sameForm) verdicts.set("disks", "state");
+  if (verdicts.effectOf("pool") && !sameForm) verdicts.set("disks", "update");
+  for (const path of verdicts.unknown) if (mayReplace(known, path)) verdicts.set(path[0] as Input, "replace");
+
+  for (const disk of after.filter(({ volume }) => volume === undefined)) {
+    const old = before.find(({ name, volume }) => name === disk.name && volume === undefined);
+    const record = records.find(({ name }) => name === disk.name);
+    const input = old && replacingInput(old, disk, record);
+    if (input) verdicts.set(input, "replace");
+    else if (old?.image !== undefined && record?.origin === "made" && cloneFor(old) !== cloneFor(disk)) {
+      verdicts.warn(
+        `disks[${disk.index}].clone only counts when a disk is made, so "${disk.name}" stays as it is.`,
+      );
+    }
+  }
+}
+
+function compareSeed(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>): void {
+  const stated = SEED_INPUTS.filter((input) => verdicts.effectOf(input) === "update");
+  const unknown = stated.filter((input) => verdicts.unknown.some(([name]) => name === input));
+  const changes = changedSeedInputs({ existing: known, inputs });
+  const { onSeedChange } = inputs;
+  if (known.outputs.__building || stated.length === 0) return;
+
+  if (changes.length + unknown.length === 0 || onSeedChange === "ignore") {
+    // `user` is also whom `connection` logs in as.
+    for (const input of stated) if (input !== "user") verdicts.set(input, "state");
+  } else if (onSeedChange === "replace") {
+    for (const input of changes.length > 0 ? stated : unknown) verdicts.set(input, "replace");
+  } else if (changes.length === 0) {
+    const outcome = onSeedChange
+      ? "the VM is seeded again and restarted"
+      : "the change is refused until onSeedChange is set";
+    verdicts.warn(
+      `${unknown.join(" and ")} cannot be known yet. If the seed turns out to differ, ${outcome}.`,
+    );
+  } else {
+    const offline = [known.inputs, inputs].some((settings) => seedMethod(settings) === "qemu-nbd");
+    const reseed = offline
+      ? ""
+      : '"reseed" keeps the disks and runs the first-boot modules again after a restart; ';
+    if (onSeedChange === "reseed" && !offline) return;
+    verdicts.refuse(
+      stated.find((input) => changes.includes(input)) ?? stated[0] ?? "seed",
+      `changes the seed, which a guest reads only at its first boot${offline ? ", and qemu-nbd cannot reseed" : ""}. ` +
+        `Say what should happen with onSeedChange: ${reseed}"replace" builds a new VM and destroys this one's disks; ` +
+        '"ignore" leaves the guest as it is.',
+    );
+  }
+}
+
+/** With an unknown among the inputs there is no `review`, which would say whether the VM restarts. */
+const MAY_RESTART: Input[] = [
+  ...([
+    "name",
+    "type",
+    "machine",
+    "vcpus",
+    "maxVcpus",
+    "cpuMode",
+    "memoryMiB",
+    "firmware",
+    "loader",
+  ] as const),
+  ...(["vnc", "console", "guestAgent", "extraXml"] as const),
+];
+
+export function compare(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>): void {
+  // What the program leaves to the host is settled when the VM is made.
+  for (const input of ["arch", "type", "machine"] as const) {
+    const isUnknown = verdicts.unknown.some(([name]) => name === input);
+    if (inputs[input] === undefined && !isUnknown && verdicts.effectOf(input)) verdicts.set(input, "state");
+  }
+  compareDisks(known, inputs, verdicts);
+  compareSeed(known, inputs, verdicts);
+
+  const restarts = inputs.restart !== "never" && inputs.running !== false;
+  if (restarts && known.outputs.restartPending) verdicts.set("restart", "update");
+  const doubtful = MAY_RESTART.filter((input) => verdicts.effectOf(input) === "update");
+  if (restarts && verdicts.unknown.length > 0 && doubtful.length > 0) {
+    verdicts.warn(`The VM may be restarted for ${doubtful.join(" and ")}.`);
+  }
+}

@@ -1,0 +1,159 @@
+/** Settles, by asking the host and changing nothing, which volume each disk of the program is. */
+import { posix } from "node:path";
+import { peekImage } from "../../images";
+import { InputError } from "../../lifecycle/errors";
+import type { Host } from "../host";
+import { isLibvirtError } from "../rpc";
+import {
+  bytesOfGiB,
+  checkPool,
+  findHostImage,
+  findVolume,
+  isHostImage,
+  lookUpVolume,
+  sizeOf,
+} from "../storage";
+import { formatFor, formatGiB, type NamedDisk, shrinkProblem, volumeName } from "./diskList";
+import type { Sight, Vm } from "./vm";
+import { type Attachment, deviceFor, isVolume, pathOf, targetOf } from "./xml/disks";
+import type { DiskRecord, Ledger } from "./xml/ledger";
+
+export interface PlannedDisk {
+  disk: NamedDisk;
+  /** For a disk that is to be made, `cdrom` is not known yet. */
+  attachment: Attachment;
+  make?: boolean;
+  growToBytes?: number;
+  /** Something that the preview should say. */
+  warning?: string;
+}
+
+/** The format and size of a disk's image, as far as a quick look tells. */
+export function glimpseImage(host: Host, { image = "", checksum, index }: NamedDisk) {
+  const field = ["disks", index, "image"];
+  if (isHostImage(image)) return findHostImage(host, image, field);
+  return peekImage({ location: image, checksum }, host.operation, field);
+}
+
+/** What a disk's `volume` refers to. */
+export async function findAttachment(host: Host, disk: NamedDisk): Promise<Attachment> {
+  const { volume: reference = "", name, index, pool, format } = disk;
+  const inPool = reference.includes("/") ? reference : posix.join(pool, reference);
+  const volume = await lookUpVolume(host, inPool);
+  if (!volume && !(format !== undefined && reference.startsWith("/"))) {
+    throw new InputError(
+      ["disks", index, "volume"],
+      `${host.place.label} has no volume "${inPool}". Check it; a file in no pool needs its path and a format.`,
+    );
+  }
+  // libvirt guesses a format from the first bytes, which the last guest may have written to read a host's file.
+  if (format === undefined && volume?.backing) {
+    throw new InputError(
+      ["disks", index, "format"],
+      `is needed, since ${volume.path} looks like an overlay on ${volume.backing.path}. Set "qcow2" if it is one.`,
+    );
+  }
+  const path = volume?.path ?? reference;
+  const guess = volume?.format === "qcow2" ? "qcow2" : "raw";
+  const cdrom = volume?.format === "iso" && /\.iso$/i.test(path);
+  return {
+    name,
+    path,
+    format: format ?? guess,
+    origin: "attached",
+    block: path.startsWith("/dev/"),
+    ...(cdrom && { cdrom }),
+  };
+}
+
+/** The size that the guest sees, or nothing if the disk's file has gone. */
+export async function capacityOf(
+  vm: Vm,
+  { defined, live }: Sight,
+  record: DiskRecord,
+): Promise<number | undefined> {
+  const device = deviceFor(live ?? defined, record);
+  // A stopped VM's disk is opened to find its size, which fails if the file is missing.
+  const measured =
+    device &&
+    (await vm.capacityOf(targetOf(device)).catch((error: unknown) => {
+      if (isLibvirtError(error, "system", "invalidArgument")) return undefined;
+      throw error;
+    }));
+  if (measured !== undefined) return measured;
+  const definition = deviceFor(defined, record);
+  const volume = await lookUpVolume(vm.host, (definition && pathOf(definition)) ?? record.path);
+  return volume && sizeOf(volume, record.format);
+}
+
+function growth({ sizeGiB, index }: NamedDisk, presentBytes: number | undefined): number | undefined {
+  if (sizeGiB === undefined || presentBytes === undefined || isSize(sizeGiB, presentBytes)) return undefined;
+  if (bytesOfGiB(sizeGiB) > presentBytes) return bytesOfGiB(sizeGiB);
+  throw new InputError(["disks", index, "sizeGiB"], shrinkProblem(sizeGiB, formatGiB(presentBytes)));
+}
+
+/** Someone else's disk need not be a whole number of MiB, so this allows for what `formatGiB` rounds away. */
+export function isSize(sizeGiB: number, bytes: number): boolean {
+  return bytesOfGiB(sizeGiB) === bytes || sizeGiB === formatGiB(bytes) || sizeGiB * 2 ** 30 === bytes;
+}
+
+async function planOwn(vm: Vm, sight: Sight, ledger: Ledger, disk: NamedDisk): Promise<PlannedDisk> {
+  const { host } = vm;
+  const record = ledger.disks.find(({ name, origin }) => name === disk.name && origin !== "attached");
+  if (record) {
+    const bytes = await capacityOf(vm, sight, record);
+    if (bytes !== undefined || record.origin !== "made")
+      return { disk, attachment: record, growToBytes: growth(disk, bytes) };
+    const warning = `The volume ${record.path} has gone. The disk "${disk.name}" is made again, without its data.`;
+    return { disk, attachment: record, make: true, warning };
+  }
+
+  const format = formatFor(disk);
+  const pool = await checkPool(host, disk.pool, disk.poolField);
+  const name = volumeName({ name: sight.name, uuid: vm.uuid }, disk.name, format);
+  const path = posix.join(pool?.folder ?? disk.pool, name);
+  const attachment: Attachment = { name: disk.name, path, format, origin: "made", pool: pool?.name };
+  const mayBeKept = pool?.active && !ledger.building && !ledger.scrap.includes(path);
+  const kept = mayBeKept ? await findVolume(host, pool, name) : undefined;
+  if (!kept) return { disk, attachment, make: true };
+  if (disk.image !== undefined && (await glimpseImage(host, disk)).format === "iso") attachment.cdrom = true;
+  const warning =
+    `The disk "${disk.name}" gets back its volume ${path}, with the data that it held. ` +
+    "For a new disk, give it another name.";
+  return { disk, attachment, growToBytes: growth(disk, sizeOf(kept, format)), warning };
+}
+
+async function planAttached(host: Host, ledger: Ledger, disk: NamedDisk): Promise<PlannedDisk> {
+  const { name, volume = "", format } = disk;
+  // A volume that is attached already keeps its format, whatever its guest has written since.
+  const byPath = (path: string) => ledger.disks.find((record) => record.path === path);
+  const found = byPath(volume) ?? (await findAttachment(host, { ...disk, format: format ?? knownFormat() }));
+  function knownFormat() {
+    return ledger.disks.find(({ path }) => isVolume(volume, path))?.format as NamedDisk["format"];
+  }
+  const attachment = { ...found, ...byPath(found.path), name, origin: "attached" } as const;
+  return { disk, attachment: { ...attachment, format: format ?? attachment.format } };
+}
+
+export async function planDisks(
+  vm: Vm,
+  sight: Sight,
+  ledger: Ledger,
+  disks: NamedDisk[],
+): Promise<PlannedDisk[]> {
+  const planned = await Promise.all(
+    disks.map((disk) =>
+      disk.volume === undefined ? planOwn(vm, sight, ledger, disk) : planAttached(vm.host, ledger, disk),
+    ),
+  );
+  for (const { disk, attachment } of planned) {
+    const first = planned.find((other) => other.attachment.path === attachment.path);
+    if (first && first.disk !== disk) {
+      throw new InputError(
+        ["disks", disk.index],
+        `is the same volume as disks[${first.disk.index}]. List it once.`,
+      );
+    }
+  }
+  return planned;
+}

@@ -1,0 +1,177 @@
+/** One create or update: what it involves, worked out without changing anything. The preview shares it. */
+import { randomUUID } from "node:crypto";
+import { posix } from "node:path";
+import type { Change } from "../../lifecycle/definition";
+import { InputError } from "../../lifecycle/errors";
+import { hasDrive, seedChanges } from "../../seed";
+import { checkPool } from "../storage";
+import { namedDisks, volumeName } from "./diskList";
+import { type PlannedDisk, planDisks } from "./diskPlan";
+import { holdersOf } from "./neighbours";
+import type { Outputs } from "./outputs";
+import {
+  DEFAULT_POOL,
+  DEFAULT_SHUTDOWN_SECONDS,
+  type Input,
+  type Inputs,
+  schema,
+  SEED_INPUTS,
+} from "./schema";
+import { type Sight, Vm } from "./vm";
+import { type Attachment, defaultBus } from "./xml/disks";
+import type { LivePlan, Request } from "./xml/hardware";
+import { holdingsOf, isRestartPending, type Ledger, ledgerOf } from "./xml/ledger";
+import { allMacs } from "./xml/nics";
+
+export const ALL_INPUTS: ReadonlySet<Input> = new Set(Object.keys(schema.shape) as Input[]);
+
+export interface Order extends Change<Inputs, Outputs> {
+  mend?: boolean;
+  attempts?: Inputs[];
+}
+
+export interface Job {
+  vm: Vm;
+  inputs: Inputs;
+  sight: Sight;
+  ledger: Ledger;
+  /** Lacks the disks and the drive, which have yet to be made. */
+  request: Request;
+  disks?: PlannedDisk[];
+  /** The VM gets a seed, for the first time or anew. `path` is its drive's. */
+  seed?: { instanceId: string; path?: string };
+  /** Whether the VM is to be running afterwards. An imported one that leaves this open stays as it is. */
+  running: boolean;
+  newName?: string;
+  warnings: string[];
+}
+
+export const shutdownSeconds = (inputs: Inputs): number =>
+  inputs.shutdownTimeoutSeconds ?? DEFAULT_SHUTDOWN_SECONDS;
+
+/** The seed's inputs that differ in a way that the guest would see. One left out of an imported VM is unmanaged. */
+export function changedSeedInputs({ existing, inputs }: Pick<Order, "existing" | "inputs">): string[] {
+  const released = SEED_INPUTS.filter((input) => existing.imported && inputs[input] === undefined);
+  const kept = Object.fromEntries(released.map((input) => [input, existing.inputs[input]]));
+  return seedChanges(existing.inputs, { ...inputs, ...kept }, inputs.name ?? existing.name);
+}
+
+async function planSeed(vm: Vm, sight: Sight, ledger: Ledger, order: Order): Promise<Job["seed"]> {
+  const { inputs, existing } = order;
+  const differs = changedSeedInputs(order).length > 0 || existing.outputs.__seedAhead;
+  if (!ledger.building && !(differs && inputs.onSeedChange === "reseed")) return undefined;
+  const instanceId = ledger.building ? vm.uuid : randomUUID();
+  if (!hasDrive(inputs)) return { instanceId };
+  const { pool = DEFAULT_POOL } = inputs;
+  const folder = (await checkPool(vm.host, pool, "pool"))?.folder ?? pool;
+  const name = volumeName({ name: sight.name, uuid: vm.uuid }, `seed-${instanceId.slice(0, 8)}`, "iso");
+  return { instanceId, path: posix.join(folder, name) };
+}
+
+/** Two VMs with one MAC disturb each other, and two that write to one volume destroy it. */
+export async function refuseShared({ vm, inputs, sight, ledger, disks = [] }: Job): Promise<void> {
+  const macs = (inputs.nics ?? []).map(({ mac }, index) => ({
+    wanted: mac?.toLowerCase(),
+    field: ["nics", index, "mac"],
+  }));
+  const volumes = disks
+    .filter(({ attachment }) => attachment.origin === "attached" && !attachment.cdrom)
+    .map(({ disk, attachment }) => ({ wanted: attachment.path, field: ["disks", disk.index, "volume"] }));
+  const held = [...allMacs(sight.defined), ...ledger.disks.map(({ path }) => path)];
+  const fresh = [...macs, ...volumes].filter(({ wanted }) => wanted !== undefined && !held.includes(wanted));
+  const [holder] = await holdersOf(
+    vm.host,
+    vm.uuid,
+    fresh.flatMap(({ wanted }) => wanted ?? []),
+    true,
+  );
+  if (!holder) return;
+  throw new InputError(
+    fresh.find(({ wanted }) => wanted === holder.held)?.field ?? "disks",
+    `${holder.held} is taken by the VM ${holder.name}. Take it from that VM first. If that VM is the one being ` +
+      "replaced, set the resource option deleteBeforeReplace: true.",
+  );
+}
+
+function diskWarnings(ledger: Ledger, disks: PlannedDisk[]): string[] {
+  const leaving = ledger.disks.filter(
+    ({ path }) => !disks.some(({ attachment }) => attachment.path === path),
+  );
+  return [
+    ...disks.flatMap(({ warning }) => warning ?? []),
+    ...leaving.map(({ path }) => `A disk is detached. Its volume ${path} is kept, and is yours to delete.`),
+  ];
+}
+
+export async function planJob(vm: Vm, order: Order): Promise<Job> {
+  const { existing, inputs, attempts = [] } = order;
+  const { imported } = existing;
+  const sight = await vm.look();
+  const ledger = ledgerOf(sight.defined, existing.outputs.__holdings, imported);
+  const asked = ledger.building ? ALL_INPUTS : order.changed;
+  const changed = new Set([...asked].filter((input) => !imported || inputs[input] !== undefined));
+  // The boot order is written with the disks, and `extraXml` may have one of its own.
+  const writesDisks =
+    changed.has("disks") || ((order.mend || changed.has("extraXml")) && inputs.disks !== undefined);
+  const running = inputs.running ?? sight.live !== undefined;
+  const newName = changed.has("name") && inputs.name !== sight.name ? inputs.name : undefined;
+  if (newName !== undefined && sight.live && running && inputs.restart === "never") {
+    throw new InputError(
+      "name",
+      'cannot change while the VM runs. Set running: false, or leave out restart: "never".',
+    );
+  }
+  if (newName !== undefined && (await Vm.find(vm.host, newName))) {
+    throw new InputError("name", `"${newName}" is taken by another VM. Choose another name.`);
+  }
+  const disks = writesDisks ? await planDisks(vm, sight, ledger, namedDisks(inputs)) : undefined;
+  return {
+    vm,
+    inputs,
+    sight,
+    ledger,
+    running,
+    newName,
+    request: {
+      inputs,
+      imported,
+      changed,
+      capabilities: vm.host.capabilities,
+      holdings: holdingsOf(ledger),
+      earlierExtraXml: [existing.inputs, ...attempts].map(({ extraXml }) => extraXml),
+    },
+    disks,
+    warnings: disks ? diskWarnings(ledger, disks) : [],
+    seed: await planSeed(vm, sight, ledger, order),
+  };
+}
+
+/** The job's request, given the disks as they have turned out. */
+export function fullRequest({ request, disks, seed }: Job, attachments: Attachment[]): Request {
+  const withBus = (attachment: Attachment, index: number) => ({
+    ...attachment,
+    bus: disks?.[index]?.disk.bus ?? (request.imported ? undefined : defaultBus(attachment)),
+  });
+  return { ...request, disks: disks && attachments.map(withBus), drive: seed && { path: seed.path } };
+}
+
+/** Why a running VM has to be restarted to be as the program says. */
+export function restartReasons({ sight, seed, newName }: Job, { restartFor }: LivePlan): string[] {
+  return [
+    ...restartFor,
+    ...(seed ? ["the seed"] : []),
+    ...(newName === undefined ? [] : ["name"]),
+    ...(isRestartPending(sight.defined, sight.live) ? ["an earlier change"] : []),
+  ];
+}
+
+export function restartWarning(inputs: Inputs, reasons: string[]): string {
+  const what = reasons.join(" and ");
+  if (inputs.restart === "never") {
+    return `The VM keeps running as it is: ${what} will take effect when it is next stopped and started.`;
+  }
+  return (
+    `The VM will be restarted for ${what}, and its guest gets ${shutdownSeconds(inputs)} s to shut down. ` +
+    'To leave that for later, set restart: "never".'
+  );
+}

@@ -1,0 +1,69 @@
+/** Starting and stopping. Each looks before it acts, so it can be repeated. */
+import { done, pending, waitFor } from "../../lifecycle/wait";
+import { persistently } from "../host";
+import { ignoring, LibvirtError } from "../rpc";
+import { calls } from "./procedures";
+import type { State, Vm } from "./vm";
+
+/** A guest that is still booting does not hear the power button. */
+const ASK_AGAIN_MS = 3000;
+
+/** A VM that was never defined vanishes when it stops. */
+async function stateOf(vm: Vm): Promise<State> {
+  return (await vm.state().catch(ignoring("noDomain"))) ?? "shutoff";
+}
+
+async function wake({ host, ref: domain }: Vm, state: State): Promise<void> {
+  if (state === "paused") await host.call(calls.resume, { domain }).catch(ignoring("operationInvalid"));
+  if (state === "pmsuspended") await host.call(calls.wakeUp, { domain, flags: 0 });
+}
+
+export async function powerOff(vm: Vm): Promise<void> {
+  await vm.host
+    .call(calls.powerOff, { domain: vm.ref, flags: 0 })
+    .catch(ignoring("operationInvalid", "noDomain"));
+}
+
+export function start(vm: Vm): Promise<void> {
+  return persistently(async () => {
+    const settled = (state: State) => (state === "shutdown" ? pending("waiting for the VM to stop") : done());
+    const state = await waitFor(() => vm.state(), settled, vm.operation);
+    if (state !== "shutoff" && state !== "crashed") return wake(vm, state);
+    if (state === "crashed") await powerOff(vm);
+    vm.operation.progress("starting");
+    await vm.host.call(calls.start, { domain: vm.ref, flags: 0 }).catch(async (error: unknown) => {
+      // A start whose answer was lost may have finished meanwhile.
+      if (!(error instanceof LibvirtError) || (await vm.state()) !== "running") throw error;
+    });
+  });
+}
+
+/** Asks the guest to shut down, and powers the VM off if it has not after `seconds`. */
+export async function stop(vm: Vm, seconds: number): Promise<void> {
+  const deadline = performance.now() + seconds * 1000;
+  let askedAt = -Infinity;
+  const isOver = (state: State) =>
+    state === "shutoff" || state === "crashed" || performance.now() >= deadline;
+  async function ask(): Promise<State> {
+    const state = await stateOf(vm);
+    if (isOver(state) || performance.now() - askedAt < ASK_AGAIN_MS) return state;
+    askedAt = performance.now();
+    try {
+      await wake(vm, state);
+      await vm.host.call(calls.shutDown, { domain: vm.ref, flags: 0 });
+    } catch (error) {
+      // It may have stopped just now, or its agent may have gone down before it could answer.
+      if (!(error instanceof LibvirtError)) throw error;
+    }
+    return state;
+  }
+  const judge = (state: State) => (isOver(state) ? done() : pending("waiting for the guest to shut down"));
+  const state = await persistently(() => waitFor(ask, judge, vm.operation));
+  if (state === "shutoff") return;
+  if (seconds > 0 && state !== "crashed") {
+    vm.operation.warn(
+      `The guest did not shut down within ${seconds} s (shutdownTimeoutSeconds), and was powered off.`,
+    );
+  }
+  await powerOff(vm);
+}

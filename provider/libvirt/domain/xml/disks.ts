@@ -1,0 +1,250 @@
+/** Disks and CD-ROMs in a domain's XML. */
+import { posix } from "node:path";
+import { attributeAt, descendants, element, find, findAll, textAt, type XmlElement } from "../../xml";
+import type { Disk } from "../schema";
+import {
+  add,
+  addDevice,
+  allDevices,
+  devicesOf,
+  dropDevices,
+  dropNamed,
+  ensure,
+  put,
+  setAttributes,
+} from "./edit";
+import type { DiskRecord } from "./ledger";
+import { plug, type Step, unplug } from "./part";
+
+type Bus = NonNullable<Disk["bus"]>;
+
+/** A disk as it is to be attached. An imported disk without a `bus` stays where it is. */
+export interface Attachment extends DiskRecord {
+  bus?: Bus;
+  /** The path is that of a block device, such as a logical volume. */
+  block?: boolean;
+}
+
+const pathIn = ({ attributes }: XmlElement) => attributes.file ?? attributes.dev;
+
+export function pathOf(device: XmlElement): string | undefined {
+  const source = find(device, "source");
+  return source && pathIn(source);
+}
+
+/** With the files beneath a disk, since a snapshot puts a new one on top. */
+export const pathsOf = (parent: XmlElement): string[] =>
+  descendants(parent, "source").flatMap((source) => pathIn(source) ?? []);
+
+export const busOf = (device: XmlElement) => attributeAt(device, "target", "bus") as Bus;
+export const targetOf = (device: XmlElement): string => attributeAt(device, "target", "dev") ?? "";
+export const formatOf = (device: XmlElement): string => attributeAt(device, "driver", "type") ?? "raw";
+export const isCdrom = (device: XmlElement): boolean => device.attributes.device === "cdrom";
+export const defaultBus = ({ cdrom }: Pick<DiskRecord, "cdrom">): Bus => (cdrom ? "scsi" : "virtio");
+
+/** virtio cuts a serial after 20 characters. */
+const serialFor = ({ name, origin }: DiskRecord) =>
+  origin === "made" && /^[\w.-]{1,20}$/.test(name) ? name : undefined;
+
+/** The serial finds a disk that someone has moved to another file, so the stale one is not attached again. */
+export function deviceFor(domain: XmlElement, record: DiskRecord): XmlElement | undefined {
+  const devices = devicesOf(domain, "disk");
+  const serial = serialFor(record);
+  return (
+    devices.find((device) => pathOf(device) === record.path) ??
+    devices.find((device) => serial !== undefined && textAt(device, "serial") === serial) ??
+    devices.find((device) => record.origin !== "attached" && pathsOf(device).includes(record.path))
+  );
+}
+
+/** Whether a disk's `volume` may mean this file. Only the host knows where a pool's folder is. */
+export function isVolume(reference: string, path: string): boolean {
+  return reference.startsWith("/") ? reference === path : posix.basename(reference) === posix.basename(path);
+}
+
+/** Pairs the disks of a VM that is being imported with the program's: a `volume` by its file, the rest in order. */
+export function adoptDisks(domain: XmlElement, disks: Disk[], names: string[]): DiskRecord[] {
+  const free = new Set(devicesOf(domain, "disk").filter((device) => pathOf(device) !== undefined));
+  function take(fits: (device: XmlElement, path: string) => boolean) {
+    const device = [...free].find((one) => fits(one, pathOf(one) ?? ""));
+    if (device) free.delete(device);
+    return device;
+  }
+  const volumes = disks.map(({ volume }) =>
+    take((_, path) => volume !== undefined && isVolume(volume, path)),
+  );
+  return disks.flatMap(({ volume, image }, index): DiskRecord[] => {
+    const iso = /\.iso($|\?)/i.test(image ?? "");
+    const device = volume === undefined ? take((one) => isCdrom(one) === iso) : volumes[index];
+    if (!device) return [];
+    const origin = volume === undefined ? "adopted" : "attached";
+    const [name = "", path = ""] = [names[index], pathOf(device)];
+    return [{ name, path, format: formatOf(device), origin, ...(isCdrom(device) && { cdrom: true }) }];
+  });
+}
+
+/** a, b, … z, aa, ab, … */
+function letters(index: number): string {
+  return (index >= 26 ? letters(Math.floor(index / 26) - 1) : "") + String.fromCharCode(97 + (index % 26));
+}
+
+function firstFree<T>(make: (index: number) => T, taken: (T | undefined)[]): T {
+  for (let index = 0; ; index++) if (!taken.includes(make(index))) return make(index);
+}
+
+const controllersOf = (domain: XmlElement, type: string) =>
+  findAll(domain, "devices/controller").filter(({ attributes }) => attributes.type === type);
+
+/** libvirt's own choice of SCSI controller is one that cloud kernels have no driver for. */
+function scsiController(domain: XmlElement): string {
+  const controllers = controllersOf(domain, "scsi").map(({ attributes }) => attributes);
+  const found = controllers.find(({ model }) => model?.startsWith("virtio"))?.index;
+  const index =
+    found ??
+    firstFree(
+      String,
+      controllers.map((controller) => controller.index),
+    );
+  if (!found) addDevice(domain, element("controller", { type: "scsi", index, model: "virtio-scsi" }));
+  return index;
+}
+
+/** Names and addresses that the running VM still uses are passed over too. */
+function place(domain: XmlElement, device: XmlElement, bus: Bus, live: XmlElement | undefined): void {
+  dropNamed(device, "target", "address");
+  const others = [...findAll(domain, "devices/disk"), ...findAll(live, "devices/disk")];
+  const prefix = { virtio: "vd", ide: "hd", scsi: "sd", sata: "sd", usb: "sd" }[bus];
+  add(
+    device,
+    element("target", { dev: firstFree((index) => prefix + letters(index), others.map(targetOf)), bus }),
+  );
+  if (bus !== "scsi") return;
+  const controller = scsiController(domain);
+  const addresses = others.filter((other) => busOf(other) === "scsi").map((other) => find(other, "address"));
+  const units = addresses
+    .filter((at) => at?.attributes.controller === controller)
+    .map((at) => at?.attributes.unit);
+  add(
+    device,
+    element("address", { type: "drive", controller, bus: 0, target: 0, unit: firstFree(String, units) }),
+  );
+}
+
+/** The format is always stated: a guest can write any header into a raw disk, and libvirt must not believe it. */
+function newDevice(disk: Attachment): XmlElement {
+  const { path, format, cdrom, block } = disk;
+  const serial = serialFor(disk);
+  return element(
+    "disk",
+    { type: block ? "block" : "file", device: cdrom ? "cdrom" : "disk" },
+    element("driver", { name: "qemu", type: format, discard: cdrom ? undefined : "unmap" }),
+    element("source", block ? { dev: path } : { file: path }),
+    cdrom && element("readonly"),
+    serial !== undefined && element("serial", {}, serial),
+  );
+}
+
+/** Returns the devices of `disks`. Those of `before` that are not among them are detached. */
+export function writeDisks(domain: XmlElement, disks: Attachment[], before: DiskRecord[], live?: XmlElement) {
+  const staying = before.filter((old) => disks.some(({ path }) => path === old.path));
+  const kept = staying.map((record) => deviceFor(domain, record));
+  const leaving = before
+    .map((record) => deviceFor(domain, record))
+    .filter((device) => !kept.includes(device));
+  dropDevices(domain, leaving);
+  return disks.map((disk) => {
+    const device = deviceFor(domain, disk) ?? addDevice(domain, newDevice(disk));
+    const bus = disk.bus ?? busOf(device) ?? defaultBus(disk);
+    // A disk that only the definition has lost goes back to where the running VM has it.
+    const running = live && deviceFor(live, disk);
+    const elsewhere = live && {
+      ...live,
+      children: [
+        element(
+          "devices",
+          {},
+          allDevices(live).filter((one) => one !== running),
+        ),
+      ],
+    };
+    if (bus !== busOf(device)) place(domain, device, bus, elsewhere);
+    if (disk.origin === "attached") setAttributes(ensure(device, "driver"), { type: disk.format });
+    return device;
+  });
+}
+
+/** Boots from `devices` in order, unless the XML has an order of its own. */
+export function writeBootOrder(domain: XmlElement, devices: XmlElement[], ownOrder: boolean): void {
+  for (const device of devices) dropNamed(device, "boot");
+  if (ownOrder || devices.length === 0) return;
+  dropNamed(find(domain, "os"), "boot");
+  const taken = allDevices(domain).map((device) => attributeAt(device, "boot", "order"));
+  for (const device of devices) {
+    const order = firstFree((index) => String(index + 1), taken);
+    taken.push(order);
+    add(device, element("boot", { order }));
+  }
+}
+
+function isPluggable(live: XmlElement, device: XmlElement): boolean {
+  if (busOf(device) !== "scsi") return busOf(device) === "virtio" || busOf(device) === "usb";
+  const index = attributeAt(device, "address", "controller");
+  return controllersOf(live, "scsi").some(({ attributes }) => attributes.index === index);
+}
+
+/** What gives a running VM the defined disks among `records`, or nothing if that takes a restart. */
+export function diskSteps(live: XmlElement, defined: XmlElement, records: DiskRecord[]): Step[] | undefined {
+  const steps: Step[] = [];
+  for (const record of new Map(records.map((one) => [one.path, one])).values()) {
+    const [before, after] = [deviceFor(live, record), deviceFor(defined, record)];
+    const device = before ?? after;
+    if (before && after) {
+      const sameFile = pathOf(before) === pathOf(after);
+      if (busOf(before) !== busOf(after) || (sameFile && formatOf(before) !== formatOf(after)))
+        return undefined;
+      // Another volume has taken over the name, and with it the serial.
+      if (!sameFile && records.some((other) => other.name === record.name && other.path !== record.path))
+        return undefined;
+    } else if (device) {
+      if (!isPluggable(live, device)) return undefined;
+      if (before) steps.unshift(unplug("disks", device));
+      else steps.push(plug("disks", device));
+    }
+  }
+  return steps;
+}
+
+const driveRecord = (path: string): DiskRecord => ({
+  name: "",
+  path,
+  format: "raw",
+  origin: "attached",
+  cdrom: true,
+});
+
+function insert(device: XmlElement, path: string): XmlElement {
+  dropNamed(device, "backingStore");
+  put(device, element("source", { file: path }));
+  return device;
+}
+
+/** Puts the seed's drive in the place of the one before. */
+export function writeDrive(
+  domain: XmlElement,
+  path: string | undefined,
+  before: string | undefined,
+  live?: XmlElement,
+) {
+  const device = before === undefined ? undefined : deviceFor(domain, driveRecord(before));
+  if (path === undefined) dropDevices(domain, [device]);
+  else if (device) insert(device, path);
+  else writeDisks(domain, [driveRecord(path)], [], live);
+}
+
+/** Changes the disc in a running VM, so that a reboot from inside the guest finds the new seed too. */
+export function driveSteps(live: XmlElement, path: string | undefined, before: string | undefined): Step[] {
+  const device = before === undefined ? undefined : deviceFor(live, driveRecord(before));
+  if (!device || path === undefined) return [];
+  const action = { kind: "update", device: insert(structuredClone(device), path) } as const;
+  return [{ input: "cloudInit", action, undo: { kind: "update", device } }];
+}

@@ -1,0 +1,16 @@
+/** The parser that reads libvirt's XML forgives mistakes, which would change what a user's text says. */
+import { SaxesParser } from "saxes";
+
+/** The first mistake in a run of elements, with its line. It quotes nothing, since the text may be secret. */
+export function malformation(text: string): string | undefined {
+  const parser = new SaxesParser({ fragment: true, position: false });
+  const problems: string[] = [];
+  const report = (problem: string) => problems.push(`${problem} on line ${parser.line}`);
+  let depth = 0;
+  parser.on("error", ({ message }) => report(message.replace(/\.$|: .*/s, "")));
+  parser.on("opentag", () => depth++);
+  parser.on("closetag", () => depth--);
+  parser.on("text", (between) => depth === 0 && between.trim() !== "" && report("text outside any element"));
+  parser.write(text.replace(/^\s*<\?xml.*?\?>/s, "")).close();
+  return problems[0];
+}

@@ -1,0 +1,92 @@
+/** VMs for tests, and virsh's account of them. */
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { attributeAt, findAll, parseXml, textAt } from "../../provider/libvirt/xml";
+import { LibvirtDomain } from "../../sdk";
+import { labSetting, scratchFolder, uniqueName } from "./scratch";
+import { Subject } from "./subject";
+
+export async function run(program: string, ...args: string[]) {
+  return (await promisify(execFile)(program, args, { maxBuffer: 1 << 24 })).stdout.trim();
+}
+
+export const virsh = (...words: string[]) =>
+  run("virsh", "-q", "-c", labSetting("LIBVIRT_DEFAULT_URI"), ...words);
+
+/** A VM that costs next to nothing: it never starts. */
+export const STOPPED = { type: "qemu", memoryMiB: 64, running: false, autostart: false, seed: false };
+
+/** A VM that runs with no guest in it, so nothing hears a request to shut down. */
+export const IDLE = { ...STOPPED, running: true, shutdownTimeoutSeconds: 0 };
+
+/** Makes VMs that are destroyed after the enclosing suite. */
+export function useDomains() {
+  const subjects: Subject[] = [];
+  after(async () => {
+    for (const subject of subjects.toReversed()) await subject.destroy();
+  });
+  return (name = uniqueName("vm")) => subjects[subjects.push(new Subject(LibvirtDomain, name)) - 1];
+}
+
+export const definedXml = async (id: string) =>
+  parseXml(await virsh("dumpxml", "--inactive", "--security-info", id));
+export const liveXml = async (id: string) => parseXml(await virsh("dumpxml", "--security-info", id));
+
+/** libvirt's number for one run of a VM, which a restart changes. */
+export const runOf = (id: string) => virsh("domid", id);
+
+export function xmlFile(xml: string) {
+  const path = join(scratchFolder(), "object.xml");
+  writeFileSync(path, xml);
+  return path;
+}
+
+export function disksIn(domain) {
+  return findAll(domain, "devices/disk").map((disk) => ({
+    path: attributeAt(disk, "source", "file")!,
+    device: disk.attributes.device,
+    format: attributeAt(disk, "driver", "type"),
+    ...(findAll(disk, "target")[0].attributes as { dev: string; bus: string }),
+  }));
+}
+
+export function nicsIn(domain) {
+  return findAll(domain, "devices/interface").map((nic) => ({
+    mac: attributeAt(nic, "mac", "address"),
+    source: attributeAt(nic, "source", "network") ?? attributeAt(nic, "source", "bridge"),
+    model: attributeAt(nic, "model", "type"),
+  }));
+}
+
+export const memoryMiBIn = (domain) => Number(textAt(domain, "currentMemory")) / 1024;
+
+export const imageInfo = async (path: string) =>
+  JSON.parse(await run("qemu-img", "info", "-U", "--output=json", path));
+
+export async function poolFolder(pool = "default") {
+  return textAt(parseXml(await virsh("pool-dumpxml", pool)), "target/path")!;
+}
+
+/** The files in the default pool that carry a VM's UUID. */
+export async function volumesOf(id: string) {
+  const folder = await poolFolder();
+  return readdirSync(folder).flatMap((name) => (name.includes(id) ? [join(folder, name)] : []));
+}
+
+export async function domainsNamed(prefix: string) {
+  const lines = (await virsh("list", "--all", "--uuid", "--name")).split("\n");
+  return lines.flatMap((line) => (line.slice(37).startsWith(prefix) ? [line.slice(0, 36)] : []));
+}
+
+export async function undefine(id: string) {
+  if ((await virsh("domstate", id)) !== "shut off") await virsh("destroy", id);
+  await virsh("undefine", "--nvram", id);
+}
+
+export async function assertSettled(subject: Subject, args) {
+  assert.equal(await subject.refresh(), "same");
+  assert.equal((await subject.preview(args)).step, "same");
+}
