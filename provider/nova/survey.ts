@@ -1,7 +1,7 @@
 /** Gathers what the services hold about one server. */
 import type { Context, Existing, Observation } from "../lifecycle/definition";
 import { done, failed, pending, waitFor } from "../lifecycle/wait";
-import { path, type Session } from "../openstack";
+import type { Session } from "../openstack";
 import { describeWanted } from "./addresses";
 import { type Aliases, type Identified, withNames } from "./aliases";
 import {
@@ -24,7 +24,7 @@ async function survey(session: Session, server: Server, aliases: Aliases): Promi
   return { server, ports, floatingIps: await floatingIpsOn(session, ports), aliases };
 }
 
-/** A survey that also knows the present name of all that the server uses. */
+/** A survey that also knows a name for all that the server uses. */
 export async function surveyWithNames(
   session: Session,
   server: Server,
@@ -32,26 +32,23 @@ export async function surveyWithNames(
 ): Promise<Survey> {
   const found = await survey(session, server, known);
   const { ports, floatingIps } = found;
-  const named = (kind: string, key: string, id: string[]) =>
-    id.length === 0
-      ? Promise.resolve([])
-      : session
-          .service("network")
-          .list<Identified>(path`/${kind}`, key, { query: { id, fields: ["id", "name"] } });
+  const unnamed = (ids: string[]) => [...new Set(ids)].filter((id) => !(id in known));
+  const inNeutron = async (route: string, key: string, ids: string[]) => {
+    const query = { id: unnamed(ids), fields: ["id", "name"] };
+    return query.id.length > 0 ? session.service("network").list<Identified>(route, key, { query }) : [];
+  };
   const networkIds = [
     ...ports.map((one) => one.network_id),
     ...floatingIps.map((one) => one.floating_network_id),
   ];
+  const groupIds = ports.flatMap((port) => port.security_groups ?? []);
   const things = await Promise.all([
+    // Always asked, so that a program can follow an image's new name without losing its server.
     server.image ? findImage(session, server.image.id) : undefined,
-    findFlavor(session, server.flavor.id),
-    named("networks", "networks", networkIds),
-    named(
-      "security-groups",
-      "security_groups",
-      ports.flatMap((port) => port.security_groups ?? []),
-    ),
-    Promise.all(attachedVolumes(server).map(({ id }) => findVolume(session, id))),
+    inNeutron("/networks", "networks", networkIds),
+    inNeutron("/security-groups", "security_groups", groupIds),
+    ...unnamed([server.flavor.id]).map((id) => findFlavor(session, id)),
+    ...unnamed(attachedVolumes(server).map(({ id }) => id)).map((id) => findVolume(session, id)),
   ]);
   return { ...found, aliases: withNames(known, [...ports, ...things.flat()]) };
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { associate, reconcileFloatingIp } from "../../../provider/nova/floating";
@@ -111,6 +111,7 @@ describe("a NovaServer's floating IP", () => {
     let context, ports, idle;
 
     before(async () => {
+      setMaxListeners(0, operation.signal);
       context = { ...operation, ...(await connector.connect({ cloud: "lab-other" }, operation)) };
       const blank = { network_id: network.id };
       ({ ports } = await other.call("network", "POST", "/ports", { ports: Array(21).fill(blank) }));
