@@ -33,3 +33,10 @@ export type { Inventory, InventoryHost } from "./cluster-inventory";
 export { HeatRemoteStack, type HeatRemoteStackArgs } from "./heat-remote-stack";
 export { HeatStackSnapshot, type HeatStackSnapshotArgs } from "./heat-stack-snapshot";
 export type { HeatContextArgs, HeatPlacementArgs } from "./heat/placement";
+export {
+  type LibvirtDhcpRangeArgs,
+  type LibvirtLeaseArgs,
+  LibvirtNetwork,
+  type LibvirtNetworkArgs,
+} from "./libvirt-network";
+export { LibvirtVolume, type LibvirtVolumeArgs } from "./libvirt-volume";

@@ -4,7 +4,7 @@ import { done, pending, waitFor } from "../../lifecycle/wait";
 import type { Host } from "../host";
 import { ignoring, isLibvirtError, LibvirtError, type VolumeRef } from "../rpc";
 import { attributeAt, element, parseXml, renderXml, textAt } from "../xml";
-import { findPool, isFolder, type Pool, refreshPool, requireActive } from "./pools";
+import { findPool, holdsFiles, isFolder, listPools, type Pool, refreshPool, requireActive } from "./pools";
 import { poolCalls, volumeCalls } from "./procedures";
 
 export type VolumeFormat = "qcow2" | "raw";
@@ -25,6 +25,8 @@ export interface Volume {
   /** The disk's size, if `format` is right. */
   capacityBytes: number;
   fileBytes: number;
+  /** The room that the file takes on the host. */
+  allocatedBytes: number;
   backing?: Backing;
   /** In seconds, by the host's clock. */
   modifiedAt: number;
@@ -52,6 +54,7 @@ export function parseVolume(ref: VolumeRef, xml: string): Volume {
     format: attributeAt(root, "target/format", "type") ?? "raw",
     capacityBytes,
     fileBytes: Number(textAt(root, "physical") ?? capacityBytes),
+    allocatedBytes: Number(textAt(root, "allocation")),
     backing: backingPath
       ? { path: backingPath, format: attributeAt(root, "backingStore/format", "type") ?? "raw" }
       : undefined,
@@ -100,6 +103,18 @@ export async function lookUpVolume(host: Host, reference: string): Promise<Volum
   }
   const pool = await findPool(host, posix.dirname(reference));
   return pool && findVolume(host, pool, posix.basename(reference));
+}
+
+/** The volumes in running pools that libvirt knows to be backed by this one. */
+export async function overlaysOn(host: Host, { path }: Volume): Promise<Volume[]> {
+  const pools = (await listPools(host)).filter((pool) => pool.active && holdsFiles(pool));
+  const inPool = async (pool: Pool) =>
+    Promise.all((await listVolumes(host, pool)).map((ref) => describeVolume(host, ref)));
+  // A pool can be stopped or undefined while it is being read.
+  const volumes = await Promise.all(
+    pools.map((pool) => inPool(pool).catch(ignoring("noPool", "operationInvalid"))),
+  );
+  return volumes.flat().filter((volume): volume is Volume => volume?.backing?.path === path);
 }
 
 /** The volume once libvirt has seen that it has this format. It looks at uploaded bytes only later. */

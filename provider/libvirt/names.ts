@@ -1,0 +1,22 @@
+/** libvirt makes a file of every object's name. */
+import { z } from "zod";
+import { isXmlText } from "./xml";
+
+/** Leaves room, in a file name's 255 bytes, for what libvirt appends. */
+const LONGEST_NAME_BYTES = 240;
+
+export const objectName = z
+  .string()
+  .min(1)
+  .refine(
+    (name) => isXmlText(name) && !/[/\p{Cc}]|^\.\.?$/u.test(name),
+    "must be a file's name, with no / and no control character.",
+  )
+  .refine(
+    (name) => Buffer.byteLength(name) <= LONGEST_NAME_BYTES,
+    `must be at most ${LONGEST_NAME_BYTES} bytes long.`,
+  );
+
+export function autoName(logicalName: string, suffix: string): string {
+  return `${[...logicalName.replace(/[/\p{C}]/gu, "-")].slice(0, 56).join("")}-${suffix}`;
+}

@@ -1,0 +1,369 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { existsSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { withImage } from "../../../provider/images";
+import {
+  createEmpty,
+  createFromImage,
+  createWithContent,
+  deleteVolume,
+  findHostImage,
+  openPool,
+  readVolume,
+  writeVolume,
+} from "../../../provider/libvirt/storage";
+import { LibvirtVolume } from "../../../sdk";
+import { LibvirtTap } from "../../support/faults/libvirt-tap";
+import { digestOf, localFile, rawImage, useEmptyCache } from "../../support/images";
+import { usePrivateHost } from "../../support/private-host";
+import { scratchFolder } from "../../support/scratch";
+import { Subject } from "../../support/subject";
+import { connectTo, imageInfo, output, testOperation, usePools, virsh } from "../../support/virsh";
+
+const MIB = 2 ** 20;
+
+/** A new image, the raw bytes that a guest sees in it, and the name that its base must get. */
+async function newImage(format: "qcow2" | "raw" = "qcow2", bytes = rawImage(MIB)) {
+  const raw = localFile(bytes);
+  const path = format === "raw" ? raw : `${raw}.qcow2`;
+  if (format === "qcow2") await output("qemu-img", "convert", "-O", "qcow2", raw, path);
+  return { raw, path, base: `pulumi-base-${digestOf(readFileSync(path))}.${format}` };
+}
+
+async function diskFrom(host, pool: string, name: string, { path }, more = {}) {
+  const settings = {
+    pool: await openPool(host, pool, "pool"),
+    name,
+    format: "qcow2",
+    clone: "overlay",
+    field: "image",
+  } as const;
+  return withImage({ location: path }, host.operation, (image) =>
+    createFromImage(host, { ...settings, image, ...more }),
+  );
+}
+
+/** Fails unless the guest would see the image's bytes, and zeros after them. */
+const assertHolds = (disk: string, { raw }) => output("qemu-img", "compare", "-F", "raw", disk, raw);
+
+describe("libvirt storage", () => {
+  useEmptyCache();
+  const newPool = usePools();
+  let host;
+  before(async () => (host = await connectTo()));
+
+  it("uploads one base for many overlays made at once, and removes it with the last", async () => {
+    const [pool, image] = [await newPool(), await newImage()];
+    let uploads = 0;
+    const counting = await connectTo(
+      undefined,
+      testOperation(undefined, (text) => (uploads += Number(/^uploaded.*100%/.test(text)))),
+    );
+    const names = ["a", "b", "c", "d", "e", "f"];
+    const disks = await Promise.all(
+      names.map((name) => diskFrom(counting, pool.name, name, image, { sizeBytes: 8 * MIB })),
+    );
+    assert.equal(uploads, 1);
+    assert.deepEqual(pool.files(), [...names, image.base]);
+    for (const file of pool.files()) assert.equal(statSync(join(pool.folder, file)).mode & 0o777, 0o600);
+    const info = await imageInfo(disks[0].path);
+    assert.deepEqual(
+      [info["backing-filename"], info["backing-filename-format"], info["virtual-size"]],
+      [join(pool.folder, image.base), "qcow2", 8 * MIB],
+    );
+
+    await Promise.all(disks.slice(2).map(({ path }) => deleteVolume(host, path)));
+    await assertHolds(disks[0].path, image);
+    await Promise.all(disks.map(({ path }) => deleteVolume(host, path)));
+    assert.deepEqual(pool.files(), []);
+  });
+
+  it("copies between either format in full, grows the copy, and keeps no base", async () => {
+    const pool = await newPool();
+    for (const from of ["qcow2", "raw"] as const) {
+      const image = await newImage(from);
+      const copying = ["qcow2", "raw"].map(async (format) => {
+        const { path } = await diskFrom(host, pool.name, `${from}-${format}`, image, {
+          format,
+          clone: "full",
+          sizeBytes: 4 * MIB,
+        });
+        const info = await imageInfo(path);
+        assert.deepEqual(
+          [info.format, info["virtual-size"], info["backing-filename"]],
+          [format, 4 * MIB, undefined],
+        );
+        assert.equal(statSync(path).mode & 0o777, 0o600);
+        await assertHolds(path, image);
+      });
+      await Promise.all(copying);
+    }
+    assert.deepEqual(pool.files(), ["qcow2-qcow2", "qcow2-raw", "raw-qcow2", "raw-raw"]);
+  });
+
+  it("copies an ISO image byte for byte", async () => {
+    const bytes = rawImage(50 * 2048);
+    bytes.write("\x01CD001\x01", 0x8000, "latin1");
+    const { path } = await diskFrom(host, (await newPool()).name, "cd", await newImage("raw", bytes), {
+      format: "raw",
+      clone: "full",
+    });
+    assert.ok(readFileSync(path).equals(bytes));
+  });
+
+  it("streams both ways, and gives zeros no room", async () => {
+    const pool = await openPool(host, (await newPool()).name, "pool");
+    const bytes = Buffer.concat([
+      rawImage(MIB + 3),
+      Buffer.alloc(20 * MIB),
+      randomBytes(MIB - 3),
+      Buffer.alloc(2 * MIB),
+    ]);
+    const volume = await createWithContent(
+      host,
+      { pool, name: "v", format: "raw" },
+      { path: localFile(bytes), sizeBytes: bytes.length },
+    );
+    assert.ok(readFileSync(volume.path).equals(bytes));
+    assert.ok(statSync(volume.path).blocks * 512 < 4 * MIB);
+    await writeVolume(host, volume.ref, Buffer.from("written"), 5);
+    bytes.write("written", 5);
+    assert.ok((await readVolume(host, volume.ref, 100 * MIB)).equals(bytes));
+    assert.ok((await readVolume(host, volume.ref, 12)).equals(bytes.subarray(0, 12)));
+  });
+
+  it("overwrites a volume only when told to, and never a file that libvirt has not listed", async () => {
+    const { name, folder } = await newPool();
+    const volume = {
+      pool: await openPool(host, name, "pool"),
+      name: "v",
+      format: "raw",
+      sizeBytes: MIB,
+    } as const;
+    writeFileSync(join(folder, "v"), "precious");
+    await assert.rejects(createEmpty(host, volume), /already exists/);
+    await virsh("pool-refresh", name);
+    await assert.rejects(createEmpty(host, volume), /exists already, and was left as it is/);
+    assert.equal(readFileSync(join(folder, "v"), "utf8"), "precious");
+    assert.equal(statSync((await createEmpty(host, { ...volume, overwrite: true })).path).size, MIB);
+  });
+
+  it("refuses a disk smaller than its image, and an image that changes after it was hashed", async () => {
+    const [pool, image] = [await newPool(), await newImage("raw")];
+    await assert.rejects(
+      diskFrom(host, pool.name, "d", image, { sizeBytes: 1024 }),
+      /image: needs a disk of 1.0 MiB/,
+    );
+    const stale = {
+      path: image.path,
+      format: "raw",
+      sizeBytes: MIB,
+      virtualSizeBytes: MIB,
+      sha256: "0".repeat(64),
+    };
+    await assert.rejects(
+      diskFrom(host, pool.name, "d", image, { image: stale }),
+      /changed while it was being uploaded/,
+    );
+    assert.deepEqual(pool.files(), []);
+  });
+
+  it("keeps a base that a hand-made overlay in another pool needs", async () => {
+    const [pool, other, image] = [await newPool(), await newPool(), await newImage()];
+    const disk = await diskFrom(host, pool.name, "d", image);
+    const byHand = join(other.folder, "by-hand");
+    await output("qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", disk.backing!.path, byHand);
+    await deleteVolume(host, disk.path);
+    await assertHolds(byHand, image);
+    await deleteVolume(host, byHand);
+    await deleteVolume(host, disk.path);
+    assert.deepEqual(pool.files(), []);
+  });
+
+  it("does not replace a base in use that something has written to", async () => {
+    const [pool, image] = [await newPool(), await newImage("raw")];
+    const { backing } = await diskFrom(host, pool.name, "a", image);
+    writeFileSync(backing!.path, "more", { flag: "a" });
+    await assert.rejects(diskFrom(host, pool.name, "b", image), /something has written to it/);
+    assert.deepEqual(pool.files(), ["a", image.base]);
+  });
+
+  it("makes disks from a volume on the host, never deletes it, and refuses one with a backing file", async () => {
+    const [pool, image] = [await newPool(), await newImage()];
+    writeFileSync(join(pool.folder, "golden"), readFileSync(image.path));
+    const golden = await findHostImage(host, `volume:${pool.name}/golden`, "image");
+    const disks = await Promise.all(
+      ["overlay", "full"].map((clone) => diskFrom(host, pool.name, clone, image, { image: golden, clone })),
+    );
+    for (const { path } of disks) await assertHolds(path, image);
+    await assert.rejects(
+      findHostImage(host, `volume:${disks[0].path}`, "image"),
+      /image: .*names a backing or data file/,
+    );
+    await assert.rejects(findHostImage(host, `volume:${pool.name}/none`, "image"), /image: .*has no volume/);
+    for (const { path } of disks) await deleteVolume(host, path);
+    assert.deepEqual(pool.files(), ["golden"]);
+  });
+
+  it("leaves nothing when an upload is aborted, and the connection goes on working", async () => {
+    const [pool, image] = [await newPool(), await newImage("raw")];
+    const deadline = new AbortController();
+    const operation = testOperation(
+      deadline.signal,
+      (text) => /^uploaded/.test(text) && deadline.abort(new Error("too late")),
+    );
+    await assert.rejects(diskFrom(await connectTo(undefined, operation), pool.name, "d", image), /too late/);
+    assert.deepEqual(pool.files(), []);
+    await assertHolds((await diskFrom(host, pool.name, "d", image)).path, image);
+  });
+
+  it("ends with one whole overlay whichever answer is lost, and then with nothing", async () => {
+    const [pool, image, tap] = [await newPool(), await newImage("raw"), await LibvirtTap.start()];
+    const tapped = await connectTo(tap.env.LIBVIRT_DEFAULT_URI);
+    const life = async () => {
+      const { path } = await diskFrom(tapped, pool.name, "d", image);
+      assert.deepEqual(pool.files(), ["d", image.base]);
+      assert.ok(readFileSync(join(pool.folder, image.base)).equals(readFileSync(image.path)));
+      await deleteVolume(tapped, path);
+      assert.deepEqual(pool.files(), []);
+    };
+    try {
+      await life();
+      const changing = tap.calls.filter((call) => / (93|94|208|260)\b/.test(call));
+      assert.ok(changing.length >= 8);
+      for (const call of changing) {
+        void tap.arm(call, "a connection lost after the service acted");
+        await life();
+        assert.ok(tap.fired, call);
+      }
+    } finally {
+      tap.close();
+    }
+  });
+
+  describe("between runs", () => {
+    const otherRun = (...words: string[]) =>
+      spawn(process.execPath, ["--require=tsx/cjs", join(__dirname, "other-run.ts"), ...words], {
+        stdio: ["ignore", "pipe", "inherit"],
+      });
+
+    it("never removes a base from under another run's create", async () => {
+      const [pool, image] = [await newPool(), await newImage("raw")];
+      const runs = ["x", "y"].map((name) => otherRun("churn", pool.name, name, image.path));
+      const ends = await Promise.all(runs.map((run) => once(run, "exit")));
+      assert.deepEqual(
+        ends.map(([code]) => code),
+        [0, 0],
+      );
+      assert.deepEqual(pool.files(), []);
+    });
+
+    it("waits for a run that is uploading, and starts over once that run has died", async () => {
+      const [pool, image] = [await newPool(), await newImage("raw", rawImage(4 * MIB))];
+      const [, signal] = await once(otherRun("die", pool.name, "x", image.path), "exit");
+      assert.equal(signal, "SIGKILL");
+      const [base, claim] = pool.files().map((name) => join(pool.folder, name));
+      assert.ok(statSync(base).size < 4 * MIB);
+
+      await deleteVolume(host, join(pool.folder, "x"));
+      assert.ok(existsSync(base), "a base was swept while its claim was fresh");
+      const age = (text) => /waiting for another run/.test(text) && utimesSync(claim, 0, 0);
+      const { path } = await diskFrom(
+        await connectTo(undefined, testOperation(undefined, age)),
+        pool.name,
+        "d",
+        image,
+      );
+      await assertHolds(path, image);
+      assert.deepEqual(pool.files(), ["d", image.base]);
+    });
+
+    it("sweeps what a dead run left with the next delete", async () => {
+      const pool = await newPool();
+      const base = `pulumi-base-${"a".repeat(64)}.raw`;
+      for (const name of [base, `${base}.lock-0123`, "pulumi-base-of-someone-else"]) {
+        writeFileSync(join(pool.folder, name), "");
+        utimesSync(join(pool.folder, name), 0, 0);
+      }
+      await deleteVolume(host, join(pool.folder, "none"));
+      assert.deepEqual(pool.files(), ["pulumi-base-of-someone-else"]);
+    });
+  });
+
+  describe("on a host in trouble", () => {
+    const own = usePrivateHost();
+
+    it("says that the pool is full, and leaves nothing in it", async () => {
+      const [troubled, folder] = [await connectTo(own().uri), await own().smallFolder("1M")];
+      await assert.rejects(
+        diskFrom(troubled, folder, "d", await newImage("raw", rawImage(8 * MIB))),
+        /No space left on device/,
+      );
+      const { name } = await openPool(troubled, folder, "pool");
+      assert.equal(await own().virsh(`pool-refresh ${name}; vol-list ${name}`), "");
+    });
+
+    it("finishes an upload across a restart of libvirtd", async () => {
+      const image = await newImage("raw", rawImage(8 * MIB));
+      let restart;
+      const restartOnce = (text) =>
+        /^uploaded/.test(text) &&
+        (restart ??= own()
+          .kill()
+          .then(() => own().start()));
+      const { path } = await diskFrom(
+        await connectTo(own().uri, testOperation(undefined, restartOnce)),
+        scratchFolder(),
+        "d",
+        image,
+      );
+      assert.ok(restart);
+      await restart;
+      await assertHolds(path, image);
+    });
+
+    it("takes neither a stopped nor an undefined pool for proof that its volumes have gone", async () => {
+      const operation = testOperation();
+      const [troubled, volume] = [await connectTo(own().uri, operation), new Subject(LibvirtVolume)];
+      const args = { uri: own().uri, pool: scratchFolder(), sizeGiB: 0.01 };
+      await volume.up(args);
+      const disk = await diskFrom(troubled, scratchFolder(), "d", await newImage());
+      await own().virsh("pool-destroy", volume.outputs.pool);
+      await assert.rejects(volume.refresh(), /is stopped/);
+      await assert.rejects(volume.destroy(), /is stopped/);
+      await deleteVolume(troubled, disk.path);
+      assert.ok(existsSync(disk.backing!.path));
+      assert.match(operation.warnings.join(), /Kept the image .* is stopped/);
+
+      await own().virsh("pool-undefine", volume.outputs.pool);
+      await assert.rejects(volume.refresh(), /No pool holds/);
+      await deleteVolume(troubled, disk.path);
+      assert.ok(!existsSync(disk.backing!.path));
+    });
+
+    it("starts a stopped pool to make a volume, and refuses one that holds no files", async () => {
+      await own().virsh(
+        `pool-define-as idle dir --target ${scratchFolder()}; pool-define-as lvm logical --source-name vg`,
+      );
+      const volume = new Subject(LibvirtVolume);
+      await assert.rejects(
+        volume.preview({ uri: own().uri, pool: "lvm", sizeGiB: 1 }),
+        /pool: .*has type logical/,
+      );
+      await volume.up({ uri: own().uri, pool: "idle", sizeGiB: 1 });
+      assert.ok(existsSync(volume.id));
+    });
+
+    it("defines no pool for a folder that cannot be made", async () => {
+      const before = await own().virsh("pool-list", "--all");
+      await assert.rejects(
+        openPool(await connectTo(own().uri), join(localFile("a file"), "below"), "pool"),
+        /pool: the pool cannot be started/,
+      );
+      assert.equal(await own().virsh("pool-list", "--all"), before);
+    });
+  });
+});

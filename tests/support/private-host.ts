@@ -1,0 +1,72 @@
+/** A libvirtd of a test's own, which it may kill, starve and leave with stopped pools. It cannot run guests. */
+import assert from "node:assert/strict";
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { labSetting, scratchFolder } from "./scratch";
+import { output, virshAt } from "./virsh";
+
+const ENTER = join(__dirname, "../../lab/libvirt/enter.sh");
+
+export class PrivateHost {
+  private readonly folder = scratchFolder();
+  private daemon?: ChildProcess;
+  readonly uri = `qemu+unix:///system?socket=${this.folder}/run/libvirt/libvirt-sock`;
+
+  constructor() {
+    // The cache holds what QEMU can do, which takes seconds to find out.
+    for (const part of ["passwd", "group", "etc/qemu.conf", "cache"]) {
+      cpSync(join(labSetting("LAB_STATE"), "libvirt", part), join(this.folder, part), { recursive: true });
+    }
+    const own = `host_uuid = "${randomUUID()}"\nauth_unix_rw = "none"\nauth_unix_ro = "none"\n`;
+    writeFileSync(join(this.folder, "etc/libvirtd.conf"), own);
+  }
+
+  async start() {
+    const command = ["--mount", "--net", "sh", ENTER, this.folder, "/usr/sbin/libvirtd", "--timeout=600"];
+    const daemon = (this.daemon = spawn("unshare", command, { stdio: "ignore" }));
+    while (!(await this.virsh("uri").catch(() => undefined))) {
+      assert.equal(daemon.exitCode, null, "libvirtd ended while starting");
+      await sleep(100);
+    }
+  }
+
+  async kill() {
+    if (this.daemon?.kill("SIGKILL")) await once(this.daemon, "exit");
+    this.daemon = undefined;
+  }
+
+  virsh(...words: string[]) {
+    return virshAt(this.uri, ...words);
+  }
+
+  /** A folder with this much room. Only the daemon sees what is in it. */
+  async smallFolder(size: string) {
+    const folder = join(scratchFolder(), "small");
+    mkdirSync(folder);
+    await output(
+      "nsenter",
+      "--mount",
+      `--target=${this.daemon!.pid}`,
+      "mount",
+      "-t",
+      "tmpfs",
+      "-o",
+      `size=${size}`,
+      "tmpfs",
+      folder,
+    );
+    return folder;
+  }
+}
+
+/** One that lasts as long as the enclosing suite. */
+export function usePrivateHost() {
+  let host: PrivateHost;
+  before(() => (host = new PrivateHost()).start());
+  after(() => host.kill());
+  return () => host;
+}
