@@ -82,7 +82,9 @@ export class Setting {
   /** A key with no value counts as absent. */
   get(key: string): Setting | undefined {
     this.asked.add(key);
-    return this.peek(key);
+    const child = this.peek(key);
+    if (!child) this.children.get(key)?.warn("has no value, so it is not used.");
+    return child;
   }
 
   /** Like `get`, without counting the key as used. */
@@ -207,7 +209,7 @@ export class Setting {
         [...this.asked].filter((key) => !this.mapping().has(key)),
       );
       const hint = meant === undefined ? "" : ` Did you mean "${meant}"?`;
-      this.reading.warn(`${child.place}: the key "${child.key}" is not used.${hint}`);
+      child.warn(`is not used.${hint}`);
     }
     return foreign;
   }

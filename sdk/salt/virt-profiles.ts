@@ -11,6 +11,8 @@ const DISK_DEFAULTS = { format: "qcow2", bus: "virtio", clone: "full" } as const
 export const defaultDisks = (): DiskArgs[] => [{ name: "system", sizeGiB: 8, ...DISK_DEFAULTS }];
 export const defaultNics = (): ClusterNicArgs[] => [{ name: "eth0", bridge: "br0", model: "virtio" }];
 
+const NIC_KEYS = ["name", "bridge", "network", "type", "source", "model"];
+
 /** Outside these, the writer had another unit in mind. */
 const MEMORY_MIB = { least: 64, most: 2 ** 22 };
 const DISK_MIB = { least: 64, most: 2 ** 27 };
@@ -42,7 +44,7 @@ export function sizeOf(size: Setting, diskProfiles: string[], nicProfiles: strin
   };
 }
 
-/** A profile is a list of maps with one key each. Salt also takes a plain map for NICs. */
+/** A disk profile is a list of maps with one key each. */
 const membersOf = (profile: Setting) => profile.items().flatMap((item) => item.entries());
 
 export function disksOf(
@@ -88,11 +90,16 @@ function nicOf(nic: Setting, name: string | undefined): ClusterNicArgs {
   });
 }
 
+/** Whether this is one NIC's own keys, and not NICs by their names. */
+function isOneNic(item: Setting): boolean {
+  const isAttribute = (key: string) => NIC_KEYS.includes(key) && item.peek(key)?.kind !== "map";
+  return item.keys().some((key) => key === "virtualport" || isAttribute(key));
+}
+
 export function nicsOf(profile: Setting): ClusterNicArgs[] {
   return profile.items().flatMap((item) => {
-    const isByName =
-      item.keys().every((key) => item.peek(key)?.kind !== "scalar") && !item.peek("virtualport");
-    if (isByName) return item.entries().map((nic) => nicOf(nic, nic.key));
-    return [nicOf(item, item.get("name")?.text())];
+    return isOneNic(item)
+      ? nicOf(item, item.get("name")?.text())
+      : item.entries().map((nic) => nicOf(nic, nic.key));
   });
 }

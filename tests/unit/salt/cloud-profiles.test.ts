@@ -238,12 +238,12 @@ describe("readCloudProfiles", () => {
   });
 
   for (const [what, profile, provider, warning] of [
-    ["a profile's unused key", { script: "x" }, {}, /cloud.profiles, line 5: the key "script" is not used/],
+    ["a profile's unused key", { script: "x" }, {}, /cloud.profiles, line 5: .*script: is not used/],
     [
       "a provider's unused key, without its value",
       {},
       { apikey: "hunter3" },
-      /providers, line 8: the key "apikey" is not used\.$/,
+      /providers, line 8: .*apikey: is not used\.$/,
     ],
     ["a second floating pool", { networks: [{ floating: ["a", "b"] }] }, {}, /gets one floating IP/],
     ["a small key", { keysize: 1024 }, {}, /keysize: is too small/],

@@ -75,7 +75,7 @@ describe("readControlPillar", () => {
     assert.deepEqual(webOf({ cluster }).saltMinion, { master: "other.org", config: { log_level: "info" } });
     const { vms, warnings } = control(controlPillar({ cluster, node: { seed: "cloud-init" } }));
     assert.deepEqual(vms.web.saltMinion, { master: "master.example.org" });
-    assert.match(warnings, /the key "config" is not used/);
+    assert.match(warnings, /config: is not used/);
   });
 
   it("takes several masters, and warns where there is none", () => {
@@ -200,15 +200,16 @@ describe("readControlPillar", () => {
     [
       "a misspelt key",
       { node: { cpumode: "x" } },
-      /line \d+: the key "cpumode" is not used. Did you mean "cpu_mode"/,
+      /line \d+: .*cpumode: is not used. Did you mean "cpu_mode"/,
     ],
-    ["a key deep down", { node: { rng: { rate: { burst: 1 } } } }, /the key "burst" is not used\.$/],
-    ["a key in a NIC", { virt: { nic: { default: [{ name: "a", mtu: 9000 }] } } }, /"mtu" is not used/],
+    ["a key deep down", { node: { rng: { rate: { burst: 1 } } } }, /burst: is not used\.$/],
+    ["a key in a NIC", { virt: { nic: { default: [{ name: "a", mtu: 9000 }] } } }, /mtu: is not used/],
     [
       "other formulas' keys",
       { linux: { a: "${no:such}" }, ntp: 1, _param: {} },
       /outside salt:control: linux, ntp\.$/,
     ],
+    ["a key with no value", { virt: { nic: { default: [{ network: null }] } } }, /network: has no value/],
     ["included files", { include: ["other"] }, /include: other files are not read/],
     ["a MAC for no NIC", { node: { mac: { eth9: "x" } } }, /mac:eth9: is not used.* eth0/],
     ["a loader with no path", { node: { loader: { type: "rom" } } }, /loader: has no path/],

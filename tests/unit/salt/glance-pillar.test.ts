@@ -70,7 +70,7 @@ describe("readGlancePillar", () => {
   it("warns of keys that it does not use", () => {
     const pillar = pillarOf({ base: { ...base, visiblity: "private" } });
     const { warnings } = glance({ glance: { ...pillar.glance, server: { workers: 8 } } });
-    assert.match(warnings, /"visiblity" is not used. Did you mean "visibility"/);
+    assert.match(warnings, /visiblity: is not used. Did you mean "visibility"/);
     assert.match(warnings, /outside glance:client: glance:server/);
   });
 
