@@ -238,6 +238,23 @@ describe("getting an image's data into Glance", () => {
     });
   });
 
+  it("ends with one whole image after kill -9 in an upload or a task", async () => {
+    const large = rawImage(8 * 2 ** 20);
+    const source = { location: publish(large) };
+    const crashes: [object, RegExp][] = [
+      [{ method: "upload" }, /^uploading/],
+      [{ method: "glance-direct" }, /^uploading/],
+      [{ method: "task", ...ADMIN }, /^(import task|made)/],
+    ];
+    for (const [how, at] of crashes) {
+      const subject = newSubject();
+      await subject.crash({ ...source, ...how }, at);
+      await subject.up({ ...source, ...how });
+      await assertHolds(subject.id, large, how);
+      assert.deepEqual(await idsNamed(subject.name, how), [subject.id]);
+    }
+  });
+
   it("replaces what a crashed run sent if the file has changed since", async () => {
     const [subject, path, changed] = [newSubject(), localFile(bytes), rawImage()];
     subject.engineIsAlive = false;
