@@ -2,9 +2,11 @@
 
 The last part of an image's name decides what its container does:
 
-    missing      the API does not find the image
+    missing      no search finds the image, and the pull fails
     unpullable   the pull fails, and the container ends in Error
     job          it finishes at once, and is Stopped
+    failing-job  the same, with exit status 3
+    flapping     it is Restarting
     crash        it ends in Error, with lines in its log
 """
 
@@ -20,6 +22,7 @@ from zun.volume.cinder_api import CinderAPI
 
 _CPUS = 64
 _MEMORY_MIB = 64 * 1024
+_STARTED = {"job": consts.STOPPED, "failing-job": consts.STOPPED, "flapping": consts.RESTARTING}
 
 
 def _behaviour(image: str) -> str:
@@ -67,13 +70,20 @@ class Driver(driver.BaseDriver, driver.ContainerDriver, driver.CapsuleDriver):
     def search_image(self, context: Any, repo: str, *_arguments: Any) -> Any:
         return [] if _behaviour(repo) == "missing" else [{"name": repo}]
 
-    def pull_image(self, context: Any, repo: str, *_arguments: Any, **_options: Any) -> tuple[Any, bool]:
-        if _behaviour(repo) == "unpullable":
+    def pull_image(self, context: Any, repo: str, _tag: str, _policy: str, source: str, **_options: Any) -> Any:
+        if _behaviour(repo) in ("missing", "unpullable"):
             raise exception.ImageNotFound(image=repo)
-        return {"image": repo, "path": None, "driver": "docker"}, True
+        return {"image": repo, "path": None, "driver": source}, True
+
+    def read_tar_image(self, image: Any) -> None:
+        """There is no archive whose tags could be read."""
 
     def create(self, context: Any, container: Any, image: Any, networks: Any, volumes: Any) -> Any:
         container.container_id, container.addresses = uuid4().hex, {}
+        # Zun's Docker driver fills these in too, from the image and from Docker.
+        container.command = container.command or ["serve"]
+        container.hostname = container.hostname or container.container_id[:12]
+        container.ports = [int(port.partition("/")[0]) for port in container.exposed_ports or {}]
         for network in networks:
             self.network_attach(context, container, network)
         _become(container, consts.CREATED).save(context)
@@ -107,7 +117,9 @@ class Driver(driver.BaseDriver, driver.ContainerDriver, driver.CapsuleDriver):
         behaviour = _behaviour(container.image)
         if behaviour == "crash":
             raise exception.DockerError(error_msg="the container's process ended with status 1")
-        return _become(container, consts.STOPPED if behaviour == "job" else consts.RUNNING)
+        if behaviour == "failing-job":
+            container.status_detail = "Exited(3) 1 second ago "
+        return _become(container, _STARTED.get(behaviour, consts.RUNNING))
 
     def reboot(self, context: Any, container: Any, timeout: int) -> Any:
         return self.start(context, container)

@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { Front } from "../../support/front";
+import { endpoint, must, show } from "../../support/openstack";
+import { fixtures, idsNamed, removeBehindItsBack, small, volumesNamed } from "./containers";
+
+const volumeOf = async (id: string) => (await show("volume", `/volumes/${id}`))?.volume;
+const attachmentsOf = async (id: string) => (await volumeOf(id)).attachments.map((one) => [one.server_id, one.device]);
+const sized = { mountPath: "/cache", volumeSizeGiB: 2 };
+
+describe("a ZunContainer's mounts", () => {
+  const make = fixtures();
+
+  describe("of a given volume and a new one", () => {
+    const subject = make.subject();
+    let given, args;
+    before(async () => {
+      given = await make.volume();
+      args = { ...small, mounts: [{ mountPath: "/data", volumeId: given.name }, sized] };
+      await subject.up(args);
+    });
+
+    it("attaches each at its path", async () => {
+      const [made] = await volumesNamed(subject.name);
+      assert.equal(made.size, 2);
+      assert.deepEqual(subject.outputs.volumeIds, { "/data": given.id, "/cache": made.id });
+      assert.deepEqual(await attachmentsOf(given.id), [[subject.id, "/data"]]);
+      assert.deepEqual(await attachmentsOf(made.id), [[subject.id, "/cache"]]);
+      assert.equal(await subject.refresh(), "same");
+    });
+
+    it("is not replaced when a volume's name gives way to its id", async () => {
+      const mounts = [sized, { mountPath: "/data/", volumeId: given.id }];
+      assert.equal((await subject.preview({ ...args, mounts })).step, "update");
+    });
+
+    it("warns of the volume that a replacement destroys, and points to volumeId", async () => {
+      const { warnings, deleteFirst } = await subject.preview({ ...args, image: "redis" });
+      const made = subject.outputs.volumeIds["/cache"];
+      assert.match(warnings, new RegExp(`destroys the 2 GiB volume ${made} at /cache .*volumeId`));
+      assert.equal(deleteFirst, true);
+    });
+
+    it("makes no container for a volume that is unknown or in use", async () => {
+      const other = make.subject();
+      const mounting = (volumeId) => other.up({ ...small, mounts: [sized, { mountPath: "/data", volumeId }] });
+      await assert.rejects(mounting("none"), /mounts\[1\]\.volumeId: no volume has the name or id "none"/);
+      await assert.rejects(mounting(given.id), new RegExp(`is taken by ${subject.id}`));
+      assert.deepEqual([await idsNamed(other.name), await volumesNamed(other.name)], [[], []]);
+    });
+
+    it("hands a volume that it made to its successor only once the mark is off", async () => {
+      const made = subject.outputs.volumeIds["/cache"];
+      const kept = { ...args, mounts: [args.mounts[0], { mountPath: "/cache", volumeId: made }, { ...sized, mountPath: "/new" }] };
+      await assert.rejects(subject.up(kept), /would be deleted with the old container.*unset --property pulumi_nonce/);
+      await must("volume", "DELETE", `/volumes/${made}/metadata/pulumi_nonce`);
+      assert.equal((await subject.up(kept)).step, "replace");
+      assert.deepEqual(await attachmentsOf(made), [[subject.id, "/cache"]]);
+    });
+
+    it("deletes the volumes that it made, and frees the others", async () => {
+      const { "/new": made, "/cache": kept } = subject.outputs.volumeIds;
+      await subject.destroy();
+      assert.equal(await volumeOf(made), undefined);
+      for (const id of [given.id, kept]) assert.equal((await volumeOf(id)).status, "available");
+      await must("volume", "DELETE", `/volumes/${kept}`);
+    });
+  });
+
+  it("leaves no volume when no host is found", async () => {
+    const subject = make.subject();
+    await assert.rejects(subject.up({ ...small, mounts: [sized], availabilityZone: "nowhere" }), /not enough hosts/);
+    await subject.destroy();
+    assert.deepEqual([await idsNamed(subject.name), await volumesNamed(subject.name)], [[], []]);
+  });
+
+  it("leaves no volume when Zun refuses the container", async () => {
+    const subject = make.subject();
+    await assert.rejects(subject.up({ ...small, mounts: [sized], cpu: 9999 }), /Zun: POST .* answered 400.*cpu/);
+    assert.deepEqual([subject.state, await volumesNamed(subject.name)], [undefined, []]);
+  });
+
+  it("makes one volume though Cinder's reply is lost, and keeps it when someone deletes the container", async () => {
+    const front = await Front.before(await endpoint("volume"));
+    const subject = make.subject();
+    try {
+      front.once(({ method }) => method === "POST", "lose the reply");
+      await subject.up({ ...small, mounts: [sized], cloud: { endpointOverrides: { volume: front.url } } });
+      const [made, ...twins] = await volumesNamed(subject.name);
+      assert.deepEqual([front.pending, twins, await attachmentsOf(made.id)], [0, [], [[subject.id, "/cache"]]]);
+
+      await removeBehindItsBack(subject.id);
+      assert.equal(await subject.refresh(), "gone");
+      assert.ok(subject.warnings.includes(made.id));
+      await must("volume", "DELETE", `/volumes/${made.id}`);
+    } finally {
+      await subject.destroy();
+      front.close();
+    }
+  });
+});

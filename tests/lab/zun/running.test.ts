@@ -1,0 +1,201 @@
+import assert from "node:assert/strict";
+import { endpoint, must } from "../../support/openstack";
+import { Front } from "../../support/front";
+import { uniqueName } from "../../support/scratch";
+import { fixtures, held, idsNamed, portsOf, settled, small } from "./containers";
+
+describe("ZunContainer", () => {
+  const make = fixtures();
+
+  describe("with every field", () => {
+    const subject = make.subject(`_my db/${uniqueName("z")}`);
+    const args = {
+      ...small,
+      imageDriver: "glance",
+      command: `serve --motd "it's \\$5" '$HOME' a\\ b`,
+      entrypoint: ["/init", "--"],
+      environment: { PORT: 8080, DEBUG: false, EMPTY: "" },
+      labels: { tier: "web", replicas: 2 },
+      workdir: "/srv",
+      hostname: "web-1",
+      restartPolicy: "on-failure:3",
+      interactive: true,
+      tty: true,
+      autoHeal: true,
+      healthcheck: { command: "curl -f localhost", intervalSeconds: 5, timeoutSeconds: 2, retries: 4 },
+      exposedPorts: [80, "53/udp"],
+    };
+    before(() => subject.up(args));
+
+    it("gives Zun each value in Zun's own form", async () => {
+      const container = await held(subject.id);
+      const { pulumi_nonce, pulumi_owner, ...labels } = container.labels;
+      const expected = {
+        status: "Running",
+        image_driver: "glance",
+        command: ["serve", "--motd", "it's $5", "$HOME", "a b"],
+        entrypoint: ["/init", "--"],
+        cpu: 0.1,
+        memory: "16",
+        environment: { PORT: "8080", DEBUG: "false", EMPTY: "" },
+        labels: { tier: "web", replicas: "2" },
+        workdir: "/srv",
+        hostname: "web-1",
+        restart_policy: { Name: "on-failure", MaximumRetryCount: "3" },
+        interactive: true,
+        tty: true,
+        auto_heal: true,
+        healthcheck: { test: "curl -f localhost", interval: 5, timeout: 2, retries: 4 },
+        ports: [80, 53],
+      };
+      assert.deepEqual({ ...container, labels }, { ...container, ...expected });
+    });
+
+    it("makes a name that Zun accepts of one that it would not", async () => {
+      assert.match((await held(subject.id)).name, /^my-db-z-/);
+    });
+
+    it("shows no change after a refresh, or for values that are only spelled differently", async () => {
+      assert.equal(await subject.refresh(), "same");
+      const respelled = {
+        command: ["serve", "--motd", "it's $5", "$HOME", "a b"],
+        entrypoint: "/init --",
+        environment: { EMPTY: "", DEBUG: "false", PORT: "8080" },
+        workdir: "/srv/",
+        exposedPorts: ["53/udp", "80/tcp"],
+      };
+      assert.equal((await subject.preview({ ...args, ...respelled })).step, "same");
+    });
+
+    it("is replaced for a change to anything but its name, limits and networks", async () => {
+      const changes = {
+        image: "redis",
+        imageDriver: "docker",
+        imagePullPolicy: "always",
+        command: "serve",
+        entrypoint: "/other",
+        environment: { PORT: 8081 },
+        labels: {},
+        workdir: "/",
+        hostname: "web-2",
+        restartPolicy: "always",
+        interactive: false,
+        tty: undefined,
+        autoHeal: false,
+        healthcheck: { command: "true" },
+        availabilityZone: "nova",
+        hints: { "label:disk": "ssd" },
+        exposedPorts: [443],
+        mounts: [{ mountPath: "/data", volumeSizeGiB: 1 }],
+      };
+      for (const [field, value] of Object.entries(changes)) {
+        assert.deepEqual((await subject.preview({ ...args, [field]: value })).replaces, [field]);
+      }
+    });
+
+    for (const [action, status] of [
+      ["stop", "Stopped"],
+      ["pause", "Paused"],
+    ]) {
+      it(`runs again, as the same container, after someone has left it ${status}`, async () => {
+        const { id } = subject;
+        await must("container", "POST", `/containers/${id}/${action}`);
+        await settled(id, (container) => container.status === status);
+        assert.equal(await subject.refresh(), "changed");
+        await subject.up(args);
+        assert.deepEqual([subject.id, (await held(id)).status], [id, "Running"]);
+      });
+    }
+
+    it("changes its name, CPU and memory in place, and is then found by that name", async () => {
+      const [{ id }, name] = [subject, uniqueName("renamed")];
+      await subject.up({ ...args, name, cpu: 0.5, memoryMiB: 64 });
+      const container = await held(id);
+      assert.deepEqual([container.name, container.cpu, container.memory], [name, 0.5, "64"]);
+      assert.equal((await make.subject().get(name)).id, id);
+    });
+
+    it("is deleted, with its port, while it is paused", async () => {
+      const { id } = subject;
+      await must("container", "POST", `/containers/${id}/pause`);
+      await settled(id, ({ status }) => status === "Paused");
+      await subject.destroy();
+      assert.deepEqual([await held(id), await portsOf(id)], [undefined, []]);
+    });
+  });
+
+  it("takes a job that has finished as a success, and warns if its status was not 0", async () => {
+    const subject = make.subject();
+    const args = { ...small, image: "failing-job" };
+    assert.match((await subject.up(args)).warnings, /ended with status 3\.\n.*\nstarting failing-job/);
+    assert.equal((await held(subject.id)).status, "Stopped");
+    assert.equal(await subject.refresh(), "same");
+    const stated = { ...args, tty: false, restartPolicy: "no", command: "serve" };
+    assert.equal((await subject.preview(stated)).step, "update", "saying what is so replaces nothing");
+  });
+
+  it("fails when an interactive container stops", async () => {
+    const failing = make.subject().up({ ...small, image: "job", interactive: true });
+    await assert.rejects(failing, /The interactive container \S+ is Stopped/);
+  });
+
+  it("fails with Zun's reason and the end of the log, and leaves no port after a destroy", async () => {
+    const subject = make.subject();
+    await assert.rejects(
+      subject.up({ ...small, image: "crash" }),
+      /is Error: .*ended with status 1.*\nThe end of its log:\n[^]*fatal: no such file or directory$/,
+    );
+    const { id } = subject;
+    await subject.destroy();
+    assert.deepEqual([await held(id), await portsOf(id)], [undefined, []]);
+  });
+
+  it("sends imagePullPolicy for an administrator, fails on a state that is no success, and can delete it", async () => {
+    const subject = make.subject();
+    const { networks } = await must("network", "GET", "/networks?name=private");
+    const args = { ...small, cloud: "lab-admin", networks: [{ network: networks[0].id }] };
+    await assert.rejects(subject.up({ ...args, image: "flapping", imagePullPolicy: "never" }), /is Restarting/);
+    const { id } = subject;
+    assert.equal((await held(id, { cloud: "lab-admin" })).image_pull_policy, "never");
+    await subject.destroy();
+    assert.equal(await held(id, { cloud: "lab-admin" }), undefined);
+  });
+
+  it("tells a member that imagePullPolicy is not for them", async () => {
+    const subject = make.subject();
+    await assert.rejects(subject.up({ ...small, imagePullPolicy: "always" }), /imagePullPolicy: .*administrator/);
+    assert.deepEqual(await idsNamed(subject.name), []);
+  });
+
+  it("warns that no shell acts on the operators in a command", async () => {
+    const { warnings } = await make.subject().preview({ ...small, command: "migrate && serve" });
+    assert.match(warnings, /no shell runs it, so && is passed on/);
+  });
+
+  describe("on a cloud whose Zun is older", () => {
+    let front: Front;
+    let args;
+    before(async () => {
+      front = await Front.before(await endpoint("container"));
+      front.amend = (headers) => (headers["openstack-api-maximum-version"] = "container 1.13");
+      args = { ...small, cloud: { endpointOverrides: { container: front.url } } };
+    });
+    after(() => front.close());
+
+    it("names the field that it is too old for", async () => {
+      const failing = make.subject().preview({ ...args, entrypoint: "/init" });
+      await assert.rejects(failing, /entrypoint: needs Zun's API 1\.40, and this cloud offers 1\.13/);
+    });
+
+    it("speaks that version, in which a command is one string", async () => {
+      const subject = make.subject();
+      const command = ["echo", "it's", "two words", ""];
+      await subject.up({ ...args, command });
+      assert.deepEqual((await held(subject.id)).command, command);
+      assert.equal(front.seen.find(({ method }) => method === "POST")?.headers["openstack-api-version"], "container 1.13");
+      assert.equal(await subject.refresh(), "same");
+      await assert.rejects(subject.preview({ ...args, command, name: "renamed" }), /name: needs Zun's API 1\.14/);
+      await subject.destroy();
+    });
+  });
+});

@@ -1,0 +1,122 @@
+import assert from "node:assert/strict";
+import { searchFolders } from "../../../provider/openstack/settings/files";
+import { resolveCloud } from "../../../provider/openstack/settings/resolve";
+import { machine } from "../../support/clouds";
+
+const CLOUDS = `clouds:
+  one:
+    auth:
+      auth_url: https://one.invalid/v3
+      username: ann
+      password: "pässword"
+      project_id: "0042"
+    region_name: north
+  horizon:
+    auth: {auth_url: "https://two.invalid", username: bob, project_name: web}
+    regions: [north, south]
+`;
+
+const resolve = (inputs, env = {}, clouds: string | Buffer = CLOUDS) => resolveCloud(inputs, machine({ "project/clouds.yaml": clouds }, env));
+const withEntry = (text: string) => resolve({}, {}, `clouds:\n  one:\n    auth_url: https://one.invalid\n${text.replace(/^/gm, "    ")}`);
+
+describe("cloud settings", () => {
+  it("take the resource's settings over the entry, and the entry over the variables", () => {
+    const env = { OS_CLOUD: "one", OS_USERNAME: "env", OS_REGION_NAME: "env", OS_INTERFACE: "internal" };
+    const { values } = resolve({ cloud: { password: "given" } }, env);
+    assert.deepEqual([values.password, values.username, values.region_name, values.interface], ["given", "ann", "north", "internal"]);
+    assert.equal(resolve({ cloud: { region: "inner" }, region: "outer" }, env).region, "outer");
+  });
+
+  it("let a project's name from above displace its id from below", () => {
+    const { values } = resolve({ cloud: { name: "one", projectName: "other" } });
+    assert.deepEqual([values.project_name, values.project_id], ["other", undefined]);
+  });
+
+  it("take from the variables the password that Horizon's file leaves out, and the choice of region", () => {
+    const cloud = resolve({}, { OS_CLOUD: "horizon", OS_PASSWORD: "typed", OS_REGION_NAME: "south" });
+    assert.deepEqual([cloud.values.password, cloud.region], ["typed", "south"]);
+  });
+
+  it("never take a password from variables that describe another cloud", () => {
+    for (const other of [{ OS_AUTH_URL: "https://one.invalid" }, { OS_CLOUD: "one" }]) {
+      for (const cloud of ["horizon", { authUrl: "https://two.invalid", username: "bob" }]) {
+        assert.throws(() => resolve({ cloud }, { ...other, OS_PASSWORD: "typed" }), /gives no password.*OS_PASSWORD/);
+      }
+    }
+  });
+
+  it("log in with the secret that the highest source gives", () => {
+    const typeOf = (cloud) => resolve({ cloud }, { OS_CLOUD: "one", OS_AUTH_TYPE: "password" }).authType;
+    assert.equal(typeOf({ applicationCredentialId: "i", applicationCredentialSecret: "s" }), "v3applicationcredential");
+    assert.equal(typeOf({ token: "t" }), "token");
+    assert.equal(typeOf({ apiKey: "k" }), "rackspace_apikey");
+    assert.equal(typeOf({ password: "p" }), "password");
+  });
+
+  it("are looked for in macOS's own folders too", () => {
+    assert.deepEqual(searchFolders({ env: { HOME: "/h" }, cwd: "/p", platform: "darwin" }), [
+      "/p",
+      "/h/Library/Application Support/openstack",
+      "/h/.config/openstack",
+      "/Library/Application Support/openstack",
+      "/etc/openstack",
+    ]);
+  });
+
+  it("say what is missing, and where to put it", () => {
+    assert.throws(() => resolve({}), /no OpenStack cloud is chosen.*openstack:cloud.*clouds\.yaml: one, horizon/);
+    assert.throws(() => resolve({ cloud: "constructor" }), /no cloud named "constructor".*one, horizon/);
+    assert.throws(() => withEntry("auth_type: v3totp"), /auth_type "v3totp" of cloud "one" is not supported/);
+    assert.throws(() => withEntry("auth_type: v3oidcaccesstoken\naccess_token: t"), /no identity_provider.*cloud\.identityProvider/);
+    assert.throws(() => withEntry("token: t\ninsecure: perhaps"), /insecure in cloud "one" must be true or false/);
+    assert.throws(() => resolve({}, {}, "clouds: {one: {profile: acme}}"), /profile "acme".*add auth\.auth_url/);
+    for (const authUrl of ["one.invalid:5000", "ftp://one.invalid", "https://ann:pw@one.invalid"]) {
+      assert.throws(() => resolve({ cloud: { authUrl, token: "t" } }), /auth_url .* must be an http/);
+    }
+  });
+});
+
+describe("clouds.yaml", () => {
+  const marked = `\uFEFF${CLOUDS}`;
+  const saved = {
+    "a byte-order mark": marked,
+    CRLF: CLOUDS.replaceAll("\n", "\r\n"),
+    "CR alone": CLOUDS.replaceAll("\n", "\r"),
+    "UTF-16": Buffer.from(marked, "utf16le"),
+    "big-endian UTF-16": Buffer.from(marked, "utf16le").swap16(),
+    "Windows-1252": Buffer.from(CLOUDS, "latin1"),
+    "no quotes": CLOUDS.replaceAll('"', ""),
+    "a YAML 1.1 directive and an end mark": `%YAML 1.1\n---\n${CLOUDS.replaceAll('"', "")}...\n`,
+    "a trailing document mark": `${CLOUDS}---\n`,
+    "explicit tags": CLOUDS.replace('"0042"', "!!str 0042"),
+  };
+  for (const [form, content] of Object.entries(saved)) {
+    it(`reads the same with ${form}`, () => {
+      assert.deepEqual(resolve({ cloud: "one" }, {}, content).values, resolve({ cloud: "one" }).values);
+    });
+  }
+
+  it("keeps as text what YAML would take for a number, a date or a truth", () => {
+    const { values, tls } = withEntry("username: 2020-01-01\npassword: 0123\nproject_id: 1e5\nregion_name: NO\nverify: Off\ncacert: ~");
+    assert.deepEqual([values.username, values.password, values.project_id, values.region_name], ["2020-01-01", "0123", "1e5", "NO"]);
+    assert.deepEqual([tls.insecure, tls.caCert], [true, undefined]);
+  });
+
+  it("is refused by its line when it is not valid, and no password is quoted", () => {
+    for (const password of ['"hush', "*hush", "!hush", "@hush", "hush: x: y", "{{ hush }}", "{hush}"]) {
+      assert.throws(
+        () => withEntry(`username: ann\npassword: ${password}`),
+        ({ message }) => /clouds\.yaml.* line [56]/.test(message) && !message.includes("hush"),
+        password,
+      );
+    }
+    assert.throws(() => resolve({}, {}, "- one"), /must be a YAML map/);
+  });
+
+  it("is refused when it is huge, or its aliases make it so", () => {
+    const levels = Array.from({ length: 12 }, (_, n) => `l${n + 1}: &l${n + 1} [${`*l${n}, `.repeat(9)}]`);
+    assert.throws(() => resolve({}, {}, ["l0: &l0 x", ...levels].join("\n")), /expand too far/);
+    assert.throws(() => resolve({}, {}, "clouds: &all {one: *all}"), /loop/);
+    assert.throws(() => resolve({}, {}, Buffer.alloc(5 * 2 ** 20, "#")), /over 4 MiB/);
+  });
+});

@@ -1,0 +1,87 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fc from "fast-check";
+import { problemsWith } from "../../../provider/lifecycle/problems";
+import { createRequest } from "../../../provider/zun/request";
+import { schema } from "../../../provider/zun/schema";
+import { runProgress, troubleWith } from "../../../provider/zun/status";
+import { canBeSplit, joinWords, wordsOf } from "../../../provider/zun/words";
+
+describe("a container's command", () => {
+  it("is split as sh splits it", () => {
+    const pieces = fc.constantFrom("a", "b=1", " ", "\t", "'", '"', "\\", "\\\n", "x#", '"\\$"', "é");
+    const texts = fc.sample(fc.array(pieces, { maxLength: 12 }), { seed: 1, numRuns: 600 }).map((all) => all.join(""));
+    // An unquoted newline would end the shell's command, and a bare $ might expand.
+    const commands = texts.filter((text) => canBeSplit(text) && !/\\\\\n|\\"\\\$/.test(text));
+    const script = commands.map((text) => `set -- ${text}\nfor word; do printf '%s\\0' "$word"; done; printf '\\1'`);
+    const printed = execFileSync("sh", { input: script.join("\n"), encoding: "utf8" }).split("\x01");
+    assert.ok(commands.length > 100);
+    commands.forEach((text, index) => assert.deepEqual(wordsOf(text), printed[index].split("\0").slice(0, -1), text));
+  });
+
+  it("has nothing expanded, and its comments dropped", () => {
+    assert.deepEqual(wordsOf("echo $HOME ~ * `id` $'\\n' # why\n more"), ["echo", "$HOME", "~", "*", "`id`", "$\\n", "more"]);
+  });
+
+  it("survives being joined for an older Zun", () => {
+    fc.assert(fc.property(fc.array(fc.string()), (words) => assert.deepEqual(wordsOf(joinWords(words)), words)), { seed: 1 });
+  });
+});
+
+describe("a container's inputs", () => {
+  const refusals: [object, RegExp][] = [
+    [{ name: "a b" }, /^name: must be 2 to 255/],
+    [{ command: "echo 'open" }, /^command: has a quote/],
+    [{ entrypoint: "end\\" }, /^entrypoint: has a quote or a backslash/],
+    [{ restartPolicy: "always:3" }, /^restartPolicy: must be "no"/],
+    [{ imagePullPolicy: "Always" }, /^imagePullPolicy: must be "ifnotpresent" or "always" or "never"/],
+    [{ imageDriver: "oci" }, /^imageDriver: must be "docker" or "glance"/],
+    [{ memory: 512 }, /^memory: .*Did you mean "memoryMiB"/],
+    [{ environment: { "A=B": "c" } }, /^environment\["A=B"\]: must be a name/],
+    [{ environment: { A: [] } }, /^environment\.A: must be text, or a number, or true or false/],
+    [{ labels: { pulumi_nonce: "x" } }, /^labels\.pulumi_nonce: is a label that this package sets/],
+    [{ exposedPorts: [80, "53/icmp"] }, /^exposedPorts\[1\]: must be a port/],
+    [{ exposedPorts: [65536] }, /^exposedPorts\[0\]: must be a port/],
+    [{ exposedPorts: [80], securityGroups: ["web"] }, /^exposedPorts: cannot go with securityGroups/],
+    [{ mounts: [{ mountPath: "/a" }] }, /^mounts\[0\]: needs exactly one of volumeId/],
+    [{ mounts: [{ mountPath: "/a", volumeId: "v", volumeSizeGiB: 1 }] }, /^mounts\[0\]: needs exactly one/],
+    [{ mounts: [{ volumeId: "v" }] }, /^mounts\[0\]\.mountPath: is required/],
+    [{ mounts: ["/a", "/a/"].map((mountPath) => ({ mountPath, volumeSizeGiB: 1 })) }, /^mounts\[1\]\.mountPath: is also/],
+    [{ networks: [{ fixedIp: "10.0.0.1" }] }, /^networks\[0\]: needs exactly one of network and port/],
+    [{ networks: [{ port: "p", fixedIp: "10.0.0.1" }] }, /^networks\[0\]: cannot have both port and fixedIp/],
+    [{ networks: [{ network: "n", fixedIp: "10.0.0.1/24" }] }, /^networks\[0\]\.fixedIp: must be an IPv4 or IPv6/],
+  ];
+  for (const [inputs, problem] of refusals) {
+    it(`cannot be ${JSON.stringify(inputs)}`, () => {
+      assert.match(problemsWith(schema, { image: "nginx", ...inputs }).join("\n"), problem);
+    });
+  }
+
+  const parts = { labels: {}, attachments: [], securityGroupIds: [], volumeIds: {} };
+
+  it("are sent only where they are set", () => {
+    const empty = { command: "", entrypoint: [], exposedPorts: [], mounts: [], networks: [] };
+    assert.deepEqual(createRequest({ image: "nginx", ...empty }, parts, "1.40"), { image: "nginx", labels: {} });
+  });
+
+  it("carry the scheduler's hints as text", () => {
+    assert.deepEqual(createRequest({ image: "nginx", hints: { "label:rack": 7 } }, parts, "1.40").hints, { "label:rack": "7" });
+  });
+});
+
+describe("a container's state", () => {
+  const container = (status: string, more = {}) => ({ uuid: "c", name: "c", image: "i", status, ...more });
+
+  it("is no success while Zun still works on it", () => {
+    assert.equal(runProgress(container("Running", { task_state: "container_starting" })).state, "pending");
+  });
+
+  it("is a failure if it is unheard of", () => {
+    assert.deepEqual(runProgress(container("Melting", { status_reason: "hot" })), { state: "failed", reason: "The container c is Melting: hot" });
+  });
+
+  it("calls for a replacement only when the container is beyond starting", () => {
+    const repairs = ["Running", "Stopped", "Unknown", "Paused", "Error", "Dead"].map((status) => troubleWith(container(status))?.repair);
+    assert.deepEqual(repairs, [undefined, undefined, "update", "update", "replace", "replace"]);
+  });
+});
