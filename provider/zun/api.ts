@@ -30,6 +30,8 @@ export interface Container {
   workdir?: string | null;
   hostname?: string | null;
   image_driver?: "docker" | "glance" | null;
+  /** Absent for those whom policy does not let see it. */
+  image_pull_policy?: string | null;
   restart_policy?: { Name?: string; MaximumRetryCount?: string | number } | null;
   interactive?: boolean;
   tty?: boolean;
@@ -106,6 +108,7 @@ export class Zun {
   }
 
   searchImages(image: string, driver: string | undefined): Promise<unknown> {
-    return this.service.get("/images/search", { query: { image, image_driver: driver, exact_match: true } });
+    const query = { image_driver: driver, exact_match: true };
+    return this.service.get(path`/images/${image}/search`, { query });
   }
 }

@@ -108,16 +108,28 @@ async function refuseWhatGoesWithIt(
   );
 }
 
-/** Zun can search Glance and Docker Hub, but no other registry: only an empty answer counts. */
+const WAY_OUT = "If you are sure of it, remove the old container first with `pulumi destroy --target`.";
+
+/** Zun can search Glance and Docker Hub, for names with no slash. Only an empty answer counts. */
 async function requireImage(zun: Zun, { image, imageDriver }: Inputs): Promise<void> {
+  if (image.includes("/")) return;
   const found = await zun.searchImages(image, imageDriver).catch((error: unknown) => {
     if (!(error instanceof HttpError)) throw error;
   });
   if (!Array.isArray(found) || found.length > 0) return;
   throw new InputError(
     "image",
-    `Zun does not find ${image}, and the old container would be deleted first. Correct the name. If the image ` +
-      "is one that no search finds, remove the old container with `pulumi destroy --target`.",
+    `Zun does not find ${image}, and the old container would be deleted first. Correct the name. ${WAY_OUT}`,
+  );
+}
+
+/** Zun cannot be asked who may set it, but by default those are the ones who may see it. */
+async function requirePullPolicy(zun: Zun, id: string): Promise<void> {
+  const container = await zun.find(id);
+  if (!container || "image_pull_policy" in container) return;
+  throw new InputError(
+    "imagePullPolicy",
+    `this cloud seems to let only an administrator set it, and the old container would be deleted first. Leave it out. ${WAY_OUT}`,
   );
 }
 
@@ -131,4 +143,5 @@ export async function review({ session }: Context<Session>, change: Review<Input
   if (!deleteFirst) return;
   await requireFree(session, references, existing.id);
   if (changed.has("image") || changed.has("imageDriver")) await requireImage(zun, inputs);
+  if (inputs.imagePullPolicy && !existing.inputs.imagePullPolicy) await requirePullPolicy(zun, existing.id);
 }

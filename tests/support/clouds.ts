@@ -1,4 +1,5 @@
 /** For tests of the cloud settings and the session, below the level of a resource. */
+import { setMaxListeners } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { connector } from "../../provider/openstack";
@@ -17,9 +18,17 @@ export function machine(files: Record<string, string | Buffer> = {}, variables: 
 }
 
 export function watchedOperation(signal = new AbortController().signal) {
+  setMaxListeners(0, signal);
   const [hidden, said]: unknown[][] = [[], []];
   const say = (message: string) => void said.push(message);
-  return { signal, hidden, said, progress: say, warn: say, hide: (secret) => void hidden.push(...[secret].flat()) };
+  return {
+    signal,
+    hidden,
+    said,
+    progress: say,
+    warn: say,
+    hide: (secret) => void hidden.push(...[secret].flat()),
+  };
 }
 
 export async function sessionOf(inputs, operation = watchedOperation()) {

@@ -73,7 +73,8 @@ export class Front {
     const mishap = index < 0 ? undefined : this.mishaps.splice(index, 1)[0].mishap;
     if (mishap === "hang") return;
     if (mishap === "lose the request") return void request.socket.destroy();
-    if (typeof mishap === "object") return void response.writeHead(mishap.status, mishap.headers).end(mishap.body);
+    if (typeof mishap === "object")
+      return void response.writeHead(mishap.status, mishap.headers).end(mishap.body);
 
     const { hostname, port } = this.target;
     const onward = http.request({ ...call, hostname, port, agent: false }, (reply) => {

@@ -3,7 +3,7 @@ import { STATUS_CODES } from "node:http";
 import { isRecord } from "../../lifecycle/paths";
 import type { Reply } from "./exchange";
 
-const LONGEST_DETAIL = 4000;
+const LONGEST_PAGE = 500;
 
 /** Keystone and Heat have `error`, Neutron `NeutronError`, Nova a key for each status, and Zun a list. */
 function messageIn(body: unknown): string | undefined {
@@ -22,7 +22,6 @@ const ENTITIES: Record<string, string> = { quot: '"', "#x27": "'", "#39": "'", l
 function withoutMarkup(text: string): string {
   if (!/<(br|html|body|h1)\b/i.test(text)) return text.trim();
   return text
-    .slice(0, 10 * LONGEST_DETAIL)
     .replace(/<(head|style|script)\b.*?<\/\1>|<[^<>]*>/gis, " ")
     .replace(/&(quot|#x27|#39|lt|gt|amp);/g, (all, name: string) => ENTITIES[name] ?? all)
     .replace(/\s+/g, " ")
@@ -47,9 +46,8 @@ export class HttpError extends Error {
     const { status, body } = reply;
     const detail = withoutMarkup(typeof body === "string" ? body : (messageIn(body) ?? ""));
     const requestId = requestIdOf(reply);
-    // Cutting a message short could leave half of a secret, which would no longer be recognised and hidden.
-    const shown =
-      detail.length > LONGEST_DETAIL ? detail.slice(0, detail.lastIndexOf("\n", LONGEST_DETAIL) + 1) : detail;
+    // A service's message is never cut, since half of a secret that it quotes would not be recognised and hidden.
+    const shown = typeof body === "string" && !requestId ? detail.slice(0, LONGEST_PAGE) : detail;
     super(
       `${call} answered ${status} ${STATUS_CODES[status] ?? ""}`.trim() +
         (shown ? `: ${shown}` : "") +

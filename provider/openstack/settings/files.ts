@@ -73,12 +73,15 @@ function parse(path: string, text: string): Tree {
       `${path} is not valid YAML at line ${lineCounter.linePos(offset).line} (${what}). Check the ` +
         "indentation there, and quote a value that has special characters.",
     );
-  const unknownTags = document.warnings.filter(
-    ({ code, pos }) => code === "TAG_RESOLVE_FAILED" && !document.contents?.range.includes(pos[0]),
-  );
+  const unknownTags = document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED");
   const [fault] = [...document.errors, ...unknownTags];
   if (fault) throw invalid(fault.pos[0], fault.code.toLowerCase().replaceAll("_", " "));
   visit(document, {
+    Map(_key, map) {
+      // Such as a password that starts with a brace, or a template's {{ placeholder }}.
+      if (map.flow && map.items.some(({ value }) => value === null))
+        throw invalid(map.range?.[0] ?? 0, "unquoted braces");
+    },
     Alias(_key, alias) {
       if (!alias.resolve(document)) throw invalid(alias.range?.[0] ?? 0, "unknown alias");
     },

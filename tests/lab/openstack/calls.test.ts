@@ -9,14 +9,19 @@ import { endpoint, login, must } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
 
 const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
-const PAGE = { headers: { "content-type": "text/html" }, body: "<html><head><title>x</title></head><h1>Down</h1></html>" };
+const PAGE = {
+  headers: { "content-type": "text/html" },
+  body: "<html><head><title>x</title></head><h1>Down</h1></html>",
+};
 
 describe("a call to a service", () => {
   let front: Front;
   let glance: Service;
   let name: string;
   const glanceWith = async (settings = {}, operation?) =>
-    (await sessionOf({ cloud: { endpointOverrides: { image: front.url }, ...settings } }, operation)).service("image");
+    (await sessionOf({ cloud: { endpointOverrides: { image: front.url }, ...settings } }, operation)).service(
+      "image",
+    );
   const made = async () => (await must("image", "GET", `/images?name=${name}`)).images;
   const list = (service = glance) => service.list("/images", "images", { query: { name: "base" } });
 
@@ -31,11 +36,22 @@ describe("a call to a service", () => {
 
   it("works with or without a version or a slash at the end of the endpoint", async () => {
     for (const end of ["", "/", "/v2", "/v2/"]) {
-      assert.equal((await list(await glanceWith({ endpointOverrides: { image: front.origin + end } }))).length, 1);
+      assert.equal(
+        (await list(await glanceWith({ endpointOverrides: { image: front.origin + end } }))).length,
+        1,
+      );
     }
   });
 
-  for (const mishap of [{ status: 429 }, { status: 502, ...PAGE }, { status: 503 }, { status: 504 }, { status: 200, ...PAGE }, "lose the request", "lose the reply"] as const) {
+  for (const mishap of [
+    { status: 429 },
+    { status: 502, ...PAGE },
+    { status: 503 },
+    { status: 504 },
+    { status: 200, ...PAGE },
+    "lose the request",
+    "lose the reply",
+  ] as const) {
     it(`is repeated after ${typeof mishap === "string" ? `a proxy's "${mishap}"` : `a proxy's ${mishap.status}`}`, async () => {
       front.next(mishap);
       assert.equal((await list()).length, 1);
@@ -45,12 +61,18 @@ describe("a call to a service", () => {
 
   it("is given up after maxRetries, with the proxy's words and none of its markup", async () => {
     front.next({ status: 503, ...PAGE }, { status: 503, ...PAGE });
-    await assert.rejects(list(await glanceWith({ maxRetries: 1 })), /Glance: GET \S+ answered 503 Service Unavailable: Down$/);
+    await assert.rejects(
+      list(await glanceWith({ maxRetries: 1 })),
+      /Glance: GET \S+ answered 503 Service Unavailable: Down$/,
+    );
   });
 
   it("is not repeated before Retry-After, and ends at the deadline meanwhile", async () => {
     const deadline = new AbortController();
-    const operation = { ...watchedOperation(deadline.signal), progress: () => void setTimeout(() => deadline.abort(), 600) };
+    const operation = {
+      ...watchedOperation(deadline.signal),
+      progress: () => void setTimeout(() => deadline.abort(), 600),
+    };
     front.next({ status: 429, headers: { "retry-after": "300" } });
     await assert.rejects(list(await glanceWith({}, operation)), { name: "AbortError" });
     assert.equal(front.seen.length, 1);
@@ -58,7 +80,10 @@ describe("a call to a service", () => {
 
   it("is given up when no reply comes", async () => {
     front.next("hang");
-    await assert.rejects(list(await glanceWith({ requestTimeoutSeconds: 0.2, maxRetries: 0 })), /no reply in 0\.2 s/);
+    await assert.rejects(
+      list(await glanceWith({ requestTimeoutSeconds: 0.2, maxRetries: 0 })),
+      /no reply in 0\.2 s/,
+    );
   });
 
   it("is not repeated if it creates and may have got through", async () => {
@@ -99,7 +124,11 @@ describe("a call to a service", () => {
   });
 
   it("streams a body up, again from its start after a 401, and down", async () => {
-    const { id } = await glance.post<{ id: string }>("/images", { name, disk_format: "raw", container_format: "bare" });
+    const { id } = await glance.post<{ id: string }>("/images", {
+      name,
+      disk_format: "raw",
+      container_format: "bare",
+    });
     const bytes = Buffer.alloc(300_000, name);
     front.next({ status: 401 });
     await glance.request("PUT", `/images/${id}/file`, { upload: () => Readable.from([bytes]) });
@@ -108,7 +137,12 @@ describe("a call to a service", () => {
 
   it("fails with the fault of the body's source, and is not repeated for it", async () => {
     const fault = new Error("the disk cannot be read");
-    const upload = () => new Readable({ read() { this.destroy(fault); } });
+    const upload = () =>
+      new Readable({
+        read() {
+          this.destroy(fault);
+        },
+      });
     await assert.rejects(glance.request("PUT", `/images/${NO_SUCH_ID}/file`, { upload }), fault);
   });
 
@@ -130,9 +164,17 @@ describe("each service", () => {
   ] as const;
   for (const [type, route, words] of missing) {
     it(`has its errors named in full: ${type}`, async () => {
-      const { message } = await (await sessionOf({})).service(type).get<Error>(`${route}/${NO_SUCH_ID}`).catch((error) => error);
+      const { message } = await (
+        await sessionOf({})
+      )
+        .service(type)
+        .get<Error>(`${route}/${NO_SUCH_ID}`)
+        .catch((error) => error);
       assert.match(message, words);
-      assert.match(message, new RegExp(`: GET http\\S+${NO_SUCH_ID} answered 404 Not Found: .* \\(request req-\\S+\\)$`));
+      assert.match(
+        message,
+        new RegExp(`: GET http\\S+${NO_SUCH_ID} answered 404 Not Found: .* \\(request req-\\S+\\)$`),
+      );
     });
   }
 
@@ -151,9 +193,16 @@ describe("a name", () => {
     const { networks } = await must("network", "POST", "/networks", { networks: [{ name }, { name }] });
     const ids = networks.map(({ id }) => id).sort();
     try {
-      await assert.rejects(resolveNetwork(session, name, "network"), new RegExp(`network: 2 networks are named "${name}": ${ids.join(", ")}`));
+      await assert.rejects(
+        resolveNetwork(session, name, "network"),
+        new RegExp(`network: 2 networks are named "${name}": ${ids.join(", ")}`),
+      );
       assert.equal((await resolveNetwork(session, ids[1], "network")).id, ids[1]);
-      assert.equal((await session.service("network").list("/networks", "networks", { query: { name, limit: 1 } })).length, 2);
+      assert.equal(
+        (await session.service("network").list("/networks", "networks", { query: { name, limit: 1 } }))
+          .length,
+        2,
+      );
     } finally {
       for (const id of ids) await must("network", "DELETE", `/networks/${id}`);
     }

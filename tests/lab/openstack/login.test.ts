@@ -11,8 +11,10 @@ import { scratchFolder, uniqueName, withEnv } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 import { assertNoTrace } from "../../support/wire";
 
-const asAdmin = (method: string, path: string, body?: unknown) => must("identity", method, path, body, { cloud: "lab-admin" });
-const networksOf = (session) => session.service("network").list("/networks", "networks", { query: { name: "private" } });
+const asAdmin = (method: string, path: string, body?: unknown) =>
+  must("identity", method, path, body, { cloud: "lab-admin" });
+const networksOf = (session) =>
+  session.service("network").list("/networks", "networks", { query: { name: "private" } });
 
 describe("logging in to Keystone", () => {
   let projectId: string;
@@ -48,9 +50,17 @@ describe("logging in to Keystone", () => {
     const cloud = { authUrl: front.url, applicationCredentialSecret: secret };
     try {
       await assertReachesTheLab({ ...cloud, applicationCredentialId: id });
-      await assertReachesTheLab({ ...cloud, applicationCredentialName: name, username: "lab", projectName: "lab" });
+      await assertReachesTheLab({
+        ...cloud,
+        applicationCredentialName: name,
+        username: "lab",
+        projectName: "lab",
+      });
       const elsewhere = sessionOf({ cloud: { ...cloud, applicationCredentialId: id, projectName: "other" } });
-      await assert.rejects(elsewhere, /asks for the project other, but its application credential belongs to lab/);
+      await assert.rejects(
+        elsewhere,
+        /asks for the project other, but its application credential belongs to lab/,
+      );
     } finally {
       await must("identity", "DELETE", `${path}/${id}`);
     }
@@ -58,7 +68,11 @@ describe("logging in to Keystone", () => {
 
   it("happens once for any number of resources and regions, and has its secrets hidden", async () => {
     const [cloud, operation] = [{ ...labSettings(), authUrl: front.url }, watchedOperation()];
-    const sessions = await Promise.all(Array.from({ length: 20 }, (_, n) => sessionOf({ cloud, region: n % 2 ? "RegionTwo" : undefined }, operation)));
+    const sessions = await Promise.all(
+      Array.from({ length: 20 }, (_, n) =>
+        sessionOf({ cloud, region: n % 2 ? "RegionTwo" : undefined }, operation),
+      ),
+    );
     await networksOf(sessions[0]);
     assert.equal(logins(), 1);
     assert.ok(operation.hidden.includes(cloud.password));
@@ -67,7 +81,11 @@ describe("logging in to Keystone", () => {
 
   it("is tried once with a wrong password, however many resources have it", async () => {
     const cloud = { ...labSettings(), authUrl: front.url, password: "wrong" };
-    const refused = () => assert.rejects(sessionOf({ cloud }), /could not log in with the cloud settings\. Keystone: POST .* 401/);
+    const refused = () =>
+      assert.rejects(
+        sessionOf({ cloud }),
+        /could not log in with the cloud settings\. Keystone: POST .* 401/,
+      );
     await Promise.all([refused(), refused()]);
     await refused();
     assert.equal(logins(), 1);
@@ -85,7 +103,9 @@ describe("logging in to Keystone", () => {
   it("happens once more on a 401, for all the calls that met it, and no more than once", async () => {
     const neutron = await Front.before(await endpoint("network"));
     try {
-      const session = await sessionOf({ cloud: { ...labSettings(), authUrl: front.url, endpointOverrides: { network: neutron.url } } });
+      const session = await sessionOf({
+        cloud: { ...labSettings(), authUrl: front.url, endpointOverrides: { network: neutron.url } },
+      });
       neutron.next({ status: 401 }, { status: 401 }, { status: 401 });
       await Promise.all([networksOf(session), networksOf(session), networksOf(session)]);
       assert.equal(logins(), 2);
@@ -97,8 +117,14 @@ describe("logging in to Keystone", () => {
   });
 
   it("names the regions and the endpoints that there are", async () => {
-    await assert.rejects(sessionOf({ region: "Nowhere" }), /region: .*no region "Nowhere".*RegionOne, RegionTwo/);
-    await assert.rejects(networksOf(await sessionOf({ region: "RegionTwo" })), /no public endpoint of Neutron .* in RegionTwo.*public in RegionOne/);
+    await assert.rejects(
+      sessionOf({ region: "Nowhere" }),
+      /region: .*no region "Nowhere".*RegionOne, RegionTwo/,
+    );
+    await assert.rejects(
+      networksOf(await sessionOf({ region: "RegionTwo" })),
+      /no public endpoint of Neutron .* in RegionTwo.*public in RegionOne/,
+    );
   });
 
   it("can go on to another project with a stored credential", async () => {

@@ -34,15 +34,24 @@ describe("with TLS in front of the lab", () => {
   after(() => [keystone, glance, strict].forEach((front) => front.close()));
 
   async function reach(settings, image = glance) {
-    const cloud = { ...labSettings(), authUrl: keystone.url, endpointOverrides: { image: image.url }, ...settings };
+    const cloud = {
+      ...labSettings(),
+      authUrl: keystone.url,
+      endpointOverrides: { image: image.url },
+      ...settings,
+    };
     const session = await sessionOf({ cloud });
-    assert.equal((await session.service("image").list("/images", "images", { query: { name: "base" } })).length, 1);
+    assert.equal(
+      (await session.service("image").list("/images", "images", { query: { name: "base" } })).length,
+      1,
+    );
     return session;
   }
 
   it("a CA works as a path, a folder or PEM text, and the place is the same", async () => {
     const { key } = (await sessionOf({})).place;
-    for (const caCert of [file("ca.pem"), folder, pem("ca.pem")]) assert.deepEqual((await reach({ caCert })).place.key, key);
+    for (const caCert of [file("ca.pem"), folder, pem("ca.pem")])
+      assert.deepEqual((await reach({ caCert })).place.key, key);
   });
 
   it("insecure holds for that cloud only, and a refusal names the fix", async () => {
@@ -59,21 +68,37 @@ describe("with TLS in front of the lab", () => {
   });
 
   it("a certificate that cannot be used is named", async () => {
-    await assert.rejects(reach({ caCert: file("none.pem") }), /cloud\.caCert: is neither PEM text nor a file/);
+    await assert.rejects(
+      reach({ caCert: file("none.pem") }),
+      /cloud\.caCert: is neither PEM text nor a file/,
+    );
     await assert.rejects(reach({ caCert: __filename }), /cloud\.caCert: .* holds no PEM data/);
-    await assert.rejects(reach({ clientCert: file("client.pem"), clientKey: file("ca.key") }), /cloud\.clientCert: cannot be used/);
+    await assert.rejects(
+      reach({ clientCert: file("client.pem"), clientKey: file("ca.key") }),
+      /cloud\.clientCert: cannot be used/,
+    );
   });
 
   it("https_proxy carries the calls, with the cloud's own CA and certificate, unless no_proxy says not", async () => {
     const tunnels: string[] = [];
     const proxy = http.createServer().on("connect", (request, client) => {
       tunnels.push(request.url!);
-      const server = connect(Number(request.url!.split(":")[1]), "127.0.0.1", () => client.write("HTTP/1.1 200 OK\r\n\r\n"));
-      client.on("error", () => server.destroy()).pipe(server).on("error", () => client.destroy()).pipe(client);
+      const server = connect(Number(request.url!.split(":")[1]), "127.0.0.1", () =>
+        client.write("HTTP/1.1 200 OK\r\n\r\n"),
+      );
+      client
+        .on("error", () => server.destroy())
+        .pipe(server)
+        .on("error", () => client.destroy())
+        .pipe(client);
     });
     await once(proxy.listen(0, "127.0.0.1"), "listening");
     const https_proxy = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
-    const settings = { caCert: file("ca.pem"), clientCert: file("client.pem"), clientKey: file("client.key") };
+    const settings = {
+      caCert: file("ca.pem"),
+      clientCert: file("client.pem"),
+      clientKey: file("client.key"),
+    };
     try {
       await withEnv({ https_proxy, no_proxy: "127.0.0.1" }, () => reach(settings, strict));
       assert.deepEqual(tunnels, []);

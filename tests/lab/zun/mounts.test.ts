@@ -4,7 +4,8 @@ import { endpoint, must, show } from "../../support/openstack";
 import { fixtures, idsNamed, removeBehindItsBack, small, volumesNamed } from "./containers";
 
 const volumeOf = async (id: string) => (await show("volume", `/volumes/${id}`))?.volume;
-const attachmentsOf = async (id: string) => (await volumeOf(id)).attachments.map((one) => [one.server_id, one.device]);
+const attachmentsOf = async (id: string) =>
+  (await volumeOf(id)).attachments.map((one) => [one.server_id, one.device]);
 const sized = { mountPath: "/cache", volumeSizeGiB: 2 };
 
 describe("a ZunContainer's mounts", () => {
@@ -42,7 +43,8 @@ describe("a ZunContainer's mounts", () => {
 
     it("makes no container for a volume that is unknown or in use", async () => {
       const other = make.subject();
-      const mounting = (volumeId) => other.up({ ...small, mounts: [sized, { mountPath: "/data", volumeId }] });
+      const mounting = (volumeId) =>
+        other.up({ ...small, mounts: [sized, { mountPath: "/data", volumeId }] });
       await assert.rejects(mounting("none"), /mounts\[1\]\.volumeId: no volume has the name or id "none"/);
       await assert.rejects(mounting(given.id), new RegExp(`is taken by ${subject.id}`));
       assert.deepEqual([await idsNamed(other.name), await volumesNamed(other.name)], [[], []]);
@@ -50,8 +52,14 @@ describe("a ZunContainer's mounts", () => {
 
     it("hands a volume that it made to its successor only once the mark is off", async () => {
       const made = subject.outputs.volumeIds["/cache"];
-      const kept = { ...args, mounts: [args.mounts[0], { mountPath: "/cache", volumeId: made }, { ...sized, mountPath: "/new" }] };
-      await assert.rejects(subject.up(kept), /would be deleted with the old container.*unset --property pulumi_nonce/);
+      const kept = {
+        ...args,
+        mounts: [args.mounts[0], { mountPath: "/cache", volumeId: made }, { ...sized, mountPath: "/new" }],
+      };
+      await assert.rejects(
+        subject.up(kept),
+        /would be deleted with the old container.*unset --property pulumi_nonce/,
+      );
       await must("volume", "DELETE", `/volumes/${made}/metadata/pulumi_nonce`);
       assert.equal((await subject.up(kept)).step, "replace");
       assert.deepEqual(await attachmentsOf(made), [[subject.id, "/cache"]]);
@@ -68,14 +76,20 @@ describe("a ZunContainer's mounts", () => {
 
   it("leaves no volume when no host is found", async () => {
     const subject = make.subject();
-    await assert.rejects(subject.up({ ...small, mounts: [sized], availabilityZone: "nowhere" }), /not enough hosts/);
+    await assert.rejects(
+      subject.up({ ...small, mounts: [sized], availabilityZone: "nowhere" }),
+      /not enough hosts/,
+    );
     await subject.destroy();
     assert.deepEqual([await idsNamed(subject.name), await volumesNamed(subject.name)], [[], []]);
   });
 
   it("leaves no volume when Zun refuses the container", async () => {
     const subject = make.subject();
-    await assert.rejects(subject.up({ ...small, mounts: [sized], cpu: 9999 }), /Zun: POST .* answered 400.*cpu/);
+    await assert.rejects(
+      subject.up({ ...small, mounts: [sized], cpu: 9999 }),
+      /Zun: POST .* answered 400.*cpu/,
+    );
     assert.deepEqual([subject.state, await volumesNamed(subject.name)], [undefined, []]);
   });
 
@@ -86,7 +100,10 @@ describe("a ZunContainer's mounts", () => {
       front.once(({ method }) => method === "POST", "lose the reply");
       await subject.up({ ...small, mounts: [sized], cloud: { endpointOverrides: { volume: front.url } } });
       const [made, ...twins] = await volumesNamed(subject.name);
-      assert.deepEqual([front.pending, twins, await attachmentsOf(made.id)], [0, [], [[subject.id, "/cache"]]]);
+      assert.deepEqual(
+        [front.pending, twins, await attachmentsOf(made.id)],
+        [0, [], [[subject.id, "/cache"]]],
+      );
 
       await removeBehindItsBack(subject.id);
       assert.equal(await subject.refresh(), "gone");

@@ -18,7 +18,11 @@ describe("a ZunContainer's networks", () => {
       make.group(),
     ]);
     port = await make.port(second);
-    args = { ...small, securityGroups: [group.name], networks: [{ network: dual.name, fixedIp: "FD00:31:0::0050" }, { port: port.name }] };
+    args = {
+      ...small,
+      securityGroups: [group.name],
+      networks: [{ network: dual.name, fixedIp: "FD00:31:0::0050" }, { port: port.name }],
+    };
     await subject.up(args);
   });
 
@@ -55,16 +59,30 @@ describe("a ZunContainer's networks", () => {
 
   it("is deleted first only when its successor needs its address or port", async () => {
     const replaced = { ...args, image: "redis" };
-    for (const entry of [{ port: port.id }, { port: port.name }, { network: dual.id, fixedIp: "fd00:31::50" }]) {
+    for (const entry of [
+      { port: port.id },
+      { port: port.name },
+      { network: dual.id, fixedIp: "fd00:31::50" },
+    ]) {
       assert.equal((await subject.preview({ ...replaced, networks: [entry] })).deleteFirst, true);
     }
-    assert.equal((await subject.preview({ ...replaced, networks: [{ network: dual.id }] })).deleteFirst, false);
+    assert.equal(
+      (await subject.preview({ ...replaced, networks: [{ network: dual.id }] })).deleteFirst,
+      false,
+    );
   });
 
   it("refuses to be deleted first for a successor that cannot be had", async () => {
     await assert.rejects(subject.up({ ...args, image: "missing" }), /image: Zun does not find missing/);
+    await assert.rejects(
+      subject.up({ ...args, imagePullPolicy: "never" }),
+      /imagePullPolicy: .*deleted first/,
+    );
     const networks = [{ port: (await portOn(dual)).id }];
-    await assert.rejects(subject.up({ ...args, image: "redis", networks }), /networks\[0\]\.port: Zun made this port/);
+    await assert.rejects(
+      subject.up({ ...args, image: "redis", networks }),
+      /networks\[0\]\.port: Zun made this port/,
+    );
     await assert.rejects(subject.up(args, { replace: true }), /is taken by .*deleteBeforeReplace/);
     assert.deepEqual(await idsNamed(subject.name), [subject.id]);
   });
@@ -93,26 +111,45 @@ describe("a ZunContainer's networks", () => {
   it("reports an attachment that fails after Zun has accepted it, and keeps what was to go", async () => {
     const full = await make.network("10.34.0.0/30");
     await make.port(full);
-    await assert.rejects(up({ network: dual.name }, { network: full.name }), /Zun failed in attaching the network/);
+    await assert.rejects(
+      up({ network: dual.name }, { network: full.name }),
+      /Zun failed in attaching the network/,
+    );
     assert.ok(await portOn(third));
     await up({ network: dual.name });
     assert.equal(await portOn(third), undefined);
   });
 
   it("finds what is wrong with a reference in the preview", async () => {
-    const refused = (change, message) => assert.rejects(make.subject().preview({ ...small, ...change }), message);
-    await refused({ networks: [{ network: "privat" }] }, /networks\[0\]\.network: no network has the name or id "privat"/);
+    const refused = (change, message) =>
+      assert.rejects(make.subject().preview({ ...small, ...change }), message);
+    await refused(
+      { networks: [{ network: "privat" }] },
+      /networks\[0\]\.network: no network has the name or id "privat"/,
+    );
     await refused({ networks: [{ port: "none" }] }, /networks\[0\]\.port: no port has/);
     await refused({ securityGroups: [group.id, "none"] }, /securityGroups\[1\]: no security group has/);
-    await refused({ networks: [{ network: second.id }, { port: port.id }] }, /networks\[1\]: is on the same network/);
-    await refused({ networks: [{ network: second.id, fixedIp: "10.9.0.1" }] }, /fixedIp: .* in 10\.32\.0\.0\/24/);
+    await refused(
+      { networks: [{ network: second.id }, { port: port.id }] },
+      /networks\[1\]: is on the same network/,
+    );
+    await refused(
+      { networks: [{ network: second.id, fixedIp: "10.9.0.1" }] },
+      /fixedIp: .* in 10\.32\.0\.0\/24/,
+    );
   });
 
   it("makes nothing when the address is a port's, or the network is external", async () => {
     const other = make.subject();
     const networks = [{ network: second.id, fixedIp: port.fixed_ips[0].ip_address }];
-    await assert.rejects(other.up({ ...small, networks }), new RegExp(`fixedIp: .* belongs to the port ${port.id}`));
-    await assert.rejects(other.up({ ...small, networks: [{ network: "public" }] }), /networks: .*floating IP/);
+    await assert.rejects(
+      other.up({ ...small, networks }),
+      new RegExp(`fixedIp: .* belongs to the port ${port.id}`),
+    );
+    await assert.rejects(
+      other.up({ ...small, networks: [{ network: "public" }] }),
+      /networks: .*floating IP/,
+    );
     assert.deepEqual(await idsNamed(other.name), []);
   });
 
@@ -121,7 +158,10 @@ describe("a ZunContainer's networks", () => {
     await other.up({ image: "nginx" });
     assert.equal((await portsOf(other.id)).length, 1);
     await other.up({ image: "nginx", networks: [{ port: port.id }] });
-    assert.deepEqual((await portsOf(other.id)).map(({ id }) => id), [port.id]);
+    assert.deepEqual(
+      (await portsOf(other.id)).map(({ id }) => id),
+      [port.id],
+    );
     await other.destroy();
     assert.equal((await show("network", `/ports/${port.id}`)).port.device_id, "");
   });

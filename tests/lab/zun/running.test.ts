@@ -154,7 +154,10 @@ describe("ZunContainer", () => {
     const subject = make.subject();
     const { networks } = await must("network", "GET", "/networks?name=private");
     const args = { ...small, cloud: "lab-admin", networks: [{ network: networks[0].id }] };
-    await assert.rejects(subject.up({ ...args, image: "flapping", imagePullPolicy: "never" }), /is Restarting/);
+    await assert.rejects(
+      subject.up({ ...args, image: "flapping", imagePullPolicy: "never" }),
+      /is Restarting/,
+    );
     const { id } = subject;
     assert.equal((await held(id, { cloud: "lab-admin" })).image_pull_policy, "never");
     await subject.destroy();
@@ -163,7 +166,10 @@ describe("ZunContainer", () => {
 
   it("tells a member that imagePullPolicy is not for them", async () => {
     const subject = make.subject();
-    await assert.rejects(subject.up({ ...small, imagePullPolicy: "always" }), /imagePullPolicy: .*administrator/);
+    await assert.rejects(
+      subject.up({ ...small, imagePullPolicy: "always" }),
+      /imagePullPolicy: .*administrator/,
+    );
     assert.deepEqual(await idsNamed(subject.name), []);
   });
 
@@ -192,9 +198,15 @@ describe("ZunContainer", () => {
       const command = ["echo", "it's", "two words", ""];
       await subject.up({ ...args, command });
       assert.deepEqual((await held(subject.id)).command, command);
-      assert.equal(front.seen.find(({ method }) => method === "POST")?.headers["openstack-api-version"], "container 1.13");
+      assert.equal(
+        front.seen.find(({ method }) => method === "POST")?.headers["openstack-api-version"],
+        "container 1.13",
+      );
       assert.equal(await subject.refresh(), "same");
-      await assert.rejects(subject.preview({ ...args, command, name: "renamed" }), /name: needs Zun's API 1\.14/);
+      await assert.rejects(
+        subject.preview({ ...args, command, name: "renamed" }),
+        /name: needs Zun's API 1\.14/,
+      );
       await subject.destroy();
     });
   });

@@ -44,7 +44,8 @@ describe("a service's URL", () => {
 
   it("keeps a name within one segment", () => {
     assert.equal(path`/stacks/${"../a?b#c"}/events`, "/stacks/..%2Fa%3Fb%23c/events");
-    for (const name of ["", ".", ".."]) assert.throws(() => path`/stacks/${name}`, /neither a name nor an id/);
+    for (const name of ["", ".", ".."])
+      assert.throws(() => path`/stacks/${name}`, /neither a name nor an id/);
   });
 });
 
@@ -53,16 +54,29 @@ describe("links from a service", () => {
 
   it("give the next page's position, but not its host", () => {
     const href = "http://inner:1/v1/things?marker=m";
-    const pages = [{ next: href }, { things_links: [{ rel: "next", href }] }, { links: [{ rel: "next", href }] }, { links: { next: href } }];
+    const pages = [
+      { next: href },
+      { things_links: [{ rel: "next", href }] },
+      { links: [{ rel: "next", href }] },
+      { links: { next: href } },
+    ];
     for (const page of pages) assert.equal(nextPage(from, page, "things")?.href, `${from.href}&marker=m`);
-    assert.equal(nextPage(from, { things_links: [{ rel: "previous", href }], next: null }, "things"), undefined);
+    assert.equal(
+      nextPage(from, { things_links: [{ rel: "previous", href }], next: null }, "things"),
+      undefined,
+    );
   });
 
   it("never redirect out of the origin", () => {
     for (const location of ["/v1/things/7", "http://a.invalid:8004/v1/things/7"]) {
       assert.equal(redirectTarget(from, location)?.href, "https://a.invalid/v1/things/7?name=x");
     }
-    for (const location of ["https://b.invalid/v1/x", "//b.invalid/", "http://a.invalid/v1/things", "http://["]) {
+    for (const location of [
+      "https://b.invalid/v1/x",
+      "//b.invalid/",
+      "http://a.invalid/v1/things",
+      "http://[",
+    ]) {
       assert.equal(redirectTarget(from, location), undefined);
     }
   });
@@ -70,12 +84,18 @@ describe("links from a service", () => {
 
 describe("timing", () => {
   it("backs off with jitter, up to a limit", () => {
-    assert.deepEqual([backOffMs(0, 0), backOffMs(0, 1), backOffMs(2, 1), backOffMs(30, 1)], [125, 250, 1000, 15_000]);
+    assert.deepEqual(
+      [backOffMs(0, 0), backOffMs(0, 1), backOffMs(2, 1), backOffMs(30, 1)],
+      [125, 250, 1000, 15_000],
+    );
   });
 
   it("reads Retry-After as seconds, or as a date on the server's clock", () => {
     assert.equal(askedPauseMs({ "retry-after": "3" }), 3000);
-    assert.equal(askedPauseMs({ "retry-after": "Mon, 01 Jan 2001 00:00:09 GMT", date: "Mon, 01 Jan 2001 00:00:02 GMT" }), 7000);
+    assert.equal(
+      askedPauseMs({ "retry-after": "Mon, 01 Jan 2001 00:00:09 GMT", date: "Mon, 01 Jan 2001 00:00:02 GMT" }),
+      7000,
+    );
     assert.equal(askedPauseMs({ "retry-after": "soon" }), 0);
   });
 
@@ -87,5 +107,8 @@ describe("timing", () => {
 });
 
 it("compares microversions as numbers", () => {
-  assert.deepEqual([atLeast("1.20", "1.3"), atLeast("2.9", "2.10"), atLeast("3.0", "2.57")], [true, false, true]);
+  assert.deepEqual(
+    [atLeast("1.20", "1.3"), atLeast("2.9", "2.10"), atLeast("3.0", "2.57")],
+    [true, false, true],
+  );
 });

@@ -32,19 +32,25 @@ describe("Keystone v2.0", () => {
     "GET /": () => [300, { versions: { values: [{ id: "v3.4" }, { id: "v2.0" }] } }],
     "POST /v2.0/tokens": (body) => {
       const { passwordCredentials, "RAX-KSKEY:apiKeyCredentials": key } = JSON.parse(body).auth;
-      if (passwordCredentials?.password !== "pw" && key?.apiKey !== "key") return refusal("Invalid user / password");
+      if (passwordCredentials?.password !== "pw" && key?.apiKey !== "key")
+        return refusal("Invalid user / password");
       const serviceCatalog = [
         { type: "compute", name: "cloudServers", endpoints: [{ publicURL: `${url}/first/v1.0/7` }] },
         {
           type: "compute",
           name: "cloudServersOpenStack",
-          endpoints: ["DFW", "ORD"].map((region) => ({ region, publicURL: `${url}/${region}/v2/7`, internalURL: `${url}/inner/${region}/v2/7` })),
+          endpoints: ["DFW", "ORD"].map((region) => ({
+            region,
+            publicURL: `${url}/${region}/v2/7`,
+            internalURL: `${url}/inner/${region}/v2/7`,
+          })),
         },
       ];
       const token = { id: "t2", expires: "2999-01-01T00:00:00Z", tenant: { id: "7", name: "web" } };
       return [200, { access: { token, user: { id: "u" }, serviceCatalog } }];
     },
-    "GET /inner/ORD/v2/7/servers": (_, headers) => (headers["x-auth-token"] === "t2" ? [200, { servers: [1] }] : refusal("no")),
+    "GET /inner/ORD/v2/7/servers": (_, headers) =>
+      headers["x-auth-token"] === "t2" ? [200, { servers: [1] }] : refusal("no"),
   }));
   const lastLogin = () => JSON.parse(site.bodies.findLast(Boolean)!).auth;
 
@@ -66,14 +72,20 @@ describe("Keystone v2.0", () => {
 
   it("takes an API key, and finds a service by its name, region and interface", async () => {
     const routing = { interface: "internalURL", serviceNames: { compute: "cloudServersOpenStack" } };
-    const session = await sessionOf({ cloud: { authUrl: site.url, username: "ann", apiKey: "key", ...routing }, region: "ORD" });
+    const session = await sessionOf({
+      cloud: { authUrl: site.url, username: "ann", apiKey: "key", ...routing },
+      region: "ORD",
+    });
     assert.deepEqual(lastLogin(), { "RAX-KSKEY:apiKeyCredentials": { username: "ann", apiKey: "key" } });
     assert.deepEqual(await session.service("compute").list("/servers", "servers"), [1]);
   });
 
   it("quotes its refusal", async () => {
     const cloud = { authUrl: `${site.url}/v2.0`, username: "ann", password: "wrong" };
-    await assert.rejects(sessionOf({ cloud }), /could not log in.*401 Unauthorized: Invalid user \/ password/);
+    await assert.rejects(
+      sessionOf({ cloud }),
+      /could not log in.*401 Unauthorized: Invalid user \/ password/,
+    );
   });
 });
 
@@ -84,15 +96,22 @@ describe("OpenID Connect", () => {
     "POST /token": (body, { authorization }) => {
       const form = Object.fromEntries(new URLSearchParams(body));
       grants.push({ ...form, ...(authorization && { basic: atob(authorization.replace("Basic ", "")) }) });
-      if (form.password === "wrong") return [400, { error: "invalid_grant", error_description: "Bad password" }];
+      if (form.password === "wrong")
+        return [400, { error: "invalid_grant", error_description: "Bad password" }];
       return [200, { access_token: "access", id_token: "other", token_type: "Bearer" }];
     },
     "POST /v3/OS-FEDERATION/identity_providers/my%20idp/protocols/openid/auth": (_, { authorization }) =>
-      authorization === "Bearer access" ? [201, { token: {} }, { "x-subject-token": "unscoped" }] : refusal("Bad bearer"),
+      authorization === "Bearer access"
+        ? [201, { token: {} }, { "x-subject-token": "unscoped" }]
+        : refusal("Bad bearer"),
     "POST /v3/auth/tokens": (body) => {
       const { identity, scope } = JSON.parse(body).auth;
       if (identity.token?.id !== "unscoped") return refusal("Bad token");
-      return [201, { token: { user: { id: "u" }, project: scope.project, catalog: [] } }, { "x-subject-token": "scoped" }];
+      return [
+        201,
+        { token: { user: { id: "u" }, project: scope.project, catalog: [] } },
+        { "x-subject-token": "scoped" },
+      ];
     },
   }));
   const logIn = async (settings) => {
@@ -128,7 +147,13 @@ describe("OpenID Connect", () => {
   });
 
   it("says which side refused", async () => {
-    await assert.rejects(logIn({ ...byPassword(), password: "wrong" }), /The identity provider: POST .* 400 .*Bad password/);
-    await assert.rejects(logIn({ ...byPassword(), accessTokenType: "id_token" }), /Keystone: POST .*Bad bearer/);
+    await assert.rejects(
+      logIn({ ...byPassword(), password: "wrong" }),
+      /The identity provider: POST .* 400 .*Bad password/,
+    );
+    await assert.rejects(
+      logIn({ ...byPassword(), accessTokenType: "id_token" }),
+      /Keystone: POST .*Bad bearer/,
+    );
   });
 });

@@ -16,14 +16,19 @@ const CLOUDS = `clouds:
     regions: [north, south]
 `;
 
-const resolve = (inputs, env = {}, clouds: string | Buffer = CLOUDS) => resolveCloud(inputs, machine({ "project/clouds.yaml": clouds }, env));
-const withEntry = (text: string) => resolve({}, {}, `clouds:\n  one:\n    auth_url: https://one.invalid\n${text.replace(/^/gm, "    ")}`);
+const resolve = (inputs, env = {}, clouds: string | Buffer = CLOUDS) =>
+  resolveCloud(inputs, machine({ "project/clouds.yaml": clouds }, env));
+const withEntry = (text: string) =>
+  resolve({}, {}, `clouds:\n  one:\n    auth_url: https://one.invalid\n${text.replace(/^/gm, "    ")}`);
 
 describe("cloud settings", () => {
   it("take the resource's settings over the entry, and the entry over the variables", () => {
     const env = { OS_CLOUD: "one", OS_USERNAME: "env", OS_REGION_NAME: "env", OS_INTERFACE: "internal" };
     const { values } = resolve({ cloud: { password: "given" } }, env);
-    assert.deepEqual([values.password, values.username, values.region_name, values.interface], ["given", "ann", "north", "internal"]);
+    assert.deepEqual(
+      [values.password, values.username, values.region_name, values.interface],
+      ["given", "ann", "north", "internal"],
+    );
     assert.equal(resolve({ cloud: { region: "inner" }, region: "outer" }, env).region, "outer");
   });
 
@@ -40,14 +45,20 @@ describe("cloud settings", () => {
   it("never take a password from variables that describe another cloud", () => {
     for (const other of [{ OS_AUTH_URL: "https://one.invalid" }, { OS_CLOUD: "one" }]) {
       for (const cloud of ["horizon", { authUrl: "https://two.invalid", username: "bob" }]) {
-        assert.throws(() => resolve({ cloud }, { ...other, OS_PASSWORD: "typed" }), /gives no password.*OS_PASSWORD/);
+        assert.throws(
+          () => resolve({ cloud }, { ...other, OS_PASSWORD: "typed" }),
+          /gives no password.*OS_PASSWORD/,
+        );
       }
     }
   });
 
   it("log in with the secret that the highest source gives", () => {
     const typeOf = (cloud) => resolve({ cloud }, { OS_CLOUD: "one", OS_AUTH_TYPE: "password" }).authType;
-    assert.equal(typeOf({ applicationCredentialId: "i", applicationCredentialSecret: "s" }), "v3applicationcredential");
+    assert.equal(
+      typeOf({ applicationCredentialId: "i", applicationCredentialSecret: "s" }),
+      "v3applicationcredential",
+    );
     assert.equal(typeOf({ token: "t" }), "token");
     assert.equal(typeOf({ apiKey: "k" }), "rackspace_apikey");
     assert.equal(typeOf({ password: "p" }), "password");
@@ -64,12 +75,24 @@ describe("cloud settings", () => {
   });
 
   it("say what is missing, and where to put it", () => {
-    assert.throws(() => resolve({}), /no OpenStack cloud is chosen.*openstack:cloud.*clouds\.yaml: one, horizon/);
+    assert.throws(
+      () => resolve({}),
+      /no OpenStack cloud is chosen.*openstack:cloud.*clouds\.yaml: one, horizon/,
+    );
     assert.throws(() => resolve({ cloud: "constructor" }), /no cloud named "constructor".*one, horizon/);
     assert.throws(() => withEntry("auth_type: v3totp"), /auth_type "v3totp" of cloud "one" is not supported/);
-    assert.throws(() => withEntry("auth_type: v3oidcaccesstoken\naccess_token: t"), /no identity_provider.*cloud\.identityProvider/);
-    assert.throws(() => withEntry("token: t\ninsecure: perhaps"), /insecure in cloud "one" must be true or false/);
-    assert.throws(() => resolve({}, {}, "clouds: {one: {profile: acme}}"), /profile "acme".*add auth\.auth_url/);
+    assert.throws(
+      () => withEntry("auth_type: v3oidcaccesstoken\naccess_token: t"),
+      /no identity_provider.*cloud\.identityProvider/,
+    );
+    assert.throws(
+      () => withEntry("token: t\ninsecure: perhaps"),
+      /insecure in cloud "one" must be true or false/,
+    );
+    assert.throws(
+      () => resolve({}, {}, "clouds: {one: {profile: acme}}"),
+      /profile "acme".*add auth\.auth_url/,
+    );
     for (const authUrl of ["one.invalid:5000", "ftp://one.invalid", "https://ann:pw@one.invalid"]) {
       assert.throws(() => resolve({ cloud: { authUrl, token: "t" } }), /auth_url .* must be an http/);
     }
@@ -97,8 +120,13 @@ describe("clouds.yaml", () => {
   }
 
   it("keeps as text what YAML would take for a number, a date or a truth", () => {
-    const { values, tls } = withEntry("username: 2020-01-01\npassword: 0123\nproject_id: 1e5\nregion_name: NO\nverify: Off\ncacert: ~");
-    assert.deepEqual([values.username, values.password, values.project_id, values.region_name], ["2020-01-01", "0123", "1e5", "NO"]);
+    const { values, tls } = withEntry(
+      "username: 2020-01-01\npassword: 0123\nproject_id: 1e5\nregion_name: NO\nverify: Off\ncacert: ~",
+    );
+    assert.deepEqual(
+      [values.username, values.password, values.project_id, values.region_name],
+      ["2020-01-01", "0123", "1e5", "NO"],
+    );
     assert.deepEqual([tls.insecure, tls.caCert], [true, undefined]);
   });
 

@@ -5,14 +5,25 @@ import { registrationsOf } from "../../support/program";
 import { revealed } from "../../support/wire";
 
 async function sent(args: () => object, settings: Record<string, string>, secrets: string[] = []) {
-  const config = Object.fromEntries(Object.entries(settings).map(([key, value]) => [`openstack:${key}`, value]));
+  const config = Object.fromEntries(
+    Object.entries(settings).map(([key, value]) => [`openstack:${key}`, value]),
+  );
   const secretConfig = secrets.map((key) => `openstack:${key}`);
-  const [{ inputs }] = await registrationsOf(() => new ZunContainer("c", { image: "nginx", ...args() }), { config, secretConfig });
+  const [{ inputs }] = await registrationsOf(() => new ZunContainer("c", { image: "nginx", ...args() }), {
+    config,
+    secretConfig,
+  });
   const { cloud, region, __meta } = revealed(inputs);
   return { cloud, region, secrets: __meta.secrets };
 }
 
-const STACK = { authUrl: "https://one.invalid", userName: "ann", password: "pw", tenantId: "p1", region: "north" };
+const STACK = {
+  authUrl: "https://one.invalid",
+  userName: "ann",
+  password: "pw",
+  tenantId: "p1",
+  region: "north",
+};
 const SETTINGS = { authUrl: "https://one.invalid", username: "ann", password: "pw" };
 
 describe("the stack's openstack:* configuration", () => {
@@ -21,9 +32,21 @@ describe("the stack's openstack:* configuration", () => {
   });
 
   it("is read under the names of @pulumi/openstack, with each secret at its own path", async () => {
-    const more = { insecure: "true", cacertFile: "ca.pem", endpointType: "internal", endpointOverrides: '{"volumev3":"https://v.invalid"}' };
+    const more = {
+      insecure: "true",
+      cacertFile: "ca.pem",
+      endpointType: "internal",
+      endpointOverrides: '{"volumev3":"https://v.invalid"}',
+    };
     assert.deepEqual(await sent(() => ({}), { ...STACK, ...more }, ["userName"]), {
-      cloud: { ...SETTINGS, projectId: "p1", insecure: true, caCert: "ca.pem", interface: "internal", endpointOverrides: { volumev3: "https://v.invalid" } },
+      cloud: {
+        ...SETTINGS,
+        projectId: "p1",
+        insecure: true,
+        caCert: "ca.pem",
+        interface: "internal",
+        endpointOverrides: { volumev3: "https://v.invalid" },
+      },
       region: "north",
       secrets: [["cloud", "username"]],
     });
@@ -40,7 +63,11 @@ describe("the stack's openstack:* configuration", () => {
 
   it("gives nothing to a resource in another cloud", async () => {
     for (const cloud of ["other", { authUrl: "https://two.invalid" }]) {
-      assert.deepEqual(await sent(() => ({ cloud }), STACK), { cloud, region: undefined, secrets: undefined });
+      assert.deepEqual(await sent(() => ({ cloud }), STACK), {
+        cloud,
+        region: undefined,
+        secrets: undefined,
+      });
     }
   });
 
@@ -50,7 +77,10 @@ describe("the stack's openstack:* configuration", () => {
   });
 
   it("lies beneath a cloud that is an output too", async () => {
-    const { cloud } = await sent(() => ({ cloud: pulumi.output("prod") }), { cloud: "prod", region: "north" });
+    const { cloud } = await sent(() => ({ cloud: pulumi.output("prod") }), {
+      cloud: "prod",
+      region: "north",
+    });
     assert.deepEqual(cloud, { name: "prod", region: "north" });
   });
 });

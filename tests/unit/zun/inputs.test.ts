@@ -10,21 +10,38 @@ import { canBeSplit, joinWords, wordsOf } from "../../../provider/zun/words";
 describe("a container's command", () => {
   it("is split as sh splits it", () => {
     const pieces = fc.constantFrom("a", "b=1", " ", "\t", "'", '"', "\\", "\\\n", "x#", '"\\$"', "é");
-    const texts = fc.sample(fc.array(pieces, { maxLength: 12 }), { seed: 1, numRuns: 600 }).map((all) => all.join(""));
+    const texts = fc
+      .sample(fc.array(pieces, { maxLength: 12 }), { seed: 1, numRuns: 600 })
+      .map((all) => all.join(""));
     // An unquoted newline would end the shell's command, and a bare $ might expand.
     const commands = texts.filter((text) => canBeSplit(text) && !/\\\\\n|\\"\\\$/.test(text));
-    const script = commands.map((text) => `set -- ${text}\nfor word; do printf '%s\\0' "$word"; done; printf '\\1'`);
+    const script = commands.map(
+      (text) => `set -- ${text}\nfor word; do printf '%s\\0' "$word"; done; printf '\\1'`,
+    );
     const printed = execFileSync("sh", { input: script.join("\n"), encoding: "utf8" }).split("\x01");
     assert.ok(commands.length > 100);
-    commands.forEach((text, index) => assert.deepEqual(wordsOf(text), printed[index].split("\0").slice(0, -1), text));
+    commands.forEach((text, index) =>
+      assert.deepEqual(wordsOf(text), printed[index].split("\0").slice(0, -1), text),
+    );
   });
 
   it("has nothing expanded, and its comments dropped", () => {
-    assert.deepEqual(wordsOf("echo $HOME ~ * `id` $'\\n' # why\n more"), ["echo", "$HOME", "~", "*", "`id`", "$\\n", "more"]);
+    assert.deepEqual(wordsOf("echo $HOME ~ * `id` $'\\n' # why\n more"), [
+      "echo",
+      "$HOME",
+      "~",
+      "*",
+      "`id`",
+      "$\\n",
+      "more",
+    ]);
   });
 
   it("survives being joined for an older Zun", () => {
-    fc.assert(fc.property(fc.array(fc.string()), (words) => assert.deepEqual(wordsOf(joinWords(words)), words)), { seed: 1 });
+    fc.assert(
+      fc.property(fc.array(fc.string()), (words) => assert.deepEqual(wordsOf(joinWords(words)), words)),
+      { seed: 1 },
+    );
   });
 });
 
@@ -46,10 +63,16 @@ describe("a container's inputs", () => {
     [{ mounts: [{ mountPath: "/a" }] }, /^mounts\[0\]: needs exactly one of volumeId/],
     [{ mounts: [{ mountPath: "/a", volumeId: "v", volumeSizeGiB: 1 }] }, /^mounts\[0\]: needs exactly one/],
     [{ mounts: [{ volumeId: "v" }] }, /^mounts\[0\]\.mountPath: is required/],
-    [{ mounts: ["/a", "/a/"].map((mountPath) => ({ mountPath, volumeSizeGiB: 1 })) }, /^mounts\[1\]\.mountPath: is also/],
+    [
+      { mounts: ["/a", "/a/"].map((mountPath) => ({ mountPath, volumeSizeGiB: 1 })) },
+      /^mounts\[1\]\.mountPath: is also/,
+    ],
     [{ networks: [{ fixedIp: "10.0.0.1" }] }, /^networks\[0\]: needs exactly one of network and port/],
     [{ networks: [{ port: "p", fixedIp: "10.0.0.1" }] }, /^networks\[0\]: cannot have both port and fixedIp/],
-    [{ networks: [{ network: "n", fixedIp: "10.0.0.1/24" }] }, /^networks\[0\]\.fixedIp: must be an IPv4 or IPv6/],
+    [
+      { networks: [{ network: "n", fixedIp: "10.0.0.1/24" }] },
+      /^networks\[0\]\.fixedIp: must be an IPv4 or IPv6/,
+    ],
   ];
   for (const [inputs, problem] of refusals) {
     it(`cannot be ${JSON.stringify(inputs)}`, () => {
@@ -61,11 +84,16 @@ describe("a container's inputs", () => {
 
   it("are sent only where they are set", () => {
     const empty = { command: "", entrypoint: [], exposedPorts: [], mounts: [], networks: [] };
-    assert.deepEqual(createRequest({ image: "nginx", ...empty }, parts, "1.40"), { image: "nginx", labels: {} });
+    assert.deepEqual(createRequest({ image: "nginx", ...empty }, parts, "1.40"), {
+      image: "nginx",
+      labels: {},
+    });
   });
 
   it("carry the scheduler's hints as text", () => {
-    assert.deepEqual(createRequest({ image: "nginx", hints: { "label:rack": 7 } }, parts, "1.40").hints, { "label:rack": "7" });
+    assert.deepEqual(createRequest({ image: "nginx", hints: { "label:rack": 7 } }, parts, "1.40").hints, {
+      "label:rack": "7",
+    });
   });
 });
 
@@ -77,11 +105,16 @@ describe("a container's state", () => {
   });
 
   it("is a failure if it is unheard of", () => {
-    assert.deepEqual(runProgress(container("Melting", { status_reason: "hot" })), { state: "failed", reason: "The container c is Melting: hot" });
+    assert.deepEqual(runProgress(container("Melting", { status_reason: "hot" })), {
+      state: "failed",
+      reason: "The container c is Melting: hot",
+    });
   });
 
   it("calls for a replacement only when the container is beyond starting", () => {
-    const repairs = ["Running", "Stopped", "Unknown", "Paused", "Error", "Dead"].map((status) => troubleWith(container(status))?.repair);
+    const repairs = ["Running", "Stopped", "Unknown", "Paused", "Error", "Dead"].map(
+      (status) => troubleWith(container(status))?.repair,
+    );
     assert.deepEqual(repairs, [undefined, undefined, "update", "update", "replace", "replace"]);
   });
 });

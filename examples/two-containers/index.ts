@@ -1,0 +1,70 @@
+import * as pulumi from "@pulumi/pulumi";
+import { HeatRemoteStack, ZunContainer } from "pulumi-private-cloud";
+
+const config = new pulumi.Config();
+const password = config.requireSecret("databasePassword");
+const network = config.require("network");
+
+// The web is open to everyone, and the database only to the group's own members.
+const firewall = new HeatRemoteStack("firewall", {
+  template: {
+    heat_template_version: "rocky",
+    resources: {
+      group: {
+        type: "OS::Neutron::SecurityGroup",
+        properties: {
+          rules: [
+            { protocol: "icmp" },
+            { protocol: "tcp", port_range_min: 80, port_range_max: 80 },
+            { protocol: "tcp", port_range_min: 3306, port_range_max: 3306, remote_mode: "remote_group_id" },
+          ],
+        },
+      },
+    },
+    outputs: { group: { value: { get_resource: "group" } } },
+  },
+});
+
+const placement = { networks: [{ network }], securityGroups: [firewall.outputs.group] };
+
+const database = new ZunContainer("database", {
+  ...placement,
+  image: "mysql:8.4",
+  environment: {
+    MYSQL_DATABASE: "wordpress",
+    MYSQL_USER: "wordpress",
+    MYSQL_PASSWORD: password,
+    MYSQL_RANDOM_ROOT_PASSWORD: true,
+  },
+});
+
+const blog = new ZunContainer("blog", {
+  ...placement,
+  image: "wordpress:6",
+  environment: {
+    WORDPRESS_DB_HOST: database.ipAddress.apply(String),
+    WORDPRESS_DB_USER: "wordpress",
+    WORDPRESS_DB_PASSWORD: password,
+  },
+});
+
+// When the blog is replaced, this stack moves the same address to the new container's port.
+const entrance = new HeatRemoteStack("entrance", {
+  template: {
+    heat_template_version: "rocky",
+    parameters: { pool: { type: "string" }, port: { type: "string" } },
+    resources: {
+      address: {
+        type: "OS::Neutron::FloatingIP",
+        properties: { floating_network: { get_param: "pool" }, port_id: { get_param: "port" } },
+      },
+    },
+    outputs: { address: { value: { get_attr: ["address", "floating_ip_address"] } } },
+  },
+  parameters: {
+    pool: config.require("externalNetwork"),
+    port: blog.addresses.apply((addresses) => addresses[network]?.[0]?.port),
+  },
+});
+
+export const url = pulumi.interpolate`http://${entrance.outputs.address}`;
