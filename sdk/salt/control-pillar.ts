@@ -12,6 +12,9 @@ import { Catalog } from "./virt-catalog";
 import { nameAmong } from "./virt-profiles";
 import { commonSettingsOf, hardwareOf, macsOf } from "./virt-settings";
 
+/** Merged over what the pillar says, so even `saltMinion` can be given in part. */
+export type NodeOverrides = Omit<ClusterNodeArgs, "saltMinion"> & { saltMinion?: Partial<SaltMinionArgs> };
+
 export interface ControlPillarOptions extends ReaderOptions {
   /**
    * The libvirt URI of each `provider`.
@@ -27,7 +30,7 @@ export interface ControlPillarOptions extends ReaderOptions {
    * Settings to merge over those of single nodes, by the node's name, or by `NAME.DOMAIN`.
    * @example { db1: { memoryMiB: 16384, opts: { protect: true } } }
    */
-  nodes?: Record<string, ClusterNodeArgs>;
+  nodes?: Record<string, NodeOverrides>;
   /**
    * Imports each VM that its host already has, and makes the rest. The VMs are protected while this is on.
    * @default false
@@ -140,7 +143,10 @@ class ControlReader {
   private overrideOf(names: string[]): ClusterNodeArgs {
     const given = Object.entries(this.options.nodes ?? {}).filter(([key]) => names.includes(key));
     for (const [key] of given) this.overrideKeys.add(key);
-    return given.reduce<ClusterNodeArgs>((all, [, override]) => withOverride(all, override), {});
+    return given.reduce<ClusterNodeArgs>(
+      (all, [, override]) => withOverride(all, override as ClusterNodeArgs),
+      {},
+    );
   }
 
   private hostOf(provider: Setting): string {
@@ -173,7 +179,7 @@ class ControlReader {
       const [key, location] = match;
       return key === name ? location : `${location.replace(/\/$/, "")}/${name.slice(key.length)}`;
     }
-    if (/^https?:\/\//i.test(name)) return name;
+    if (/^(https?:\/\/|volume:)/i.test(name)) return name;
     const fix = "Give its URL or local path in the option images.";
     const path = name.replace(/^file:\/\//, "");
     const scheme = /^\w+:\/\//.exec(path)?.[0];

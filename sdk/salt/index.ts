@@ -4,6 +4,6 @@ export {
   type ProfileBootstrapArgs,
   readCloudProfiles,
 } from "./cloud-profiles";
-export { type ControlPillarOptions, readControlPillar } from "./control-pillar";
+export { type ControlPillarOptions, type NodeOverrides, readControlPillar } from "./control-pillar";
 export { type GlancePillarOptions, type PillarImage, readGlancePillar } from "./glance-pillar";
 export type { ReaderOptions } from "./setting";

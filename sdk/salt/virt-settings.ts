@@ -33,11 +33,10 @@ function cloudInitOf(cloudInit: Setting): CloudInitArgs | undefined {
 
 function rngOf(rng: Setting): boolean | RngArgs {
   if (rng.kind !== "map") return rng.flag();
-  // This is the model of the host's side, of which only the one that reads a device file can be had.
-  rng.get("model")?.oneOf(["random"]);
   const rate = rng.get("rate");
   return withoutUndefined({
     backend: rng.get("backend")?.text(),
+    model: rng.get("model")?.oneOf(["random", "builtin"]),
     rate: rate && {
       periodMs: rate.get("period")?.wholeNumber("milliseconds") ?? 2000,
       bytes: rate.get("bytes")?.wholeNumber("bytes") ?? 1234,

@@ -51,7 +51,7 @@ describe("readControlPillar", () => {
       nics: [{ bridge: "br0", model: "virtio", mac: "ac:de:48:00:00:0a" }],
       autostart: false,
       vnc: true,
-      rng: { backend: "/dev/random", rate: { periodMs: 1800, bytes: 1234 } },
+      rng: { backend: "/dev/random", model: "random", rate: { periodMs: 1800, bytes: 1234 } },
       seed: false,
     });
   });
