@@ -1,8 +1,9 @@
 /** A libvirt host as one operation sees it. This is the session of every libvirt resource. */
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { Connector, Place } from "../lifecycle/definition";
-import { UncertainError } from "../lifecycle/errors";
+import { InputError, messageOf, UncertainError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { isSamePlace } from "../lifecycle/place";
 import type { Piece, Procedure } from "./rpc";
@@ -46,6 +47,17 @@ async function reach(uri: string, operation: Operation, patient: boolean): Promi
   }
 }
 
+function checkAmbientUri(uri: string): void {
+  try {
+    parseUri(uri);
+  } catch (error) {
+    throw new InputError(
+      "uri",
+      `is not set, and LIBVIRT_DEFAULT_URI cannot stand in for it (${messageOf(error)})`,
+    );
+  }
+}
+
 export class Host {
   private constructor(
     /** The URI in force, with the defaults applied. */
@@ -56,6 +68,7 @@ export class Host {
 
   static async connect(uri: string | undefined, operation: Operation): Promise<Host> {
     const chosen = uri ?? (process.env.LIBVIRT_DEFAULT_URI || "qemu:///system");
+    if (uri === undefined) checkAmbientUri(chosen);
     return new Host(chosen, operation, await reach(chosen, operation, wasReachedBefore(chosen)));
   }
 
@@ -70,6 +83,8 @@ export class Host {
 
   /** The same host under another deadline. */
   until(signal: AbortSignal): Host {
+    // Every call in flight listens to it.
+    setMaxListeners(0, signal);
     return new Host(this.uri, { ...this.operation, signal }, this.first);
   }
 

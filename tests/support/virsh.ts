@@ -1,5 +1,6 @@
 /** Asks the lab's libvirt hosts through libvirt's own client, and gives tests pools of their own. */
 import { execFile } from "node:child_process";
+import { setMaxListeners } from "node:events";
 import { chmodSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -33,24 +34,23 @@ export async function imageInfo(path: string, ...options: string[]) {
 /** An operation that keeps what is said to it. */
 export function testOperation(signal = new AbortController().signal, onProgress = (_message: string) => {}) {
   const warnings: string[] = [];
+  setMaxListeners(0, signal);
   return { signal, warnings, progress: onProgress, warn: (text) => void warnings.push(text), hide() {} };
 }
 
 export const connectTo = (uri?: string, operation = testOperation()) => Host.connect(uri, operation);
 
 /** A folder that QEMU's account can enter. */
-export function openFolder() {
+function openFolder() {
   const folder = mkdtempSync(join(tmpdir(), "pool-"));
   chmodSync(folder, 0o711);
   return folder;
 }
 
-/** Undefined first: a stopped pool, however briefly, keeps other tests' images from being removed. */
-export async function dropPool(name: string, uri = labSetting("LIBVIRT_DEFAULT_URI")) {
-  await virshAt(uri, `pool-undefine '${name}'; pool-destroy '${name}'`);
-}
-
-/** Makes pools that last as long as the enclosing suite. */
+/**
+ * Makes pools that last as long as the enclosing suite. They are never defined, so never stopped: a stopped
+ * pool, however briefly, keeps other tests' images from being removed.
+ */
 export function usePools(uriOf = () => labSetting("LIBVIRT_DEFAULT_URI")) {
   const made: { name: string; folder: string }[] = [];
   after(async () => {

@@ -6,7 +6,8 @@ import { defineProvider } from "../../lifecycle/provider";
 import { type Host, hostConnector, hostFields } from "../host";
 import { autoName } from "../names";
 import { xdr } from "../rpc";
-import { attributeAt } from "../xml";
+import { type Vm, vmsMentioning } from "../vms";
+import { attributeAt, findAll } from "../xml";
 import { addressOf, subnetOf } from "./addresses";
 import * as api from "./api";
 import { checkGateway, checkInputs, type Inputs, isSameLeases, schema } from "./schema";
@@ -49,11 +50,16 @@ function observe(network: api.Network, declared: Inputs): Observation<Inputs, Ou
 }
 
 /** libvirt takes the bridge away from under running VMs, and does not plug them in again. */
-function refuseIfInUse({ ref, live }: api.Network, what: string): void {
-  const count = Number(live?.attributes.connections ?? 0);
-  if (count === 0) return;
+async function refuseIfInUse(host: Host, { ref, live }: api.Network, what: string): Promise<void> {
+  // The network's own count of connections starts again from zero whenever a lease is changed.
+  const isPlugged = ({ xml }: Vm) =>
+    findAll(xml, "devices/interface/source").some(({ attributes }) => attributes.network === ref.name);
+  const names = (live ? await vmsMentioning(host, ref.name, "running") : [])
+    .filter(isPlugged)
+    .map((vm) => vm.ref.name);
+  if (names.length === 0) return;
   throw new Error(
-    `${what} would cut off the running VMs on the network "${ref.name}" (${count} NIC${count === 1 ? "" : "s"}). ` +
+    `${what} would cut off the running VMs on the network "${ref.name}": ${names.sort().join(", ")}. ` +
       "Stop them, or move them to another network, first.",
   );
 }
@@ -119,13 +125,14 @@ export const provider = defineProvider<Inputs, Outputs, Host, "mode" | "dhcp" | 
     }
   },
 
-  async review(context, { existing, inputs, changed, replacing, deleteFirst }) {
-    const network = await api.readNetwork(context.session, existing.id);
+  async review({ session: host }, { existing, inputs, changed, replacing, deleteFirst }) {
+    const network = await api.readNetwork(host, existing.id);
     if (!network) return;
-    if (deleteFirst) refuseIfInUse(network, "Replacing it");
+    if (deleteFirst) await refuseIfInUse(host, network, "Replacing it");
     if (replacing) return;
     checkGateway(inputs, outputsOf(network).gateway);
-    if (changed.has("dnsDomain") && needsRestart(network, inputs.dnsDomain)) refuseIfInUse(network, RESTART);
+    if (changed.has("dnsDomain") && needsRestart(network, inputs.dnsDomain))
+      await refuseIfInUse(host, network, RESTART);
   },
 
   claims(inputs, outputs) {
@@ -173,7 +180,7 @@ export const provider = defineProvider<Inputs, Outputs, Host, "mode" | "dhcp" | 
     const formerLeases = [existing.inputs, ...attempts].flatMap(({ leases = [] }) => leases);
     const edit = { inputs, fields, formerLeases };
     const restart = fields.has("dnsDomain") && needsRestart(network, inputs.dnsDomain);
-    if (restart) refuseIfInUse(network, RESTART);
+    if (restart) await refuseIfInUse(host, network, RESTART);
     // The running network goes first: libvirt checks each entry there, and a refusal leaves the definition alone.
     if (network.live) await api.editLive(host, ref, edit);
     await api.define(host, edited(network.defined, edit));
@@ -187,7 +194,7 @@ export const provider = defineProvider<Inputs, Outputs, Host, "mode" | "dhcp" | 
   async delete({ session: host }, { id }) {
     const network = await api.readNetwork(host, id);
     if (!network) return;
-    refuseIfInUse(network, "Deleting it");
+    await refuseIfInUse(host, network, "Deleting it");
     await api.remove(host, network.ref);
   },
 });

@@ -5,7 +5,7 @@
 import { posix } from "node:path";
 import { messageOf } from "../../lifecycle/errors";
 import { type Host, persistently } from "../host";
-import { ignoring, type VolumeRef } from "../rpc";
+import { LibvirtError, type VolumeRef } from "../rpc";
 import { attachmentsOf } from "./attachments";
 import { holdsFiles, listPools, type Pool, refreshPool } from "./pools";
 import { fillVolume, type LocalFile } from "./transfer";
@@ -59,7 +59,10 @@ async function useOf(host: Host, base: Volume): Promise<Use> {
   for (const pool of pools.filter(({ active }) => active)) {
     const unused = await refreshPool(host, pool)
       .then(() => backingNothing(host, pool, [base.name], mayBeThisBase))
-      .catch(ignoring("noPool", "operationInvalid"));
+      // libvirt stops a pool that it cannot read.
+      .catch((error: unknown) =>
+        error instanceof LibvirtError ? undefined : Promise.reject(error as Error),
+      );
     if (unused?.length === 0) return "used";
     if (!unused) pool.active = false;
   }

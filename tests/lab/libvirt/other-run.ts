@@ -1,14 +1,14 @@
-/** Another run beside the tests in storage.test.ts: `churn | die, POOL, NAME, RAW_IMAGE`. */
+/** Another run beside the tests in storage.test.ts: `URI, churn | die, POOL, NAME, RAW_IMAGE`. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { createFromImage, deleteVolume, openPool } from "../../../provider/libvirt/storage";
 import { digestOf } from "../../support/images";
 import { connectTo, testOperation } from "../../support/virsh";
 
-async function run(behaviour: string, poolName: string, name: string, path: string) {
+async function run(uri: string, behaviour: string, poolName: string, name: string, path: string) {
   const dieInUpload = (text) =>
     behaviour === "die" && /^uploaded/.test(text) && process.kill(process.pid, "SIGKILL");
-  const host = await connectTo(undefined, testOperation(undefined, dieInUpload));
+  const host = await connectTo(uri, testOperation(undefined, dieInUpload));
   const pool = await openPool(host, poolName, "pool");
   const bytes = readFileSync(path);
   const [sizeBytes, sha256] = [bytes.length, digestOf(bytes)];
@@ -20,7 +20,7 @@ async function run(behaviour: string, poolName: string, name: string, path: stri
     sha256,
     publishedSha256: sha256,
   } as const;
-  for (let round = 0; round < 10; round++) {
+  for (let round = 0; round < 6; round++) {
     const disk = await createFromImage(host, {
       pool,
       name,

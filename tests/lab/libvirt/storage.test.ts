@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { withImage } from "../../../provider/images";
 import {
@@ -19,9 +19,9 @@ import { LibvirtVolume } from "../../../sdk";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
 import { digestOf, localFile, rawImage, useEmptyCache } from "../../support/images";
 import { usePrivateHost } from "../../support/private-host";
-import { scratchFolder } from "../../support/scratch";
+import { scratchFolder, withEnv } from "../../support/scratch";
 import { Subject } from "../../support/subject";
-import { connectTo, imageInfo, output, testOperation, usePools, virsh } from "../../support/virsh";
+import { connectTo, imageInfo, output, testOperation, usePools } from "../../support/virsh";
 
 const MIB = 2 ** 20;
 
@@ -51,15 +51,16 @@ const assertHolds = (disk: string, { raw }) => output("qemu-img", "compare", "-F
 
 describe("libvirt storage", () => {
   useEmptyCache();
-  const newPool = usePools();
+  const newPool = usePools(() => own().uri);
+  const own = usePrivateHost();
   let host;
-  before(async () => (host = await connectTo()));
+  before(async () => (host = await connectTo(own().uri)));
 
   it("uploads one base for many overlays made at once, and removes it with the last", async () => {
     const [pool, image] = [await newPool(), await newImage()];
     let uploads = 0;
     const counting = await connectTo(
-      undefined,
+      own().uri,
       testOperation(undefined, (text) => (uploads += Number(/^uploaded.*100%/.test(text)))),
     );
     const names = ["a", "b", "c", "d", "e", "f"];
@@ -145,7 +146,7 @@ describe("libvirt storage", () => {
     } as const;
     writeFileSync(join(folder, "v"), "precious");
     await assert.rejects(createEmpty(host, volume), /already exists/);
-    await virsh("pool-refresh", name);
+    await own().virsh("pool-refresh", name);
     await assert.rejects(createEmpty(host, volume), /exists already, and was left as it is/);
     assert.equal(readFileSync(join(folder, "v"), "utf8"), "precious");
     assert.equal(statSync((await createEmpty(host, { ...volume, overwrite: true })).path).size, MIB);
@@ -215,13 +216,17 @@ describe("libvirt storage", () => {
       deadline.signal,
       (text) => /^uploaded/.test(text) && deadline.abort(new Error("too late")),
     );
-    await assert.rejects(diskFrom(await connectTo(undefined, operation), pool.name, "d", image), /too late/);
+    await assert.rejects(diskFrom(await connectTo(own().uri, operation), pool.name, "d", image), /too late/);
     assert.deepEqual(pool.files(), []);
     await assertHolds((await diskFrom(host, pool.name, "d", image)).path, image);
   });
 
   it("ends with one whole overlay whichever answer is lost, and then with nothing", async () => {
-    const [pool, image, tap] = [await newPool(), await newImage("raw"), await LibvirtTap.start()];
+    const [pool, image, tap] = [
+      await newPool(),
+      await newImage("raw"),
+      await withEnv({ LIBVIRT_DEFAULT_URI: own().uri }, LibvirtTap.start),
+    ];
     const tapped = await connectTo(tap.env.LIBVIRT_DEFAULT_URI);
     const life = async () => {
       const { path } = await diskFrom(tapped, pool.name, "d", image);
@@ -246,7 +251,7 @@ describe("libvirt storage", () => {
 
   describe("between runs", () => {
     const otherRun = (...words: string[]) =>
-      spawn(process.execPath, ["--require=tsx/cjs", join(__dirname, "other-run.ts"), ...words], {
+      spawn(process.execPath, ["--require=tsx/cjs", join(__dirname, "other-run.ts"), own().uri, ...words], {
         stdio: ["ignore", "pipe", "inherit"],
       });
 
@@ -272,7 +277,7 @@ describe("libvirt storage", () => {
       assert.ok(existsSync(base), "a base was swept while its claim was fresh");
       const age = (text) => /waiting for another run/.test(text) && utimesSync(claim, 0, 0);
       const { path } = await diskFrom(
-        await connectTo(undefined, testOperation(undefined, age)),
+        await connectTo(own().uri, testOperation(undefined, age)),
         pool.name,
         "d",
         image,
@@ -293,7 +298,25 @@ describe("libvirt storage", () => {
     });
   });
 
+  it("defines one lasting pool for a new folder, not in the preview, and keeps odd names as text", async () => {
+    const odd = `<a> &amp; "é" it's`;
+    const folder = join(scratchFolder(), "new", odd);
+    const volumes = [0, 1, 2].map(() => new Subject(LibvirtVolume));
+    const argsOf = (index) => ({ uri: own().uri, pool: folder, name: odd + index, sizeGiB: 0.01 });
+    await volumes[0].preview(argsOf(0));
+    assert.ok(!existsSync(folder));
+    await Promise.all(volumes.map((volume, index) => volume.up(argsOf(index))));
+    assert.equal(new Set(volumes.map(({ outputs }) => outputs.pool)).size, 1);
+    assert.deepEqual(readdirSync(folder).sort(), [`${odd}0`, `${odd}1`, `${odd}2`]);
+    assert.match(
+      await own().virsh("pool-info", volumes[0].outputs.pool),
+      /Persistent: +yes\nAutostart: +yes/,
+    );
+    assert.equal(await volumes[0].refresh(), "same");
+  });
+
   describe("on a host in trouble", () => {
+    // Its pools are stopped, and its restart ends those that the tests above made.
     const own = usePrivateHost();
 
     it("says that the pool is full, and leaves nothing in it", async () => {
@@ -342,6 +365,17 @@ describe("libvirt storage", () => {
       await assert.rejects(volume.refresh(), /No pool holds/);
       await deleteVolume(troubled, disk.path);
       assert.ok(!existsSync(disk.backing!.path));
+    });
+
+    it("deletes a disk, and keeps its base, when another pool cannot be read", async () => {
+      const operation = testOperation();
+      const troubled = await connectTo(own().uri, operation);
+      const disk = await diskFrom(troubled, scratchFolder(), "d", await newImage());
+      const broken = await openPool(troubled, scratchFolder(), "pool");
+      rmSync(broken.folder!, { recursive: true });
+      await deleteVolume(troubled, disk.path);
+      assert.deepEqual([existsSync(disk.path), existsSync(disk.backing!.path)], [false, true]);
+      assert.ok(operation.warnings.join().includes(broken.name));
     });
 
     it("starts a stopped pool to make a volume, and refuses one that holds no files", async () => {

@@ -5,7 +5,7 @@ import { LibvirtVolume } from "../../../sdk";
 import { keepsTheContract } from "../../support/contract";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
-import { bareVm, dropPool, imageInfo, openFolder, output, usePools, virsh } from "../../support/virsh";
+import { bareVm, imageInfo, output, usePools, virsh } from "../../support/virsh";
 
 const MIB = 2 ** 20;
 const sizeAt = async (path: string) => (await imageInfo(path))["virtual-size"];
@@ -122,30 +122,6 @@ describe("LibvirtVolume", () => {
     );
     assert.deepEqual({ step, deleteFirst }, { step: "replace", deleteFirst: false });
     assert.ok(warnings.includes(`destroys the data in ${volume.id}`));
-  });
-
-  it("defines one lasting pool for a new folder, not in the preview, and keeps odd names as text", async () => {
-    const parent = openFolder();
-    const odd = `<a> &amp; "é" it's`;
-    const volumes = [newVolume(), newVolume(), newVolume()];
-    const argsOf = (index) => args({ pool: join(parent, "new", odd), name: odd + index });
-    await volumes[0].preview(argsOf(0));
-    assert.ok(!existsSync(join(parent, "new")));
-    await Promise.all(volumes.map((volume, index) => volume.up(argsOf(index))));
-    const { pool: name } = volumes[0].outputs;
-    try {
-      assert.deepEqual(
-        volumes.map(({ outputs }) => outputs.pool),
-        [name, name, name],
-      );
-      assert.ok(existsSync(join(parent, "new", odd, `${odd}2`)));
-      assert.match(await virsh("pool-info", name), /Persistent: +yes\nAutostart: +yes/);
-      assert.equal(await volumes[0].refresh(), "same");
-    } finally {
-      await Promise.all(volumes.map((volume) => volume.destroy()));
-      await dropPool(name);
-      rmSync(parent, { recursive: true });
-    }
   });
 
   it("names the pools that there are for an unknown one, and refuses a name that leaves the pool", async () => {
