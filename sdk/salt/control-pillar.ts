@@ -123,7 +123,7 @@ class ControlReader {
     }
     if (image && firstImage && image.text() !== firstImage.text()) {
       image.warn(
-        `goes on the first disk, where the formula would keep ${firstImage.text()} (${firstImage.place}).`,
+        `goes on the first disk, where the formula would keep the profile's (${firstImage.place}).`,
       );
     }
 

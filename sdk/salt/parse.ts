@@ -1,4 +1,5 @@
 /** Reads YAML in Salt's dialect, and refuses what only Salt can render. */
+import { RunError } from "@pulumi/pulumi";
 import { readText } from "../text-file";
 import { parseYaml, type YamlFile } from "../yaml-file";
 import { type ScalarType, scalarValue } from "../yaml-scalar";
@@ -50,8 +51,13 @@ function withLines(parsed: Parsed, path: string[], file: string, yaml: YamlFile)
 }
 
 export function parseSaltFile(file: string): Tree {
-  const text = readText(file);
-  refuseUnrendered(file, text);
-  const yaml = parseYaml(text, file, { scalar: saltScalar, map: (entries) => entries });
-  return withLines(yaml.value as Parsed, [], file, yaml);
+  try {
+    const text = readText(file);
+    refuseUnrendered(file, text);
+    const yaml = parseYaml(text, file, { scalar: saltScalar, map: (entries) => entries });
+    return withLines(yaml.value as Parsed, [], file, yaml);
+  } catch (error) {
+    // Pulumi prints this kind of error without a stack trace, which would say nothing about the file.
+    throw new RunError((error as Error).message);
+  }
 }

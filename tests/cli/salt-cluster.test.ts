@@ -1,40 +1,16 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
 import { CliStack } from "../support/cli";
-import { xmlFile } from "../support/domains";
+import { madeBySalt } from "../support/salt-made";
 import { labSetting, scratchFolder, uniqueName } from "../support/scratch";
 
 const hosts = { kvm1: labSetting("LIBVIRT_DEFAULT_URI"), kvm2: labSetting("LAB_LIBVIRT_OTHER_URI") };
 const virsh = (host: string, ...args: string[]) =>
   execFileSync("virsh", ["-q", "-c", hosts[host], ...args], { encoding: "utf8" }).trim();
-const emptyDisk = (path: string, size: string) =>
-  execFileSync("qemu-img", ["create", "-qf", "qcow2", path, size]);
-
-/** Defines and starts a VM as the formula does: its disk is in a folder of its own, which is no pool. */
-function madeBySalt(name: string, images: string) {
-  const disk = join(images, name, "system.qcow2");
-  mkdirSync(join(images, name));
-  emptyDisk(disk, "4096M");
-  const xml = `<domain type='qemu'>
-    <name>${name}</name> <vcpu>1</vcpu> <memory unit='KiB'>524288</memory>
-    <os><type>hvm</type><boot dev='hd'/></os> <features><acpi/></features>
-    <devices>
-      <disk type='file' device='disk'>
-        <source file='${disk}'/> <target dev='vda' bus='virtio'/> <driver name='qemu' type='qcow2'/>
-      </disk>
-      <interface type='network'><source network='default'/><model type='virtio'/></interface>
-      <serial type='pty'><target port='0'/></serial>
-      <rng model='virtio'><backend model='random'>/dev/urandom</backend></rng>
-    </devices>
-  </domain>`;
-  virsh("kvm1", "define", xmlFile(xml));
-  virsh("kvm1", "start", name);
-  virsh("kvm1", "autostart", name);
-}
 
 describe("examples/salt-cluster", function () {
   this.timeout(600_000);
@@ -67,7 +43,7 @@ describe("examples/salt-cluster", function () {
     saltImages = mkdtempSync(join(tmpdir(), "salt-images-"));
     chmodSync(saltImages, 0o755);
     // A blank image costs no CPU. Only the one that qemu-nbd edits needs a filesystem.
-    emptyDisk(join(images, "debian.qcow2"), "64M");
+    execFileSync("qemu-img", ["create", "-qf", "qcow2", join(images, "debian.qcow2"), "64M"]);
     symlinkSync(labSetting("LAB_TINY_IMAGE"), join(images, "appliance.qcow2"));
     stack = await CliStack.example("salt-cluster");
     stack.env.PULUMI_PRIVATE_CLOUD_CACHE_DIR = scratchFolder();
@@ -101,7 +77,8 @@ describe("examples/salt-cluster", function () {
   });
 
   it("imports a running VM that Salt made and deletes a removed node, touching no other", async () => {
-    madeBySalt(`old1.${domain}`, saltImages);
+    const devices = "<interface type='network'><source network='default'/><model type='virtio'/></interface>";
+    await madeBySalt(`old1.${domain}`, saltImages, { memoryMiB: 512, diskMiB: 4096, devices });
     const kept = () => [xmlOf("kvm1", "old1"), xmlOf("kvm1", "web1"), xmlOf("kvm2", "db1")];
     const before = kept();
     const pillar = parse(readFileSync(join(stack.folder, "control.sls"), "utf8"));

@@ -104,7 +104,7 @@ describe("readControlPillar", () => {
     assert.equal(vms.web.disks[0].image, IMAGE);
     assert.match(
       warnings,
-      /web:image: goes on the first disk, where the formula would keep salt:\/\/old.qcow2/,
+      /web:image: goes on the first disk, where the formula would keep the profile's \(.*line \d+\)/,
     );
     const inherited = webOf({ virt, node: { image: undefined } }, { images: { "salt://": "/srv/salt" } });
     assert.equal(inherited.disks[0].image, "/srv/salt/old.qcow2");
