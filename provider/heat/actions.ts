@@ -4,12 +4,11 @@ import type { Operation } from "../lifecycle/operation";
 import { done, pending, waitFor } from "../lifecycle/wait";
 import { hasStatus } from "../openstack";
 import type { Stack, StackApi } from "./api";
+import { innermostFailures, innerResources, listed } from "./inner";
 import {
   type Action,
   actionProgress,
-  innermostFailures,
   isBusy,
-  listed,
   type Sighting,
   sightingOf,
 } from "./status";
@@ -58,6 +57,9 @@ class Trail {
   }
 }
 
+export const vanished = (): Error =>
+  new Error("The stack has been deleted. Run `pulumi refresh` to drop it from state.");
+
 /** The stack once no action is running, or `undefined` if it has gone. */
 export function settle(api: StackApi, operation: Operation, withOutputs = false): Promise<Stack | undefined> {
   return waitFor(
@@ -70,7 +72,7 @@ export function settle(api: StackApi, operation: Operation, withOutputs = false)
 export async function settled(api: StackApi, operation: Operation, withOutputs = false): Promise<Stack> {
   const stack = await settle(api, operation, withOutputs);
   if (stack) return stack;
-  throw new Error(`The stack ${api.name} has been deleted. Run \`pulumi refresh\` to drop it from state.`);
+  throw vanished();
 }
 
 async function follow(api: StackApi, action: Action, trail: Trail, operation: Operation, rollsBack: boolean) {
@@ -88,7 +90,7 @@ async function follow(api: StackApi, action: Action, trail: Trail, operation: Op
 
   const outcome = progress();
   if (outcome.state !== "failed") return;
-  const causes = await api.resources().then(innermostFailures, () => []);
+  const causes = innermostFailures(await api.resources().then(innerResources, () => []));
   const details = causes.length > 0 ? `\nFailed inside the stack:\n  ${listed(causes, "\n  ", 5)}` : "";
   throw new ActionFailure(outcome.reason + details);
 }

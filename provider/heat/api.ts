@@ -41,13 +41,11 @@ export interface PreviewedResource {
   resource_type: string;
   stack_name: string;
   parent_resource?: string;
-  nested_stack_id?: { stack_name: string };
+  /** Only in the preview of a create. */
+  properties?: Json;
 }
 
-export type ResourceChanges = Record<
-  "unchanged" | "updated" | "replaced" | "added" | "deleted",
-  PreviewedResource[]
->;
+export type ResourceChanges = Record<"replaced" | "deleted", PreviewedResource[]>;
 
 export type Json = Record<string, unknown>;
 
@@ -99,6 +97,18 @@ export async function findStack(session: Session, reference: string, field: stri
   if (byId) return byId;
   const named = await listStacks(session, { name: reference });
   return theOnly(named, "stack", reference, field);
+}
+
+type Previewed = PreviewedResource | Previewed[];
+
+const flattened = (one: Previewed): PreviewedResource[] => (Array.isArray(one) ? one.flatMap(flattened) : [one]);
+
+/** Runs every check of a create, and returns the resources that it would make, nested ones included. */
+export async function previewCreate(session: Session, name: string, body: StackBody) {
+  type Reply = { stack: { resources: Previewed[] } };
+  const json = { ...body, stack_name: name };
+  const { stack } = await heatOf(session).post<Reply>("/stacks/preview", json, { repeatable: true });
+  return flattened(stack.resources);
 }
 
 const ONCE = { repeatable: false };

@@ -56,3 +56,5 @@ export function programRequest(inputs: StackInputs, earlier: Partial<StackInputs
 export function heldRequest({ template, environment, files }: Held): UpdateRequest {
   return { method: "PUT", body: { template, environment, files } };
 }
+
+export const KEEP_CONTENT: UpdateRequest = { method: "PATCH", body: {} };

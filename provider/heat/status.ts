@@ -1,7 +1,7 @@
 /** What a stack's statuses mean. */
 import type { Trouble } from "../lifecycle/definition";
 import { done, failed, pending, type Progress } from "../lifecycle/wait";
-import type { InnerResource, StackSummary } from "./api";
+import type { StackSummary } from "./api";
 
 const ACTIONS = "CREATE UPDATE DELETE ROLLBACK ADOPT SUSPEND RESUME CHECK SNAPSHOT RESTORE".split(" ");
 
@@ -61,29 +61,4 @@ export function actionProgress(action: Action, seen: Sighting[], awaitsRollback:
   if (!end) return rollback.length > 0 || awaitsRollback ? pending("rolling back") : failed(inWords(first));
   const outcome = end.status === "ROLLBACK_COMPLETE" ? "Heat rolled the stack back." : inWords(end);
   return failed(`${inWords({ ...first, status: `${action}_FAILED` })}\n${outcome}`);
-}
-
-const linkOf = ({ links }: InnerResource, rel: string) => links.find((link) => link.rel === rel)?.href;
-
-/** The failed resources that hold no other, by their path from the top, with their reasons. */
-export function innermostFailures(resources: InnerResource[]): string[] {
-  const holders = new Map(resources.map((resource) => [linkOf(resource, "nested"), resource]));
-  holders.delete(undefined);
-  const pathOf = (resource: InnerResource): string => {
-    const holder = holders.get(linkOf(resource, "stack"));
-    return holder ? `${pathOf(holder)}/${resource.resource_name}` : resource.resource_name;
-  };
-  const failures = resources.filter(({ resource_status }) => resource_status.endsWith("_FAILED"));
-  const failingStacks = new Set(failures.map((resource) => linkOf(resource, "stack")));
-  return failures
-    .filter((resource) => !failingStacks.has(linkOf(resource, "nested") ?? ""))
-    .map(
-      (one) => `${pathOf(one)} (${one.resource_type}): ${one.resource_status_reason ?? one.resource_status}`,
-    )
-    .sort();
-}
-
-export function listed(items: string[], separator: string, most = 20): string {
-  const more = items.length > most ? [`and ${items.length - most} more`] : [];
-  return [...items.slice(0, most), ...more].join(separator);
 }

@@ -3,12 +3,12 @@ import type { Change, Context, Update } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import type { Session } from "../openstack";
-import { act, ActionFailure, runAction, settled } from "./actions";
+import { act, ActionFailure, runAction, settled, vanished } from "./actions";
 import type { Held, Stack, StackApi, UpdateRequest } from "./api";
 import { digestsOf } from "./content";
 import type { Restored, StackInputs, StackOutputs } from "./inputs";
 import { apiOf, outputsOf } from "./read";
-import { heldRequest, programRequest, settingsOf, tagsAfter } from "./requests";
+import { heldRequest, KEEP_CONTENT, programRequest, settingsOf, tagsAfter } from "./requests";
 import { isFailure } from "./status";
 
 type StackChange = Change<StackInputs, StackOutputs>;
@@ -44,8 +44,6 @@ export async function backToSnapshot(api: StackApi, restored: Restored): Promise
   );
 }
 
-export const KEEP_CONTENT: UpdateRequest = { method: "PATCH", body: {} };
-
 /** Returns whether the stack still needs an update, which replaces the resources that would not resume. */
 async function resume(api: StackApi, status: string, operation: Operation): Promise<boolean> {
   try {
@@ -72,7 +70,7 @@ export async function update(
 ): Promise<StackOutputs> {
   const { existing, inputs, attempts } = change;
   const api = await apiOf(context.session, existing);
-  if (!api) throw new Error("The stack has been deleted. Run `pulumi refresh` to drop it from state.");
+  if (!api) throw vanished();
   const stack = await settled(api, context);
   const status = stack.stack_status;
   const suspended = inputs.suspended ?? status === "SUSPEND_COMPLETE";

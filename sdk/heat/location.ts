@@ -1,6 +1,7 @@
 /** Where a template's files are, and fetching them. */
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, posix, resolve } from "node:path";
+import { unescape } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { AxiosStatic } from "axios";
 import { MOST_FILE_BYTES, readBytes, tooLarge } from "../text-file";
@@ -50,7 +51,7 @@ export function describe(location: URL): string {
 
 /** The way to `location` from the folder that holds `anchor`. */
 export function relativeName(location: URL, anchor: URL): string {
-  const pathOf = (url: URL) => (isLocal(url) ? decodeURIComponent(url.pathname) : url.pathname);
+  const pathOf = (url: URL) => unescape(url.pathname);
   return posix.relative(pathOf(new URL(".", anchor)), pathOf(location));
 }
 

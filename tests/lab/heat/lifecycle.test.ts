@@ -1,0 +1,129 @@
+import assert from "node:assert/strict";
+import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
+
+const word = { get_param: "word" };
+
+/** The resource `it` takes the parameter `word`, and fails when `fail` is set. */
+const SWITCHED = hot({
+  parameters: {
+    word: { type: "string", default: "default" },
+    fail: { type: "boolean", default: false },
+    seconds: { type: "number", default: 0 },
+  },
+  resources: {
+    it: testResource({ value: word, fail: { get_param: "fail" }, action_wait_secs: { update: { get_param: "seconds" } } }),
+  },
+  outputs: { word: { value: { get_attr: ["it", "output"] } } },
+});
+
+describe("HeatRemoteStack's actions", () => {
+  const newStack = subjects();
+
+  describe("on one stack", () => {
+    const subject = newStack();
+    const args = (parameters = {}, more = {}) => ({ template: SWITCHED, parameters, ...more });
+    let stack: LabStack;
+
+    it("creates it with rollback disabled, its timeout and its tags", async () => {
+      await subject.up(args({}, { timeoutMinutes: 7, tags: ["a b", "ü"] }));
+      stack = new LabStack(subject.id);
+      const { disable_rollback, timeout_mins, tags } = await stack.show();
+      assert.deepEqual([disable_rollback, timeout_mins], [true, 7]);
+      assert.deepEqual(tags.filter((tag) => !tag.startsWith("pulumi_")).sort(), ["a b", "ü"]);
+      assert.equal(subject.outputs.status, "CREATE_COMPLETE");
+    });
+
+    it("waits for an update that is running, then for its own, and shows Heat's events", async () => {
+      await stack.call("PATCH", "", { parameters: { word: "theirs", seconds: 2 }, tags: "a b,ü,theirs" });
+      await subject.up(args({ word: "ours", seconds: 1 }, { tags: ["ü"] }));
+      assert.equal(subject.outputs.outputs.word, "ours");
+      assert.match(subject.said("progress"), /waiting for UPDATE_IN_PROGRESS[^]*it: UPDATE_IN_PROGRESS/);
+      const { events } = await stack.call("GET", "/events?sort_dir=asc&resource_type=OS::Heat::Stack");
+      assert.deepEqual(
+        events.slice(2).map((event) => event.resource_status),
+        ["UPDATE_IN_PROGRESS", "UPDATE_COMPLETE", "UPDATE_IN_PROGRESS", "UPDATE_COMPLETE"],
+      );
+    });
+
+    it("removes its own tag and keeps someone else's", async () => {
+      assert.deepEqual((await stack.show()).tags.sort(), ["theirs", "ü"]);
+    });
+
+    it("does not take a rollback for success", async () => {
+      await assert.rejects(
+        subject.up(args({ word: "bad", fail: true }, { disableRollback: false })),
+        /UPDATE_FAILED.*Test Resource failed it[^]*Heat rolled the stack back/,
+      );
+      assert.equal(await stack.status(), "ROLLBACK_COMPLETE");
+      assert.equal(subject.outputs.status, "ROLLBACK_COMPLETE");
+    });
+
+    it("returns a removed parameter to its default", async () => {
+      await subject.up(args());
+      assert.equal(await stack.output("word"), "default");
+      assert.equal(await stack.status(), "UPDATE_COMPLETE");
+    });
+
+    it("suspends it, and resumes it for the length of an update", async () => {
+      const before = (await stack.actions()).length;
+      await subject.up(args({}, { suspended: true }));
+      await subject.up(args({ word: "asleep" }, { suspended: true, checkOnRefresh: true }));
+      assert.deepEqual((await stack.actions()).slice(before), ["SUSPEND", "RESUME", "UPDATE", "SUSPEND"]);
+      assert.equal(await stack.output("word"), "asleep");
+    });
+
+    it("does not check it while it is suspended, which would keep it from resuming", async () => {
+      assert.equal(await subject.refresh(), "same");
+      assert.equal(await stack.status(), "SUSPEND_COMPLETE");
+      await subject.up(args({ word: "asleep" }));
+      assert.equal(await stack.status(), "RESUME_COMPLETE");
+    });
+
+    it("resumes it after someone else suspended it", async () => {
+      await stack.call("POST", "/actions", { suspend: null });
+      await stack.rest();
+      assert.equal(await subject.refresh(), "changed");
+      await subject.up(args({ word: "asleep" }));
+      assert.equal(await stack.status(), "RESUME_COMPLETE");
+    });
+  });
+
+  it("sends an update on every up with alwaysUpdate", async () => {
+    const subject = newStack();
+    for (let run = 0; run < 3; run++) await subject.up({ template: ECHO, alwaysUpdate: true });
+    assert.equal((await subject.up({ template: ECHO })).step, "update");
+    assert.deepEqual(await new LabStack(subject.id).actions(), ["CREATE", "UPDATE", "UPDATE"]);
+  });
+
+  it("names the innermost failed resource, and updates the same stack on the next up", async () => {
+    const subject = newStack();
+    const args = (fail) => ({
+      template: hot({ resources: { outer: { type: "child.yaml" } } }),
+      files: { "child.yaml": JSON.stringify(hot({ resources: { inner: testResource({ fail }) } })) },
+    });
+    await assert.rejects(
+      subject.up(args(true)),
+      /CREATE_FAILED[^]*stack:\n {2}outer\/inner \(OS::Heat::TestResource\): .*Test Resource failed inner$/,
+    );
+    const { id } = subject;
+    assert.equal((await subject.up(args(false))).step, "update");
+    assert.equal(await new LabStack(id).status(), "UPDATE_COMPLETE");
+  });
+
+  it("does not take a create that was rolled back for success", async () => {
+    const subject = newStack();
+    const args = { template: SWITCHED, disableRollback: false };
+    await assert.rejects(subject.up({ ...args, parameters: { fail: true } }), /CREATE_FAILED[^]*rolled the stack back/);
+    assert.equal(await new LabStack(subject.id).status(), "ROLLBACK_COMPLETE");
+  });
+
+  it("keeps a stack that outlasts the deadline in state, and can delete it while it is stuck", async () => {
+    const subject = newStack();
+    const template = hot({ resources: { slow: testResource({ action_wait_secs: { create: -1 } }) } });
+    await assert.rejects(subject.up({ template }, { customTimeouts: { create: "5s" } }), /Gave up after 5 s/);
+    const stack = new LabStack(subject.id);
+    assert.equal(await stack.status(), "CREATE_IN_PROGRESS");
+    await subject.destroy();
+    assert.equal(await stack.summary(), undefined);
+  });
+});
