@@ -1,12 +1,15 @@
 /** Reads YAML or JSON to the values that PyYAML gives. No error quotes the text, which may hold secrets. */
 import type * as Yaml from "yaml";
 import { MOST_FILE_BYTES, normalizeText, readText, tooLarge } from "./text-file";
+import { indentContinuations } from "./yaml-indent";
 import { scalarValue, type ScalarType, typeOfWord } from "./yaml-scalar";
 
 /** What a document may grow to once its aliases are expanded. */
 const MOST_VALUES = 500_000;
 const MOST_CHARACTERS = 4 * MOST_FILE_BYTES;
 const MOST_DEPTH = 100;
+/** Words, marks and spaces. The library needs hundreds of bytes of memory for each. */
+const MOST_TOKENS = 400_000;
 
 const TAGS: Record<string, ScalarType> = {
   null: "null",
@@ -25,6 +28,8 @@ export interface YamlFile {
 }
 
 export interface YamlOptions {
+  /** Refuses a key that one map has twice. Otherwise the later one wins, as in PyYAML. */
+  uniqueKeys?: boolean;
   /** Gives a scalar's value in place of `scalarValue`, for a dialect. Keys do not pass through it. */
   scalar?(word: string, type: ScalarType): unknown;
   /** Makes a map in place of `Object.fromEntries`, which puts keys that are numbers first. */
@@ -42,9 +47,29 @@ function isJson(text: string): boolean {
   }
 }
 
+function parseStrictly(text: string) {
+  const yaml = library();
+  const lines = new yaml.LineCounter();
+  const document = yaml.parseDocument(text, {
+    version: "1.1",
+    schema: "failsafe",
+    resolveKnownTags: false,
+    uniqueKeys: false,
+    prettyErrors: false,
+    lineCounter: lines,
+  });
+  return { document, lines };
+}
+
+function parse(text: string) {
+  const strict = parseStrictly(text);
+  const indented = strict.document.errors.length > 0 ? indentContinuations(text, library()) : undefined;
+  return indented === undefined || indented === text ? strict : parseStrictly(indented);
+}
+
 class Reader {
   private readonly yaml = library();
-  private readonly lines = new this.yaml.LineCounter();
+  private readonly lines: Yaml.LineCounter;
   private readonly targets = new Map<unknown, unknown>();
   private readonly isJson: boolean;
   private values = 0;
@@ -57,14 +82,8 @@ class Reader {
     private readonly options: YamlOptions,
   ) {
     this.isJson = isJson(text);
-    const document = this.yaml.parseDocument(this.isJson ? text.replaceAll("\t", " ") : text, {
-      version: "1.1",
-      schema: "failsafe",
-      resolveKnownTags: false,
-      uniqueKeys: false,
-      prettyErrors: false,
-      lineCounter: this.lines,
-    });
+    const { document, lines } = parse(this.isJson ? text.replaceAll("\t", " ") : text);
+    this.lines = lines;
     const [error] = document.errors;
     if (error) throw this.errorAt(error.pos[0], syntaxProblem(error));
     this.root = document.contents;
@@ -137,6 +156,7 @@ class Reader {
         for (const [name, pair] of this.pairsOf(other, depth + 1)) pairs.set(name, pair);
       }
     }
+    const own = new Set<string>();
     for (const pair of map.items) {
       if (isMerge(pair)) continue;
       const key = this.follow(pair.key, depth + 1);
@@ -144,7 +164,12 @@ class Reader {
         const fix = "If this is Jinja, render it first; if it is text, put it in quotes.";
         throw this.error(key, `a key cannot be a map or a list. ${fix}`);
       }
-      pairs.set(String(this.scalar(key, keyOf)), pair);
+      const name = String(this.scalar(key, keyOf));
+      if (this.options.uniqueKeys && own.has(name)) {
+        throw this.error(pair.key, `the key "${name}" is in this map twice. Remove or rename one.`);
+      }
+      own.add(name);
+      pairs.set(name, pair);
     }
     return pairs;
   }
@@ -193,13 +218,23 @@ function syntaxProblem({ code, message }: Yaml.YAMLError): string {
   if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   if (code === "MULTIPLE_DOCS") return "a second document starts here. Keep one document in a file.";
   if (code === "TAB_AS_INDENT") return "YAML is indented with spaces, and this line has a tab.";
+  if (code === "BAD_DQ_ESCAPE") return "a backslash starts no valid escape. Double it, or use single quotes.";
   // What follows a colon in the library's message is a piece of the text.
   return `this is not valid YAML or JSON (${message.replace(/: .*/s, "")}).`;
+}
+
+function refuseTooManyTokens(text: string, source: string): void {
+  if (text.length < MOST_TOKENS) return;
+  const tokens = new (library().Lexer)().lex(text);
+  for (let count = 0; !tokens.next().done; count++) {
+    if (count > MOST_TOKENS) throw new Error(`${source} is over the limit of ${MOST_TOKENS} YAML tokens.`);
+  }
 }
 
 /** @param source Names the text in errors, which also give the line. */
 export function parseYaml(text: string, source: string, options: YamlOptions = {}): YamlFile {
   if (text.length > MOST_FILE_BYTES) throw tooLarge(source);
+  refuseTooManyTokens(text, source);
   const reader = new Reader(normalizeText(text), source, options);
   return { value: reader.valueOf(reader.root, 0), lineOf: (path) => reader.lineOf(path) };
 }

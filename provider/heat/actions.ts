@@ -5,13 +5,7 @@ import { done, pending, waitFor } from "../lifecycle/wait";
 import { hasStatus } from "../openstack";
 import type { Stack, StackApi } from "./api";
 import { innermostFailures, innerResources, listed } from "./inner";
-import {
-  type Action,
-  actionProgress,
-  isBusy,
-  type Sighting,
-  sightingOf,
-} from "./status";
+import { type Action, actionProgress, isBusy, type Sighting, sightingOf } from "./status";
 
 /** How long an action may take to show after Heat has accepted it, or a rollback after a failure. */
 const GRACE_MS = 3000;

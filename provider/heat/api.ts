@@ -101,7 +101,8 @@ export async function findStack(session: Session, reference: string, field: stri
 
 type Previewed = PreviewedResource | Previewed[];
 
-const flattened = (one: Previewed): PreviewedResource[] => (Array.isArray(one) ? one.flatMap(flattened) : [one]);
+const flattened = (one: Previewed): PreviewedResource[] =>
+  Array.isArray(one) ? one.flatMap(flattened) : [one];
 
 /** Runs every check of a create, and returns the resources that it would make, nested ones included. */
 export async function previewCreate(session: Session, name: string, body: StackBody) {

@@ -66,6 +66,8 @@ export async function gatherEvidence(
   const status = existing.outputs.status ?? "";
   const isPartial = /^(UPDATE|ROLLBACK|RESTORE)/.test(status) && isFailure(status);
   const compares = idle.length > 0 && !isPartial;
-  const versions = compares ? await versionsOf(session, api, existing, request).catch(() => undefined) : undefined;
+  const versions = compares
+    ? await versionsOf(session, api, existing, request).catch(() => undefined)
+    : undefined;
   return { ...evidence, existing: innerResources(resources), idle, versions };
 }

@@ -95,7 +95,7 @@ function suspicions(evidence: Evidence, replaced: Inner[], doubtful: Inner[]): M
   }
 
   const causes = new Map<Inner, string>();
-  for (let known = -1; known < causes.size; ) {
+  for (let known = -1; known < causes.size;) {
     known = causes.size;
     for (const resource of existing.filter((one) => !causes.has(one))) {
       const changed = properties.get([stackName, ...resource.path].join("-")) ?? [];

@@ -1,6 +1,10 @@
 import assert from "node:assert/strict";
-import { ask, labAuth, login, must } from "../../support/openstack";
-import { uniqueName } from "../../support/scratch";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Front } from "../../support/front";
+import { ask, labAuth, labSettings, login, must } from "../../support/openstack";
+import { scratchFolder, uniqueName } from "../../support/scratch";
 import { unknown } from "../../support/subject";
 import { assertNoTrace } from "../../support/wire";
 import { ECHO, LabStack, subjects } from "./heat";
@@ -30,7 +34,10 @@ describe("HeatRemoteStack's context", () => {
     const first = subject.id;
     assert.deepEqual(await statuses(first), [undefined, "CREATE_COMPLETE"]);
 
-    const { step, deleteFirst } = await subject.up({ ...args({ regionName: "RegionOne" }), name: subject.name });
+    const { step, deleteFirst } = await subject.up({
+      ...args({ regionName: "RegionOne" }),
+      name: subject.name,
+    });
     assert.deepEqual({ step, deleteFirst }, { step: "replace", deleteFirst: false });
     assert.deepEqual(await statuses(first), [undefined, undefined]);
     assert.deepEqual(await statuses(subject.id), ["CREATE_COMPLETE", undefined]);
@@ -38,7 +45,10 @@ describe("HeatRemoteStack's context", () => {
   });
 
   it("lists the regions when regionName is not one", async () => {
-    await assert.rejects(newStack().preview(args({ regionName: "Nowhere" })), /context\.regionName: .*RegionTwo/);
+    await assert.rejects(
+      newStack().preview(args({ regionName: "Nowhere" })),
+      /context\.regionName: .*RegionTwo/,
+    );
   });
 
   describe("with a credential in Barbican", () => {
@@ -55,7 +65,10 @@ describe("HeatRemoteStack's context", () => {
     });
 
     it("previews no replacement for a secret that is yet to be made", async () => {
-      assert.equal((await subject.preview(args({ regionName, credentialSecretId: unknown() }))).step, "update");
+      assert.equal(
+        (await subject.preview(args({ regionName, credentialSecretId: unknown() }))).step,
+        "update",
+      );
     });
 
     it("refuses a secret for another project", async () => {
@@ -66,8 +79,11 @@ describe("HeatRemoteStack's context", () => {
     it("changes nothing on the stack for a new secret of the same project", async () => {
       const route = `/users/${(await login("lab-other")).userId}/application_credentials`;
       const body = { application_credential: { name: uniqueName("heat"), unrestricted: true } };
-      const made = (await must("identity", "POST", route, body, { cloud: "lab-other" })).application_credential;
-      cleanups.push(() => ask("identity", "DELETE", `${route}/${made.id}`, undefined, { cloud: "lab-other" }));
+      const made = (await must("identity", "POST", route, body, { cloud: "lab-other" }))
+        .application_credential;
+      cleanups.push(() =>
+        ask("identity", "DELETE", `${route}/${made.id}`, undefined, { cloud: "lab-other" }),
+      );
       applicationSecret = made.secret;
       const auth = {
         auth_url: labAuth().auth_url,
@@ -86,6 +102,34 @@ describe("HeatRemoteStack's context", () => {
       for (const secret of [applicationSecret, labAuth("lab-other").password]) {
         assertNoTrace(secret, subject.transcript);
       }
+    });
+  });
+
+  describe("with TLS in front of Keystone", () => {
+    const caCert = join(scratchFolder(), "cert.pem");
+    let keystone: Front;
+
+    before(async () => {
+      const request = "req -config /dev/null -x509 -subj /CN=heat -addext subjectAltName=IP:127.0.0.1 -noenc";
+      const key = `-newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout ${caCert} -out ${caCert}`;
+      execFileSync("openssl", `${request} ${key}`.split(" "), { stdio: "pipe" });
+      const pem = readFileSync(caCert);
+      keystone = await Front.before(labAuth().auth_url, { key: pem, cert: pem });
+    });
+    after(() => keystone.close());
+
+    it("applies caCert and insecure to the stored credential's connection", async () => {
+      const credentialSecretId = await store({ auth: { ...labAuth("lab-other"), auth_url: keystone.url } });
+      for (const tls of [{ caCert }, { insecure: true }])
+        await newStack().preview(args({ credentialSecretId, ...tls }));
+      await assert.rejects(newStack().preview(args({ credentialSecretId })), /certificate/);
+    });
+
+    it("does not apply them to the caller's, unless that is the stack's too", async () => {
+      const cloud = { ...labSettings(), authUrl: keystone.url };
+      await newStack().preview({ cloud, ...args({ insecure: true }) });
+      const context = { insecure: true, credentialSecretId: await store(passwordOf("lab-other")) };
+      await assert.rejects(newStack().preview({ cloud, ...args(context) }), /certificate/);
     });
   });
 

@@ -58,7 +58,10 @@ describe("HeatRemoteStack's health", () => {
     const doomed = stack();
     const body = { snapshot: { volume_id: subject.outputs.outputs.disk } };
     const obstacle = `/snapshots/${(await must("volume", "POST", "/snapshots", body)).snapshot.id}`;
-    await until("the volume has a snapshot", async () => (await show("volume", obstacle)).snapshot.status === "available");
+    await until(
+      "the volume has a snapshot",
+      async () => (await show("volume", obstacle)).snapshot.status === "available",
+    );
     try {
       await assert.rejects(subject.destroy(), /DELETE_FAILED[^]*disk \(OS::Cinder::Volume\): .*snapshots/);
       await subject.refresh();

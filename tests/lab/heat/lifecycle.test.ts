@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { Front } from "../../support/front";
+import { endpoint } from "../../support/openstack";
 import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
 const word = { get_param: "word" };
@@ -11,7 +13,11 @@ const SWITCHED = hot({
     seconds: { type: "number", default: 0 },
   },
   resources: {
-    it: testResource({ value: word, fail: { get_param: "fail" }, action_wait_secs: { update: { get_param: "seconds" } } }),
+    it: testResource({
+      value: word,
+      fail: { get_param: "fail" },
+      action_wait_secs: { update: { get_param: "seconds" } },
+    }),
   },
   outputs: { word: { value: { get_attr: ["it", "output"] } } },
 });
@@ -95,6 +101,32 @@ describe("HeatRemoteStack's actions", () => {
     assert.deepEqual(await new LabStack(subject.id).actions(), ["CREATE", "UPDATE", "UPDATE"]);
   });
 
+  it("updates once when the request or its reply is lost, and never trusts the last UPDATE_COMPLETE", async () => {
+    const heat = await Front.before(await endpoint("orchestration"));
+    const subject = newStack();
+    const cloud = { name: "lab", endpointOverrides: { orchestration: heat.url } };
+    const isUpdate = ({ method, path }) => method === "PUT" && !path.includes("/preview");
+    try {
+      await subject.up({ cloud, template: ECHO });
+      for (const word of ["lose the reply", "lose the request"] as const) {
+        heat.once(isUpdate, word);
+        await subject.up({ cloud, template: ECHO, parameters: { word } });
+        assert.equal(await new LabStack(subject.id).output("word"), word);
+      }
+      assert.deepEqual(
+        [heat.pending, await new LabStack(subject.id).actions()],
+        [0, ["CREATE", "UPDATE", "UPDATE"]],
+      );
+
+      heat.seen.length = 0;
+      await subject.preview({ cloud, template: ECHO, parameters: { word: "lose the request" } });
+      assert.deepEqual(heat.seen, [], "an unchanged stack's preview called Heat");
+      await subject.destroy();
+    } finally {
+      heat.close();
+    }
+  });
+
   it("names the innermost failed resource, and updates the same stack on the next up", async () => {
     const subject = newStack();
     const args = (fail) => ({
@@ -113,7 +145,10 @@ describe("HeatRemoteStack's actions", () => {
   it("does not take a create that was rolled back for success", async () => {
     const subject = newStack();
     const args = { template: SWITCHED, disableRollback: false };
-    await assert.rejects(subject.up({ ...args, parameters: { fail: true } }), /CREATE_FAILED[^]*rolled the stack back/);
+    await assert.rejects(
+      subject.up({ ...args, parameters: { fail: true } }),
+      /CREATE_FAILED[^]*rolled the stack back/,
+    );
     assert.equal(await new LabStack(subject.id).status(), "ROLLBACK_COMPLETE");
   });
 

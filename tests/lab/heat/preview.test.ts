@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { labSetting } from "../../support/scratch";
+import { Front } from "../../support/front";
+import { endpoint } from "../../support/openstack";
 import { unknown } from "../../support/subject";
 import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
@@ -17,10 +18,14 @@ describe("HeatRemoteStack's preview", () => {
     );
   });
 
-  it("says which region's Heat could not be asked", async () => {
-    const elsewhere = `${labSetting("LAB_FILES_URL")}/not-heat`;
-    const cloud = { name: "lab", endpointOverrides: { orchestration: elsewhere }, maxRetries: 0 };
-    await assert.rejects(newStack().preview({ template: ECHO, cloud }), /Heat in .*RegionOne.* could not validate/);
+  it("says which region's Heat could not be reached", async () => {
+    const closed = await Front.before(await endpoint("orchestration"));
+    closed.close();
+    const cloud = { name: "lab", endpointOverrides: { orchestration: closed.url }, maxRetries: 0 };
+    await assert.rejects(
+      newStack().preview({ template: ECHO, cloud }),
+      /Heat in .*RegionOne.* could not validate.*ECONNREFUSED/,
+    );
   });
 
   it("refuses a missing, unknown or disallowed parameter", async () => {
@@ -48,7 +53,10 @@ describe("HeatRemoteStack's preview", () => {
   });
 
   it("names the input and the file when a file is missing, and asks for a template", async () => {
-    await assert.rejects(newStack().preview({ templateFile: "no.yaml" }), /templateFile: .*no\.yaml does not exist/);
+    await assert.rejects(
+      newStack().preview({ templateFile: "no.yaml" }),
+      /templateFile: .*no\.yaml does not exist/,
+    );
     await assert.rejects(newStack().preview({}), /template: is required/);
     await assert.rejects(newStack().preview({ templatefile: "x" }), /Did you mean "templateFile"/);
   });
@@ -97,11 +105,17 @@ describe("HeatRemoteStack's preview", () => {
     });
 
     it("names the changed property of a resource that Heat cannot judge", async () => {
-      assert.match(await warnings({ soft: "2" }), /^[^\n]*may be replaced: child\/soft \([\w:]+; a change to value\)\.$/);
+      assert.match(
+        await warnings({ soft: "2" }),
+        /^[^\n]*may be replaced: child\/soft \([\w:]+; a change to value\)\.$/,
+      );
     });
 
     it("names what will be deleted, at any depth", async () => {
-      assert.match(await warnings({ count: 1 }), /^Inside the stack, these will be deleted: group\/1 \([\w:]+\)\.$/);
+      assert.match(
+        await warnings({ count: 1 }),
+        /^Inside the stack, these will be deleted: group\/1 \([\w:]+\)\.$/,
+      );
       assert.match(await warnings({ withChild: false }), /deleted: child \(.*child\/disk \(.*child\/soft \(/);
     });
 

@@ -43,7 +43,12 @@ describe("HeatStackSnapshot", () => {
       resources: { it: testResource({ value: { get_param: "word" } }) },
       outputs: { word: { value: { get_attr: ["it", "output"] } }, version: { value: version } },
     });
-  const args = (word: string, more = {}) => ({ template: template(word), parameters: { word }, tags: ["t"], ...more });
+  const args = (word: string, more = {}) => ({
+    template: template(word),
+    parameters: { word },
+    tags: ["t"],
+    ...more,
+  });
   const restoring = (word: string, more = {}) => args(word, { restoreSnapshotId: snapshot.id, ...more });
   const stack = () => new LabStack(subject.id);
   const restores = async () => (await stack().actions()).filter((action) => action === "RESTORE").length;
@@ -52,9 +57,15 @@ describe("HeatStackSnapshot", () => {
     await subject.up(args("old"));
     const other = newSubject(HeatStackSnapshot);
     await Promise.all([snapshot.up({ stack: subject.id }), other.up({ stack: subject.outputs.stackName })]);
-    assert.deepEqual((await stack().snapshots()).map(({ status }) => status), ["COMPLETE", "COMPLETE"]);
+    assert.deepEqual(
+      (await stack().snapshots()).map(({ status }) => status),
+      ["COMPLETE", "COMPLETE"],
+    );
     await other.destroy();
-    assert.deepEqual((await stack().snapshots()).map(({ id }) => id), [snapshot.id]);
+    assert.deepEqual(
+      (await stack().snapshots()).map(({ id }) => id),
+      [snapshot.id],
+    );
     assert.equal(await subject.refresh(), "same");
   });
 
@@ -63,7 +74,10 @@ describe("HeatStackSnapshot", () => {
   });
 
   it("refuses, in the preview, to restore a snapshot that the stack does not have", async () => {
-    await assert.rejects(subject.preview(args("old", { restoreSnapshotId: "nope" })), /restoreSnapshotId: .*no snapshot/);
+    await assert.rejects(
+      subject.preview(args("old", { restoreSnapshotId: "nope" })),
+      /restoreSnapshotId: .*no snapshot/,
+    );
     await assert.rejects(newSubject().preview(restoring("old")), /restoreSnapshotId: a new stack/);
   });
 
@@ -110,7 +124,8 @@ describe("HeatStackSnapshot", () => {
   it("goes where the HeatRemoteStack that it is given goes", async () => {
     const where = { cloud: "lab-other", context: { regionName: "RegionTwo" } };
     const all = await registrationsOf(
-      () => new HeatStackSnapshot("before", { stack: new HeatRemoteStack("app", { ...where, template: ECHO }) }),
+      () =>
+        new HeatStackSnapshot("before", { stack: new HeatRemoteStack("app", { ...where, template: ECHO }) }),
     );
     const { cloud, context } = all.find(({ name }) => name === "before")!.inputs;
     assert.deepEqual({ cloud, context }, where);

@@ -87,14 +87,18 @@ describe("HeatRemoteStack's templates", () => {
       const { templateFile } = treeArgs(folder);
       const url = `${labSetting("LAB_FILES_URL")}/${name}/heat`;
       assert.deepEqual(await collect({ templateFile: `${url}/app.yaml` }), await collect({ templateFile }));
-      await assert.rejects(collect({ templateFile: `${url}/no.yaml?key=hush` }), /no\.yaml could not be fetched \(HTTP 404/);
+      await assert.rejects(
+        collect({ templateFile: `${url}/no.yaml?key=hush` }),
+        /no\.yaml could not be fetched \(HTTP 404/,
+      );
     } finally {
       rmSync(folder, { recursive: true });
     }
   });
 
   it("reads each unquoted word as Heat's own parser does", async () => {
-    const words = `y n yes No OFF on tRue ~ null Null nULL 0 -0 00 0644 0888 0o7 0x1F 0b11 1_000 +1 1. .5 -.5 1.0e3
+    const words =
+      `y n yes No OFF on tRue ~ null Null nULL 0 -0 00 0644 0888 0o7 0x1F 0b11 1_000 +1 1. .5 -.5 1.0e3
       1.0e+3 1e+3 1_0.5 1:30 1:60 -1:2:3.5 0:30 2015-04-30 1.2.3 0x . _1 1__`.split(/\s+/);
     const text = `list:\n${words.map((word) => `- ${word}\n`).join("")}`;
     const script = `import json, sys
@@ -121,7 +125,10 @@ print(json.dumps(yaml.load(sys.argv[1], f.yaml_loader)))`;
         const names = ["resource_group.yaml", "resource_group_index_lookup.yaml"];
         const [plain, indexed] = await Promise.all(names.map((name) => outputsOf(`resource_group/${name}`)));
         assert.equal(plain.all_values.length, 2);
-        assert.deepEqual(indexed.all_values.map((value) => value.length), [4, 5, 6]);
+        assert.deepEqual(
+          indexed.all_values.map((value) => value.length),
+          [4, 5, 6],
+        );
       });
     });
   }

@@ -7,7 +7,9 @@ import { ECHO, hot, LabStack, subjects } from "./heat";
 const echoing = (parameters: object) =>
   hot({
     parameters,
-    outputs: Object.fromEntries(Object.keys(parameters).map((name) => [name, { value: { get_param: name } }])),
+    outputs: Object.fromEntries(
+      Object.keys(parameters).map((name) => [name, { value: { get_param: name } }]),
+    ),
   });
 
 describe("HeatRemoteStack's parameters and outputs", () => {
@@ -24,20 +26,36 @@ describe("HeatRemoteStack's parameters and outputs", () => {
       shared: { type: "string" },
       spare: { type: "number", default: 5 },
     });
-    const parameters = { text: "a: b\n", count: 2.5, flag: true, list: ["x", "y"], map: { a: [1, null], b: {} } };
-    const environment = { parameters: { shared: "née 😀 \u0085 a:b", count: 9 }, parameter_defaults: { e: 1e21 } };
+    const parameters = {
+      text: "a: b\n",
+      count: 2.5,
+      flag: true,
+      list: ["x", "y"],
+      map: { a: [1, null], b: {} },
+    };
+    const environment = {
+      parameters: { shared: "née 😀 \u0085 a:b", count: 9 },
+      parameter_defaults: { e: 1e21 },
+    };
     const args = { template, parameters, environment };
     const stack = () => new LabStack(subject.id);
 
     it("gives outputs their real types, in clear", async () => {
       await subject.up(args);
-      assert.deepEqual(subject.state!.outputs.outputs, { ...parameters, shared: environment.parameters.shared, spare: 5 });
+      assert.deepEqual(subject.state!.outputs.outputs, {
+        ...parameters,
+        shared: environment.parameters.shared,
+        spare: 5,
+      });
       assert.equal(await subject.refresh(), "same");
     });
 
     it("shows no change for another spelling, in the program or in Heat", async () => {
       const respelled = { count: "2.5", flag: "True", list: "x,y", map: '{"b": {}, "a": [1, null]}' };
-      assert.equal((await subject.preview({ ...args, parameters: { ...parameters, ...respelled } })).step, "same");
+      assert.equal(
+        (await subject.preview({ ...args, parameters: { ...parameters, ...respelled } })).step,
+        "same",
+      );
       await stack().patch({ parameters: { ...respelled, spare: "5" } });
       assert.equal(await subject.refresh(), "same");
     });
@@ -52,14 +70,20 @@ describe("HeatRemoteStack's parameters and outputs", () => {
         assert.equal(await subject.refresh(), "changed");
         await subject.up(args);
         const { parameters: held, description } = await stack().show();
-        assert.deepEqual([held.spare, held.shared, description], ["5", environment.parameters.shared, "No description"]);
+        assert.deepEqual(
+          [held.spare, held.shared, description],
+          ["5", environment.parameters.shared, "No description"],
+        );
       });
     }
   });
 
   it("makes outputs secret for a hidden parameter, which causes no diff", async () => {
     const subject = newStack();
-    const args = { template: echoing({ key: { type: "string", hidden: true } }), parameters: { key: "open" } };
+    const args = {
+      template: echoing({ key: { type: "string", hidden: true } }),
+      parameters: { key: "open" },
+    };
     await subject.up(args);
     assert.ok(isSecret(subject.state!.outputs.outputs));
     assert.equal(await subject.refresh(), "same");
@@ -71,7 +95,8 @@ describe("HeatRemoteStack's parameters and outputs", () => {
   it("keeps a secret in a template, an environment or a file out of state and of Heat's errors", async () => {
     const marker = uniqueName("hush");
     const secret = pulumi.secret(marker);
-    const length = (value) => hot({ resources: { it: { type: "OS::Heat::RandomString", properties: { length: value } } } });
+    const length = (value) =>
+      hot({ resources: { it: { type: "OS::Heat::RandomString", properties: { length: value } } } });
     const sized = (hidden = false) => hot({ parameters: { size: { type: "number", hidden } } });
     const subject = newStack();
     for (const args of [
@@ -83,8 +108,14 @@ describe("HeatRemoteStack's parameters and outputs", () => {
     ]) {
       await assert.rejects(subject.preview(args), /refused it: .*\[secret\]/);
     }
-    await assert.rejects(subject.preview({ template: sized(true), parameters: { size: marker } }), /refused it/);
-    await subject.up({ template: hot({ outputs: { it: { value: { get_file: "f" } } } }), files: { f: secret } });
+    await assert.rejects(
+      subject.preview({ template: sized(true), parameters: { size: marker } }),
+      /refused it/,
+    );
+    await subject.up({
+      template: hot({ outputs: { it: { value: { get_file: "f" } } } }),
+      files: { f: secret },
+    });
     assert.equal(subject.outputs.outputs.it, marker);
     assertNoTrace(marker, subject.transcript);
   });

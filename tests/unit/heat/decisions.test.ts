@@ -1,0 +1,172 @@
+import assert from "node:assert/strict";
+import { isSameFiles, isSameJson, observeContent } from "../../../provider/heat/content";
+import { forecast } from "../../../provider/heat/forecast";
+import { innermostFailures } from "../../../provider/heat/inner";
+import { autoName, schema } from "../../../provider/heat/inputs";
+import { mayBeChecked } from "../../../provider/heat/read";
+import { creationProgress, deletionProgress, snapshotTrouble } from "../../../provider/heat/snapshot/status";
+import { actionProgress, troubleOf } from "../../../provider/heat/status";
+
+describe("the progress of an update", () => {
+  const after = (statuses: string, awaitsRollback = false) =>
+    actionProgress(
+      "UPDATE",
+      statuses.split(" ").map((status) => ({ status, reason: "why" })),
+      awaitsRollback,
+    );
+
+  for (const [statuses, state] of [
+    ["UPDATE_COMPLETE", "pending"],
+    ["UPDATE_FAILED UPDATE_IN_PROGRESS", "pending"],
+    ["UPDATE_COMPLETE UPDATE_IN_PROGRESS UPDATE_COMPLETE", "done"],
+    ["UPDATE_IN_PROGRESS UPDATE_COMPLETE CHECK_IN_PROGRESS CHECK_FAILED", "done"],
+    ["UPDATE_IN_PROGRESS UPDATE_FAILED", "failed"],
+    ["UPDATE_IN_PROGRESS ROLLBACK_IN_PROGRESS", "pending"],
+    ["UPDATE_IN_PROGRESS ROLLBACK_IN_PROGRESS ROLLBACK_COMPLETE", "failed"],
+    ["UPDATE_IN_PROGRESS UPDATE_FAILED ROLLBACK_IN_PROGRESS ROLLBACK_FAILED", "failed"],
+    ["UPDATE_IN_PROGRESS DELETE_IN_PROGRESS DELETE_COMPLETE", "failed"],
+  ]) {
+    it(`is ${state} after ${statuses}`, () => assert.equal(after(statuses).state, state));
+  }
+
+  it("outlasts a failure that is about to be rolled back", () => {
+    assert.equal(after("UPDATE_IN_PROGRESS UPDATE_FAILED", true).state, "pending");
+  });
+
+  it("is an error at a status that is not known", () => {
+    assert.throws(() => after("UPDATE_IN_PROGRESS UPDATE_PAUSED"), /"UPDATE_PAUSED"/);
+    assert.throws(
+      () => troubleOf({ id: "", stack_name: "", stack_status: "MELT_COMPLETE" }),
+      /"MELT_COMPLETE"/,
+    );
+  });
+});
+
+const inner = (path: string, status = "CREATE_COMPLETE", reason = "") => ({
+  path: path.split("/"),
+  type: "T",
+  status,
+  reason,
+  stackName: "real",
+});
+
+describe("a stack's health", () => {
+  it("names the cause of a failure before what Heat cancelled because of it", () => {
+    const resources = [
+      inner("a", "CREATE_FAILED", "CREATE aborted"),
+      inner("b", "CREATE_FAILED"),
+      inner("b/0/c", "CREATE_FAILED", "No host"),
+    ];
+    assert.deepEqual(innermostFailures(resources), ["b/0/c (T): No host", "a (T): CREATE aborted"]);
+  });
+
+  it("is not checked where that would hide a failure or a suspension", () => {
+    const statuses = [
+      "UPDATE_COMPLETE",
+      "CHECK_FAILED",
+      "UPDATE_FAILED",
+      "SUSPEND_COMPLETE",
+      "UPDATE_IN_PROGRESS",
+    ];
+    assert.deepEqual(statuses.filter(mayBeChecked), ["UPDATE_COMPLETE", "CHECK_FAILED"]);
+  });
+});
+
+describe("a failed snapshot", () => {
+  const failed = { id: "", name: "", action: "CREATE", status: "FAILED", status_reason: "No backups" };
+
+  it("gives its reason, and is replaced", () => {
+    assert.match(creationProgress(failed).reason, /No backups/);
+    assert.equal(snapshotTrouble(failed)?.repair, "replace");
+  });
+
+  it("is not taken for a failed deletion", () => {
+    assert.equal(deletionProgress("after")(failed).state, "pending");
+    assert.equal(deletionProgress("after")({ ...failed, action: "DELETE" }).state, "failed");
+  });
+});
+
+describe("a stack's content", () => {
+  it("is the same in any order of keys, but not with another number", () => {
+    assert.ok(isSameJson('{"a":1,"b":"\\"2"}', '{"b":"\\"2","a":1}'));
+    assert.ok(!isSameJson('{"a":1}', '{"a":1.0}'));
+    assert.ok(!isSameJson('{"a":12345678901234567890}', '{"a":12345678901234567891}'));
+  });
+
+  it("differs when a file that goes verbatim is only respelled", () => {
+    assert.ok(!isSameFiles({ f: '{"a":1}' }, { f: '{ "a": 1 }' }));
+  });
+
+  it("never takes a hidden value into state, where Heat shows one", () => {
+    const template = { parameters: { key: { type: "string", hidden: true } } };
+    const held = { template, files: {}, environment: { parameters: { key: "hush" } } };
+    assert.deepEqual(observeContent({ template: JSON.stringify(template) }, held, true).parameters, {
+      key: "******",
+    });
+  });
+
+  it("gets a name that Heat accepts from any resource's name", () => {
+    for (const logical of ["9 lives", "née/app", "x".repeat(300)])
+      schema.parse({ name: autoName(logical, "abc") });
+  });
+});
+
+describe("the forecast for resources that Heat always calls replaced", () => {
+  const previewed = (path: string, properties = {}) => ({
+    stack_name: ["app", ...path.split("/").slice(0, -1)].join("-"),
+    resource_name: path.split("/").at(-1)!,
+    resource_type: "T",
+    properties,
+  });
+  const version = ({ net = {}, config = {}, attribute = "value" } = {}) => ({
+    templates: [
+      {
+        resources: {
+          port: { get_resource: "net" },
+          group: { get_attr: ["config", attribute], port: { get_resource: "port" } },
+        },
+      },
+    ],
+    resources: [
+      previewed("net", net),
+      previewed("config", config),
+      previewed("port"),
+      previewed("group/0/server"),
+    ],
+  });
+  const idle = [previewed("port"), previewed("group/0/server")];
+  const warnings = (change?: object, replaced: string[] = []) =>
+    forecast({
+      stackName: "app",
+      existing: ["net", "config", "port", "group", "group/0", "group/0/server"].map((path) => inner(path)),
+      changes: { replaced: [...idle, ...replaced.map((path) => previewed(path))], deleted: [] },
+      idle,
+      versions: change && { before: version(), after: version(change) },
+    }).join("\n");
+
+  it("is silent when what they refer to changes in place and keeps its id", () => {
+    assert.equal(warnings({ net: { name: "renamed" } }), "");
+  });
+
+  it("follows a replacement through every reference", () => {
+    assert.match(
+      warnings({}, ["net"]),
+      /will be replaced: net .*\n.*group\/0\/server \(T; it uses port\), port \(T; it uses net\)/,
+    );
+  });
+
+  it("follows an attribute of something that changes, and a change of attribute", () => {
+    assert.match(
+      warnings({ config: { text: "new" } }),
+      /may be replaced: group\/0\/server \(T; it uses config\)\.$/,
+    );
+    assert.match(
+      warnings({ attribute: "other" }),
+      /may be replaced: group\/0\/server \(T; its references change\)\.$/,
+    );
+  });
+
+  it("rules nothing out without the versions to compare", () => {
+    assert.match(warnings(undefined), /server \(T; Heat cannot tell\), port \(T; Heat cannot tell\)/);
+  });
+});
