@@ -111,7 +111,7 @@ export interface CloudArgs {
   serviceTypes?: ByService;
   /**
    * The certificate authority to trust, as a path or PEM text.
-   * @default those that Node trusts
+   * @default those that Node and the system trust
    */
   caCert?: Input<string>;
   /** A client certificate, as a path or PEM text. It may hold its key too. */
@@ -238,7 +238,8 @@ function merge(cloud: string | CloudArgs | undefined, stack: CloudArgs): OpenSta
 /** A resource's arguments, with the stack's `openstack:*` configuration beneath its `cloud` and `region`. */
 export function withCloud<Args extends OpenStackArgs>(args: Args): Args {
   const stack = stackSettings();
-  const { cloud, region } = args;
+  // JavaScript can leave the arguments out, and the provider then names what is required.
+  const { cloud, region } = (args as Args | undefined) ?? {};
   if (!pulumi.Output.isInstance(cloud) && !(cloud instanceof Promise)) {
     const merged = merge(cloud as string | CloudArgs | undefined, stack);
     return { ...args, cloud: merged.cloud, region: region ?? merged.region };

@@ -25,7 +25,8 @@ const firewall = new HeatRemoteStack("firewall", {
   },
 });
 
-const placement = { networks: [{ network }], securityGroups: [firewall.outputs.group] };
+const group = firewall.outputs.apply((outputs) => String(outputs.group));
+const placement = { networks: [{ network }], securityGroups: [group] };
 
 const database = new ZunContainer("database", {
   ...placement,

@@ -49,8 +49,7 @@ export async function update(
   const values = differences(container, inputs);
   if (Object.keys(values).length > 0) await zun.change(id, values);
 
-  const attachesItself = existing.inputs.networks !== undefined || inputs.networks !== undefined;
-  if (changed.has("networks") || (mend && attachesItself)) {
+  if (changed.has("networks") || (mend && inputs.networks?.length)) {
     const wanted = await resolveAttachments(session, inputs.networks);
     await requireFree(session, { attachments: missingFrom(container, wanted), volumes: [] }, id);
     const [own = [], wantedIds] = [outputs.__networks, wanted.map(({ networkId }) => networkId)];

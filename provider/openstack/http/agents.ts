@@ -1,16 +1,11 @@
 /** Kept-alive connections, with one cloud's TLS settings and no other's. */
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import { join } from "node:path";
-import { createSecureContext } from "node:tls";
+import { createSecureContext, rootCertificates } from "node:tls";
 import { InputError, messageOf } from "../../lifecycle/errors";
 import { isPem, type Tls } from "../settings/resolve";
-
-export interface Agents {
-  httpAgent: http.Agent;
-  httpsAgent: https.Agent;
-}
 
 /** Apache closes an idle connection after 5 s, and a request that meets the closing is lost. */
 const POOLING = { keepAlive: true, timeout: 4000 };
@@ -36,30 +31,51 @@ function pemOf(setting: string, pemOrPath: string | undefined): string | undefin
   throw new InputError(["cloud", setting], `${pemOrPath} holds no PEM data. Convert it with openssl.`);
 }
 
-function makeAgents(tls: Tls): Agents {
+const SYSTEM_BUNDLES = [
+  "/etc/ssl/certs/ca-certificates.crt",
+  "/etc/pki/tls/certs/ca-bundle.crt",
+  "/etc/ssl/ca-bundle.pem",
+  "/etc/ssl/cert.pem",
+];
+
+/** Python trusts the system's authorities, where a private cloud's often is. Node by itself does not. */
+function usualBundles(): string[] {
+  const { REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = process.env;
+  const named = [REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS];
+  return [...named, SYSTEM_BUNDLES.find(existsSync)].flatMap((path) =>
+    path && existsSync(path) ? path : [],
+  );
+}
+
+function authoritiesOf({ insecure, caCert }: Tls): string | string[] | undefined {
+  if (insecure) return undefined;
+  return pemOf("caCert", caCert) ?? [...rootCertificates, ...usualBundles().map(readPems)];
+}
+
+function makeHttpsAgent(tls: Tls): https.Agent {
   const cert = pemOf("clientCert", tls.clientCert);
   const key = pemOf("clientKey", tls.clientKey) ?? cert;
-  const ca = tls.insecure ? undefined : pemOf("caCert", tls.caCert);
+  const ca = authoritiesOf(tls);
   if (key && !cert) throw new InputError("cloud.clientCert", "is required, since a client key is given.");
   try {
-    if (cert) createSecureContext({ cert, key });
+    // Made once, or every connection would parse the authorities again.
+    const secureContext = createSecureContext({ ca, cert, key });
+    return new https.Agent({ ...POOLING, secureContext, rejectUnauthorized: !tls.insecure });
   } catch (error) {
     throw new InputError(
       "cloud.clientCert",
       `cannot be used (${messageOf(error)}). Give its own key, without a passphrase, in clientKey or in the same file.`,
     );
   }
-  return {
-    httpAgent: new http.Agent(POOLING),
-    httpsAgent: new https.Agent({ ...POOLING, ca, cert, key, rejectUnauthorized: !tls.insecure }),
-  };
 }
 
-const made = new Map<string, Agents>();
+const httpAgent = new http.Agent(POOLING);
+const httpsAgents = new Map<string, https.Agent>();
 
-export function agentsFor(tls: Tls): Agents {
-  const id = JSON.stringify(tls);
-  const agents = made.get(id) ?? makeAgents(tls);
-  made.set(id, agents);
-  return agents;
+export function agentFor(url: URL, tls: Tls): { httpAgent: http.Agent } | { httpsAgent: https.Agent } {
+  if (url.protocol === "http:") return { httpAgent };
+  const id = JSON.stringify([tls, usualBundles()]);
+  const httpsAgent = httpsAgents.get(id) ?? makeHttpsAgent(tls);
+  httpsAgents.set(id, httpsAgent);
+  return { httpsAgent };
 }

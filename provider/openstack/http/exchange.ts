@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import { messageOf } from "../../lifecycle/errors";
 import type { Cloud } from "../settings/resolve";
 import { unlessAborted } from "./abort";
-import { agentsFor } from "./agents";
+import { agentFor } from "./agents";
 
 export type Network = Pick<Cloud, "tls" | "timeoutSeconds" | "maxRetries">;
 
@@ -73,7 +73,7 @@ function headersOf({ json, form, upload, as, headers = {} }: Request): Record<st
 async function perform(request: Request, network: Network): Promise<Reply<string | Readable>> {
   const { signal, form, json } = request;
   signal?.throwIfAborted();
-  const agents = agentsFor(network.tls);
+  const agent = agentFor(request.url, network.tls);
   const upload = await request.upload?.();
   const controller = new AbortController();
   const abort = () => controller.abort(signal?.reason);
@@ -88,7 +88,7 @@ async function perform(request: Request, network: Network): Promise<Reply<string
   let streaming = false;
   try {
     const response = await axios.request<Readable>({
-      ...agents,
+      ...agent,
       method: request.method,
       url: request.url.href,
       headers: headersOf(request),

@@ -58,7 +58,8 @@ function decode(bytes: Buffer): string {
 /** Scalars stay as written, since YAML would make a number of the password 012345 and false of the region NO. */
 function parse(path: string, text: string): Tree {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+  const source = text.replace(/\r\n?/g, "\n");
+  const document = parseDocument(source, {
     schema: "failsafe",
     customTags: ["null"],
     merge: true,
@@ -73,6 +74,9 @@ function parse(path: string, text: string): Tree {
       `${path} is not valid YAML at line ${lineCounter.linePos(offset).line} (${what}). Check the ` +
         "indentation there, and quote a value that has special characters.",
     );
+  // Text pasted from a web page has these, and as indentation they would pass for part of a key.
+  const pasted = /^[ \w-]*:?\u00a0|^```/m.exec(source);
+  if (pasted) throw invalid(pasted.index, pasted[0] === "```" ? "a Markdown fence" : "a no-break space");
   const unknownTags = document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED");
   const [fault] = [...document.errors, ...unknownTags];
   if (fault) throw invalid(fault.pos[0], fault.code.toLowerCase().replaceAll("_", " "));

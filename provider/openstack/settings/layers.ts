@@ -96,12 +96,11 @@ function spreadDomain(layer: Layer): Layer {
 
 /** @param layers Highest first. */
 export function stack(layers: Layer[]): Layer {
-  const merged = layers.reduce((above, below) => {
+  return layers.map(spreadDomain).reduce((above, below) => {
     const overruled = ALTERNATIVES.filter((keys) => keys.some((key) => key in above)).flat();
     return {
       ...Object.fromEntries(Object.entries(below).filter(([key]) => !overruled.includes(key))),
       ...above,
     };
   }, {});
-  return spreadDomain(merged);
 }

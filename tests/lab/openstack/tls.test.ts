@@ -54,6 +54,10 @@ describe("with TLS in front of the lab", () => {
       assert.deepEqual((await reach({ caCert })).place.key, key);
   });
 
+  it("the authorities that Python trusts are trusted", async () => {
+    await withEnv({ REQUESTS_CA_BUNDLE: file("ca.pem") }, () => reach({ maxRetries: 1 }));
+  });
+
   it("insecure holds for that cloud only, and a refusal names the fix", async () => {
     await reach({ insecure: true });
     await assert.rejects(reach({}), /Keystone: POST .*certificate.*caCert/);

@@ -37,6 +37,14 @@ describe("cloud settings", () => {
     assert.deepEqual([values.project_name, values.project_id], ["other", undefined]);
   });
 
+  it("let one domain from above displace the user's and the project's from below", () => {
+    const { values } = resolve(
+      { cloud: { name: "one", domainName: "corp" } },
+      { OS_USER_DOMAIN_ID: "default" },
+    );
+    assert.deepEqual([values.user_domain_name, values.user_domain_id], ["corp", undefined]);
+  });
+
   it("take from the variables the password that Horizon's file leaves out, and the choice of region", () => {
     const cloud = resolve({}, { OS_CLOUD: "horizon", OS_PASSWORD: "typed", OS_REGION_NAME: "south" });
     assert.deepEqual([cloud.values.password, cloud.region], ["typed", "south"]);
@@ -138,6 +146,7 @@ describe("clouds.yaml", () => {
         password,
       );
     }
+    assert.throws(() => withEntry("\u00a0\u00a0token: t"), /line 4 \(a no-break space\)/);
     assert.throws(() => resolve({}, {}, "- one"), /must be a YAML map/);
   });
 
