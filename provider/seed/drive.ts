@@ -1,5 +1,6 @@
 /** The drive that cloud-init reads: an OpenStack config drive, or NoCloud's. */
 
+import { createHash } from "node:crypto";
 import { isRecord } from "../lifecycle/paths";
 import { cloudConfig } from "./cloudConfig";
 import { isoImage } from "./iso";
@@ -14,7 +15,7 @@ import { toYaml } from "./yaml";
 /** What a seed needs to know of its VM. */
 export interface SeedIdentity {
   name: string;
-  /** The VM's UUID at first. A new one makes cloud-init run its first-boot modules again. */
+  /** The VM's UUID at first. The guest's id is made from it, so a new one runs the first-boot modules again. */
   instanceId: string;
   /** In the order of the NICs. */
   macs: string[];
@@ -30,6 +31,15 @@ function withMacs(networkData: NonNullable<CloudInit["networkData"]>, macs: stri
     return link.ethernet_mac_address || link.name || !mac ? link : { ...link, ethernet_mac_address: mac };
   });
   return { ...networkData, links };
+}
+
+/**
+ * Never the VM's own UUID: cloud-init does not look at a config drive again while the id that it has cached
+ * equals the machine's UUID, so it would miss a reseed.
+ */
+function guestInstanceId({ instanceId }: SeedIdentity): string {
+  const hex = createHash("sha256").update(instanceId).digest("hex");
+  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
 }
 
 function blob(data: CloudInit["userData"]): string {
@@ -59,7 +69,7 @@ export function driveContent(
   if (datasource === "nocloud") {
     const files: Record<string, string> = {
       "meta-data": toYaml(
-        deepMerge({ "instance-id": identity.instanceId, "local-hostname": hostname }, metaData),
+        deepMerge({ "instance-id": guestInstanceId(identity), "local-hostname": hostname }, metaData),
       ),
       "user-data": user,
     };
@@ -72,7 +82,7 @@ export function driveContent(
     return { label: "cidata", files };
   }
 
-  const meta = deepMerge({ uuid: identity.instanceId, name: identity.name, hostname }, metaData);
+  const meta = deepMerge({ uuid: guestInstanceId(identity), name: identity.name, hostname }, metaData);
   const files: Record<string, string> = {
     "openstack/latest/meta_data.json": JSON.stringify(meta),
     "openstack/latest/user_data": user,

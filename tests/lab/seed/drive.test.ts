@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
@@ -19,11 +20,18 @@ describe("a drive, as cloud-init reads it", () => {
   it("is a config drive with the VM's identity, and leaves the network to DHCP", async () => {
     const { iso, meta, network, config } = await read({ hostname: "web.example.org" });
     assert.equal(labelOf(iso), "config-2");
-    assert.deepEqual(
-      [meta["instance-id"], meta.name, meta["local-hostname"]],
-      ["first", "web", "web.example.org"],
-    );
+    assert.deepEqual([meta.name, meta["local-hostname"]], ["web", "web.example.org"]);
     assert.deepEqual([network, config], [null, {}]);
+  });
+
+  it("has an instance id that changes only with a reseed, and is not the VM's UUID", async () => {
+    const [vm, reseed] = [randomUUID(), randomUUID()];
+    for (const datasource of ["configdrive", "nocloud"] as const) {
+      const idFor = async (id: string) => (await read({ cloudInit: { datasource } }, id)).meta["instance-id"];
+      const first = z.uuid().parse(await idFor(vm));
+      assert.equal(await idFor(vm), first);
+      assert.equal(new Set([vm, first, await idFor(reseed)]).size, 3);
+    }
   });
 
   it("carries metadata, vendor data, and network data whose links find their NICs by position", async () => {
@@ -61,7 +69,7 @@ describe("a drive, as cloud-init reads it", () => {
       cloudInit: { datasource: "nocloud", networkConfig, vendorData: "#cloud-config\na: 1" },
     });
     assert.equal(labelOf(found.iso), "cidata");
-    assert.deepEqual(found.meta, { "instance-id": "first", "local-hostname": "web" });
+    assert.equal(found.meta["local-hostname"], "web");
     assert.deepEqual(
       [found.network, found.vendor, found.config.write_files],
       [networkConfig, { a: 1 }, [OUR_FILE]],

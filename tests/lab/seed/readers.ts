@@ -52,19 +52,18 @@ export function useCloudInit() {
     return value;
   }
 
+  async function readImage(image: Buffer) {
+    const { iso, files } = unpack(image);
+    return { iso, files, ...(await ask("drive", files, { [MACS[0]]: "eth0", [MACS[1]]: "eth1" })) };
+  }
+
   return {
     loadYaml: (text: string) => ask("yaml", text),
-    async read(settings: SeedSettings) {
+    readImage,
+    async read(settings: SeedSettings, instanceId = "first") {
       const minionKey = await minionKeyFor(settings);
-      const { iso, files } = unpack(
-        seedDrive(settings, { name: "web", instanceId: "first", macs: MACS, minionKey })!,
-      );
-      return {
-        iso,
-        files,
-        minionKey,
-        ...(await ask("drive", files, { [MACS[0]]: "eth0", [MACS[1]]: "eth1" })),
-      };
+      const image = seedDrive(settings, { name: "web", instanceId, macs: MACS, minionKey });
+      return { minionKey, ...(await readImage(image!)) };
     },
   };
 }
