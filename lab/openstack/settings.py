@@ -81,6 +81,8 @@ def _heat(daemon: Daemon, home: Path) -> Sections:
     return {
         "DEFAULT": {
             "region_name_for_services": daemon.region,
+            # OS::Nova::Server writes this into user data, and otherwise asks for a CloudFormation API.
+            "heat_metadata_server_url": "http://127.0.0.1:8000",
             "auth_encryption_key": "the lab's key is not a secret...",
             "environment_dir": _shipped("heat/environment.d"),
             "template_dir": _shipped("heat/templates"),

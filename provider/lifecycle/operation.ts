@@ -21,6 +21,9 @@ export class DeadlineError extends Error {}
 const alreadySaid = new WeakMap<object, Set<string>>();
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const COUNTER_INTERVAL_MS = 1500;
+
+const withoutFigures = (message: string) => message.replace(/[\d.]+/g, "");
 
 function formatDuration(seconds: number): string {
   return seconds >= 120 ? `${Math.round(seconds / 60)} minutes` : `${seconds} s`;
@@ -32,6 +35,7 @@ export class Call {
   private readonly timers: NodeJS.Timeout[] = [];
   private sending = Promise.resolve();
   private status?: string;
+  private statusShownAt = 0;
   private statusIsQueued = false;
 
   constructor(private readonly urn: string) {}
@@ -88,9 +92,13 @@ export class Call {
   }
 
   private progress(message: string): void {
-    if (message === this.status) return;
+    const previous = this.status;
     this.status = message;
-    if (this.statusIsQueued) return;
+    // Outside a terminal each status is a line of the log, so one whose figures alone moved can wait.
+    const onlyCounts = withoutFigures(message) === withoutFigures(previous ?? "");
+    const isTooSoon = onlyCounts && performance.now() - this.statusShownAt < COUNTER_INTERVAL_MS;
+    if (message === previous || isTooSoon || this.statusIsQueued) return;
+    this.statusShownAt = performance.now();
     this.statusIsQueued = true;
     this.send("progress", () => {
       this.statusIsQueued = false;
