@@ -197,7 +197,7 @@ function stackSettings(): CloudArgs {
     endpointOverrides: keepingSecret(
       "endpointOverrides",
       config.getObject<Record<string, string>>("endpointOverrides"),
-    ) as ByService,
+    ),
   });
 }
 
@@ -222,38 +222,39 @@ function applicable(stack: CloudArgs, own: CloudArgs): CloudArgs {
   return choosesCloud(stack) ? {} : defined({ region: stack.region });
 }
 
-function merge(cloud: string | CloudArgs | undefined, stack: CloudArgs): OpenStackArgs {
-  // Anything else is for the provider to refuse, with the path.
-  if (cloud != null && typeof cloud !== "string" && (typeof cloud !== "object" || Array.isArray(cloud)))
-    return { cloud };
+type Cloud = string | CloudArgs | undefined;
+
+/** Anything else is passed on as it is, for the provider to refuse by its path. */
+const isCloud = (value: unknown) =>
+  value == null || typeof value === "string" || (typeof value === "object" && !Array.isArray(value));
+
+function merge(cloud: Cloud, stack: CloudArgs): CloudArgs {
   const own = typeof cloud === "string" ? { name: cloud } : defined(cloud ?? {});
   const below = { ...applicable(stack, own) };
-  for (const keys of ALTERNATIVES)
+  for (const keys of ALTERNATIVES) {
     if (keys.some((key) => key in own)) for (const key of keys) delete below[key];
-  const { region, ...settings } = { ...below, ...own };
-  const { name, ...others } = settings;
-  return { cloud: Object.keys(others).length > 0 ? settings : name, region };
+  }
+  return { ...below, ...own };
+}
+
+function shortest(settings: CloudArgs): OpenStackArgs["cloud"] {
+  return Object.keys(settings).some((key) => key !== "name") ? settings : settings.name;
 }
 
 /** A resource's arguments, with the stack's `openstack:*` configuration beneath its `cloud` and `region`. */
 export function withCloud<Args extends OpenStackArgs>(args: Args): Args {
   const stack = stackSettings();
   // JavaScript can leave the arguments out, and the provider then names what is required.
-  const { cloud, region } = (args as Args | undefined) ?? {};
-  if (!pulumi.Output.isInstance(cloud) && !(cloud instanceof Promise)) {
-    const merged = merge(cloud as string | CloudArgs | undefined, stack);
-    return { ...args, cloud: merged.cloud, region: region ?? merged.region };
+  const { cloud, region }: OpenStackArgs = args ?? {};
+  if (pulumi.Output.isInstance(cloud) || cloud instanceof Promise) {
+    // The region stays inside `cloud`: beside it, it would be unknown with it, and preview as a replacement.
+    const whole = pulumi.output(cloud) as pulumi.Output<Cloud>;
+    return {
+      ...args,
+      cloud: whole.apply((value) => (isCloud(value) ? shortest(merge(value, stack)) : value)),
+    };
   }
-  const whole = pulumi.output(cloud) as pulumi.Output<string | CloudArgs | undefined>;
-  // The region stays inside `cloud`: beside it, it would be unknown with it, and preview as a replacement.
-  const withRegion = (value: string | CloudArgs | undefined) => {
-    const merged = merge(value, stack);
-    if (merged.region === undefined) return merged.cloud;
-    const settings =
-      typeof merged.cloud === "object" && !pulumi.Output.isInstance(merged.cloud)
-        ? merged.cloud
-        : { name: merged.cloud };
-    return { ...settings, region: merged.region };
-  };
-  return { ...args, cloud: whole.apply(withRegion) };
+  if (!isCloud(cloud)) return args;
+  const { region: regionOfCloud, ...settings } = merge(cloud, stack);
+  return { ...args, cloud: shortest(settings), region: region ?? regionOfCloud };
 }

@@ -70,7 +70,9 @@ class Driver(driver.BaseDriver, driver.ContainerDriver, driver.CapsuleDriver):
     def search_image(self, context: Any, repo: str, *_arguments: Any) -> Any:
         return [] if _behaviour(repo) == "missing" else [{"name": repo}]
 
-    def pull_image(self, context: Any, repo: str, _tag: str, _policy: str, source: str, **_options: Any) -> Any:
+    def pull_image(
+        self, context: Any, repo: str, _tag: str, _policy: str, source: str, **_options: Any
+    ) -> Any:
         if _behaviour(repo) in ("missing", "unpullable"):
             raise exception.ImageNotFound(image=repo)
         return {"image": repo, "path": None, "driver": source}, True

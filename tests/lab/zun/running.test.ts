@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { endpoint, must } from "../../support/openstack";
+import { ask, endpoint, must } from "../../support/openstack";
 import { Front } from "../../support/front";
 import { uniqueName } from "../../support/scratch";
 import { fixtures, held, idsNamed, portsOf, settled, small } from "./containers";
@@ -171,6 +171,20 @@ describe("ZunContainer", () => {
       /imagePullPolicy: .*administrator/,
     );
     assert.deepEqual(await idsNamed(subject.name), []);
+  });
+
+  it("says who can delete a container that is stuck in Creating", async () => {
+    const subject = make.subject();
+    const mounts = [{ source: "none", destination: "/data" }];
+    await ask("container", "POST", "/containers", { name: subject.name, image: "nginx", mounts });
+    const [id] = await idsNamed(subject.name);
+    try {
+      await subject.up({ image: "nginx" }, { import: id, customTimeouts: { delete: "5s" } });
+      await assert.rejects(subject.destroy(), new RegExp(`while Creating.*delete --force ${id}`));
+    } finally {
+      const path = `/containers/${id}?force=true&all_projects=true`;
+      await must("container", "DELETE", path, undefined, { cloud: "lab-admin" });
+    }
   });
 
   it("warns that no shell acts on the operators in a command", async () => {
