@@ -1,10 +1,12 @@
 /** VMs for tests, and virsh's account of them. */
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { attributeAt, findAll, parseXml, textAt } from "../../provider/libvirt/xml";
+import { Vm } from "../../provider/libvirt/domain/vm";
+import { attributeAt, findAll, parseXml, renderXml, textAt } from "../../provider/libvirt/xml";
 import { LibvirtDomain } from "../../sdk";
 import { labSetting, scratchFolder, uniqueName } from "./scratch";
 import { Subject } from "./subject";
@@ -17,10 +19,17 @@ export const virsh = (...words: string[]) =>
   run("virsh", "-q", "-c", labSetting("LIBVIRT_DEFAULT_URI"), ...words);
 
 /** A VM that costs next to nothing: it never starts. */
-export const STOPPED = { type: "qemu", memoryMiB: 64, running: false, autostart: false, seed: false };
+export const STOPPED = {
+  type: "qemu",
+  memoryMiB: 64,
+  running: false,
+  autostart: false,
+  seed: false,
+  shutdownTimeoutSeconds: 0,
+};
 
 /** A VM that runs with no guest in it, so nothing hears a request to shut down. */
-export const IDLE = { ...STOPPED, running: true, shutdownTimeoutSeconds: 0 };
+export const IDLE = { ...STOPPED, running: true };
 
 /** Makes VMs that are destroyed after the enclosing suite. */
 export function useDomains() {
@@ -70,6 +79,10 @@ export async function poolFolder(pool = "default") {
   return textAt(parseXml(await virsh("pool-dumpxml", pool)), "target/path")!;
 }
 
+export const bridgeOfDefault = async () => /Bridge: +(\S+)/.exec(await virsh("net-info", "default"))![1];
+
+export const randomMac = () => `52:54:00${randomBytes(3).toString("hex").replace(/../g, ":$&")}`;
+
 /** The files in the default pool that carry a VM's UUID. */
 export async function volumesOf(id: string) {
   const folder = await poolFolder();
@@ -89,4 +102,24 @@ export async function undefine(id: string) {
 export async function assertSettled(subject: Subject, args) {
   assert.equal(await subject.refresh(), "same");
   assert.equal((await subject.preview(args)).step, "same");
+}
+
+/** Holds every definition that the enclosing suite sends to libvirt to the schema of virt-xml-validate. */
+export function validateEveryDefinition() {
+  const sent = new Set<string>();
+  const { define } = Vm.prototype;
+  before(() => {
+    Vm.prototype.define = function (domain, strictly) {
+      // The strict ones are checked by libvirt itself, and some tests mean them to fail.
+      if (!strictly) sent.add(renderXml(domain));
+      return define.call(this, domain, strictly);
+    };
+  });
+  after(async () => {
+    Vm.prototype.define = define;
+    // virt-xml-validate runs this for one file, and spends most of its time on loading the schema.
+    const files = [...sent].map(xmlFile);
+    if (sent.size > 0)
+      await run("xmllint", "--noout", "--relaxng", "/usr/share/libvirt/schemas/domain.rng", ...files);
+  });
 }

@@ -1,28 +1,16 @@
 /** What a change to the disks or the seed does, beyond what the table of fields can say. Nothing is asked. */
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { sameSource } from "../../images";
 import type { Existing, Verdicts } from "../../lifecycle/definition";
 import { seedMethod } from "../../seed";
 import { isSamePool } from "../storage";
-import { cloneFor, formatFor, type NamedDisk, namedDisks } from "./diskList";
+import { cloneFor, formatFor, type NamedDisk, namedDisks, sameImage } from "./diskList";
 import { changedSeedInputs } from "./job";
 import type { Outputs } from "./outputs";
 import { type Input, type Inputs, SEED_INPUTS } from "./schema";
 import type { DiskRecord } from "./xml/ledger";
 
 type Known = Existing<Inputs, Outputs>;
-
-/** A checksum that is added or dropped says nothing new about a disk that exists. */
-function sameImage(a: NamedDisk, b: NamedDisk): boolean {
-  if (a.image === undefined || b.image === undefined) return a.image === b.image;
-  const checked = a.checksum !== undefined && b.checksum !== undefined;
-  const sourceOf = ({ image = "", checksum }: NamedDisk) => ({
-    location: image,
-    checksum: checked ? checksum : undefined,
-  });
-  return sameSource(sourceOf(a), sourceOf(b));
-}
 
 function isMoved(before: NamedDisk, after: NamedDisk, record: DiskRecord | undefined): boolean {
   const spellings = [before.pool, record?.pool, record && posix.dirname(record.path)];

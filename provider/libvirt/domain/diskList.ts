@@ -1,4 +1,5 @@
 /** What the entries of `disks` mean, once defaults are filled in. */
+import { sameSource } from "../../images";
 import { DEFAULT_POOL, type Disk, type Inputs } from "./schema";
 
 export interface NamedDisk extends Disk {
@@ -26,6 +27,17 @@ export function cloneFor(disk: Disk): "overlay" | "full" {
   return disk.clone ?? (formatFor(disk) === "raw" ? "full" : "overlay");
 }
 
+/** A checksum that is added or dropped says nothing new about a disk that exists. */
+export function sameImage(a: Disk, b: Disk): boolean {
+  if (a.image === undefined || b.image === undefined) return a.image === b.image;
+  const checked = a.checksum !== undefined && b.checksum !== undefined;
+  const sourceOf = ({ image = "", checksum }: Disk) => ({
+    location: image,
+    checksum: checked ? checksum : undefined,
+  });
+  return sameSource(sourceOf(a), sourceOf(b));
+}
+
 /** These names are found in users' pools. The VM's name in them is only for people. */
 export function volumeName(vm: { name: string; uuid: string }, part: string, extension: string): string {
   const stem = vm.name
@@ -36,7 +48,3 @@ export function volumeName(vm: { name: string; uuid: string }, part: string, ext
 }
 
 export const formatGiB = (bytes: number): number => Number((bytes / 2 ** 30).toFixed(4));
-
-export function shrinkProblem(sizeGiB: number, presentGiB: number): string {
-  return `${sizeGiB} is smaller than the disk's ${presentGiB} GiB. Disks only grow; rename the disk to get a new one.`;
-}

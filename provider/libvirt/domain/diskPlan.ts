@@ -6,14 +6,14 @@ import type { Host } from "../host";
 import { isLibvirtError } from "../rpc";
 import {
   bytesOfGiB,
-  checkPool,
+  type checkPool,
   findHostImage,
   findVolume,
   isHostImage,
   lookUpVolume,
   sizeOf,
 } from "../storage";
-import { formatFor, formatGiB, type NamedDisk, shrinkProblem, volumeName } from "./diskList";
+import { formatFor, formatGiB, type NamedDisk, volumeName } from "./diskList";
 import type { Sight, Vm } from "./vm";
 import { type Attachment, deviceFor, isVolume, pathOf, targetOf } from "./xml/disks";
 import type { DiskRecord, Ledger } from "./xml/ledger";
@@ -26,6 +26,16 @@ export interface PlannedDisk {
   growToBytes?: number;
   /** Something that the preview should say. */
   warning?: string;
+}
+
+/** `checkPool` in a preview. Otherwise `openPool`, since only a started pool proves that a volume is missing. */
+export type PoolFinder = typeof checkPool;
+
+interface Scene {
+  vm: Vm;
+  sight: Sight;
+  ledger: Ledger;
+  findPool: PoolFinder;
 }
 
 /** The format and size of a disk's image, as far as a quick look tells. */
@@ -89,7 +99,10 @@ export async function capacityOf(
 function growth({ sizeGiB, index }: NamedDisk, presentBytes: number | undefined): number | undefined {
   if (sizeGiB === undefined || presentBytes === undefined || isSize(sizeGiB, presentBytes)) return undefined;
   if (bytesOfGiB(sizeGiB) > presentBytes) return bytesOfGiB(sizeGiB);
-  throw new InputError(["disks", index, "sizeGiB"], shrinkProblem(sizeGiB, formatGiB(presentBytes)));
+  throw new InputError(
+    ["disks", index, "sizeGiB"],
+    `${sizeGiB} is smaller than the disk's ${formatGiB(presentBytes)} GiB. Disks only grow; rename the disk to get a new one.`,
+  );
 }
 
 /** Someone else's disk need not be a whole number of MiB, so this allows for what `formatGiB` rounds away. */
@@ -97,19 +110,26 @@ export function isSize(sizeGiB: number, bytes: number): boolean {
   return bytesOfGiB(sizeGiB) === bytes || sizeGiB === formatGiB(bytes) || sizeGiB * 2 ** 30 === bytes;
 }
 
-async function planOwn(vm: Vm, sight: Sight, ledger: Ledger, disk: NamedDisk): Promise<PlannedDisk> {
+async function planKnown({ vm, sight, ledger, findPool }: Scene, disk: NamedDisk, record: DiskRecord) {
+  let bytes = await capacityOf(vm, sight, record);
+  if (bytes === undefined && record.origin === "made") {
+    await findPool(vm.host, posix.dirname(record.path), disk.poolField);
+    bytes = await capacityOf(vm, sight, record);
+  }
+  const isLost = record.origin === "made" && (bytes === undefined || ledger.scrap.includes(record.path));
+  if (!isLost) return { disk, attachment: record, growToBytes: growth(disk, bytes) };
+  const warning = `The volume ${record.path} has gone. The disk "${disk.name}" is made again, without its data.`;
+  return { disk, attachment: record, make: true, warning };
+}
+
+async function planOwn(scene: Scene, disk: NamedDisk): Promise<PlannedDisk> {
+  const { vm, sight, ledger, findPool } = scene;
   const { host } = vm;
   const record = ledger.disks.find(({ name, origin }) => name === disk.name && origin !== "attached");
-  if (record) {
-    const bytes = await capacityOf(vm, sight, record);
-    if (bytes !== undefined || record.origin !== "made")
-      return { disk, attachment: record, growToBytes: growth(disk, bytes) };
-    const warning = `The volume ${record.path} has gone. The disk "${disk.name}" is made again, without its data.`;
-    return { disk, attachment: record, make: true, warning };
-  }
+  if (record) return planKnown(scene, disk, record);
 
   const format = formatFor(disk);
-  const pool = await checkPool(host, disk.pool, disk.poolField);
+  const pool = await findPool(host, disk.pool, disk.poolField);
   const name = volumeName({ name: sight.name, uuid: vm.uuid }, disk.name, format);
   const path = posix.join(pool?.folder ?? disk.pool, name);
   const attachment: Attachment = { name: disk.name, path, format, origin: "made", pool: pool?.name };
@@ -123,28 +143,22 @@ async function planOwn(vm: Vm, sight: Sight, ledger: Ledger, disk: NamedDisk): P
   return { disk, attachment, growToBytes: growth(disk, sizeOf(kept, format)), warning };
 }
 
-async function planAttached(host: Host, ledger: Ledger, disk: NamedDisk): Promise<PlannedDisk> {
-  const { name, volume = "", format } = disk;
-  // A volume that is attached already keeps its format, whatever its guest has written since.
+async function planAttached({ vm, ledger }: Scene, disk: NamedDisk): Promise<PlannedDisk> {
+  const { name, volume = "" } = disk;
   const byPath = (path: string) => ledger.disks.find((record) => record.path === path);
-  const found = byPath(volume) ?? (await findAttachment(host, { ...disk, format: format ?? knownFormat() }));
-  function knownFormat() {
-    return ledger.disks.find(({ path }) => isVolume(volume, path))?.format as NamedDisk["format"];
-  }
-  const attachment = { ...found, ...byPath(found.path), name, origin: "attached" } as const;
-  return { disk, attachment: { ...attachment, format: format ?? attachment.format } };
+  // A volume that is attached already keeps its format, whatever its guest has written since.
+  const known = ledger.disks.find(({ path }) => isVolume(volume, path))?.format as NamedDisk["format"];
+  const found = byPath(volume) ?? (await findAttachment(vm.host, { ...disk, format: disk.format ?? known }));
+  const attachment = byPath(found.path) ?? found;
+  return {
+    disk,
+    attachment: { ...attachment, name, origin: "attached", format: disk.format ?? attachment.format },
+  };
 }
 
-export async function planDisks(
-  vm: Vm,
-  sight: Sight,
-  ledger: Ledger,
-  disks: NamedDisk[],
-): Promise<PlannedDisk[]> {
+export async function planDisks(scene: Scene, disks: NamedDisk[]): Promise<PlannedDisk[]> {
   const planned = await Promise.all(
-    disks.map((disk) =>
-      disk.volume === undefined ? planOwn(vm, sight, ledger, disk) : planAttached(vm.host, ledger, disk),
-    ),
+    disks.map((disk) => (disk.volume === undefined ? planOwn : planAttached)(scene, disk)),
   );
   for (const { disk, attachment } of planned) {
     const first = planned.find((other) => other.attachment.path === attachment.path);

@@ -4,9 +4,9 @@ import { posix } from "node:path";
 import type { Change } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import { hasDrive, seedChanges } from "../../seed";
-import { checkPool } from "../storage";
-import { namedDisks, volumeName } from "./diskList";
-import { type PlannedDisk, planDisks } from "./diskPlan";
+
+import { type NamedDisk, namedDisks, sameImage, volumeName } from "./diskList";
+import { type PlannedDisk, planDisks, type PoolFinder } from "./diskPlan";
 import { holdersOf } from "./neighbours";
 import type { Outputs } from "./outputs";
 import {
@@ -19,6 +19,7 @@ import {
 } from "./schema";
 import { type Sight, Vm } from "./vm";
 import { type Attachment, defaultBus } from "./xml/disks";
+import { hasUnnamedNvram } from "./xml/firmware";
 import type { LivePlan, Request } from "./xml/hardware";
 import { holdingsOf, isRestartPending, type Ledger, ledgerOf } from "./xml/ledger";
 import { allMacs } from "./xml/nics";
@@ -56,14 +57,20 @@ export function changedSeedInputs({ existing, inputs }: Pick<Order, "existing" |
   return seedChanges(existing.inputs, { ...inputs, ...kept }, inputs.name ?? existing.name);
 }
 
-async function planSeed(vm: Vm, sight: Sight, ledger: Ledger, order: Order): Promise<Job["seed"]> {
+async function planSeed(
+  vm: Vm,
+  sight: Sight,
+  ledger: Ledger,
+  order: Order,
+  findPool: PoolFinder,
+): Promise<Job["seed"]> {
   const { inputs, existing } = order;
   const differs = changedSeedInputs(order).length > 0 || existing.outputs.__seedAhead;
   if (!ledger.building && !(differs && inputs.onSeedChange === "reseed")) return undefined;
   const instanceId = ledger.building ? vm.uuid : randomUUID();
   if (!hasDrive(inputs)) return { instanceId };
   const { pool = DEFAULT_POOL } = inputs;
-  const folder = (await checkPool(vm.host, pool, "pool"))?.folder ?? pool;
+  const folder = (await findPool(vm.host, pool, "pool"))?.folder ?? pool;
   const name = volumeName({ name: sight.name, uuid: vm.uuid }, `seed-${instanceId.slice(0, 8)}`, "iso");
   return { instanceId, path: posix.join(folder, name) };
 }
@@ -103,28 +110,58 @@ function diskWarnings(ledger: Ledger, disks: PlannedDisk[]): string[] {
   ];
 }
 
-export async function planJob(vm: Vm, order: Order): Promise<Job> {
+/** An update that failed after its definition has left a disk of which state's inputs know nothing. */
+function refuseOtherImage({ existing, inputs, attempts = [] }: Order, ledger: Ledger): void {
+  const isNew = ({ name }: NamedDisk) => !namedDisks(existing.inputs).some((old) => old.name === name);
+  const isMade = ({ name }: NamedDisk) =>
+    ledger.disks.some((one) => one.name === name && one.origin === "made");
+  for (const disk of namedDisks(inputs).filter(
+    (one) => one.volume === undefined && isNew(one) && isMade(one),
+  )) {
+    const tried = attempts.flatMap(namedDisks).filter(({ name }) => name === disk.name);
+    if (tried.length === 0 || tried.some((earlier) => sameImage(earlier, disk))) continue;
+    throw new InputError(
+      ["disks", disk.index, "image"],
+      "differs from the one that the last, unfinished update made this disk from. Rename the disk to get a new one.",
+    );
+  }
+}
+
+async function refuseRename(vm: Vm, { defined, live }: Sight, name: string, staysUp: boolean): Promise<void> {
+  if (live && staysUp) {
+    throw new InputError(
+      "name",
+      'cannot change while the VM runs. Set running: false, or leave out restart: "never".',
+    );
+  }
+  if (!live && hasUnnamedNvram(defined)) {
+    throw new InputError(
+      "name",
+      "cannot change while this EFI VM is off, since the host's libvirt would lose its NVRAM. Start it first.",
+    );
+  }
+  if (await Vm.find(vm.host, name))
+    throw new InputError("name", `"${name}" is taken by another VM. Choose another.`);
+}
+
+export async function planJob(vm: Vm, order: Order, findPool: PoolFinder): Promise<Job> {
   const { existing, inputs, attempts = [] } = order;
   const { imported } = existing;
   const sight = await vm.look();
   const ledger = ledgerOf(sight.defined, existing.outputs.__holdings, imported);
-  const asked = ledger.building ? ALL_INPUTS : order.changed;
+  const mended: Input[] = order.mend ? ["autostart"] : [];
+  const asked = ledger.building ? ALL_INPUTS : [...order.changed, ...mended];
   const changed = new Set([...asked].filter((input) => !imported || inputs[input] !== undefined));
   // The boot order is written with the disks, and `extraXml` may have one of its own.
   const writesDisks =
     changed.has("disks") || ((order.mend || changed.has("extraXml")) && inputs.disks !== undefined);
   const running = inputs.running ?? sight.live !== undefined;
   const newName = changed.has("name") && inputs.name !== sight.name ? inputs.name : undefined;
-  if (newName !== undefined && sight.live && running && inputs.restart === "never") {
-    throw new InputError(
-      "name",
-      'cannot change while the VM runs. Set running: false, or leave out restart: "never".',
-    );
-  }
-  if (newName !== undefined && (await Vm.find(vm.host, newName))) {
-    throw new InputError("name", `"${newName}" is taken by another VM. Choose another name.`);
-  }
-  const disks = writesDisks ? await planDisks(vm, sight, ledger, namedDisks(inputs)) : undefined;
+  if (newName !== undefined) await refuseRename(vm, sight, newName, running && inputs.restart === "never");
+  refuseOtherImage(order, ledger);
+  const disks = writesDisks
+    ? await planDisks({ vm, sight, ledger, findPool }, namedDisks(inputs))
+    : undefined;
   return {
     vm,
     inputs,
@@ -142,7 +179,7 @@ export async function planJob(vm: Vm, order: Order): Promise<Job> {
     },
     disks,
     warnings: disks ? diskWarnings(ledger, disks) : [],
-    seed: await planSeed(vm, sight, ledger, order),
+    seed: await planSeed(vm, sight, ledger, order, findPool),
   };
 }
 

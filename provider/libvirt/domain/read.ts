@@ -1,7 +1,9 @@
 /** A VM as it is, in the program's terms. */
+import { isDeepStrictEqual } from "node:util";
 import type { Existing, Observation, Trouble } from "../../lifecycle/definition";
 import type { Host } from "../host";
 import { ignoring } from "../rpc";
+import type { XmlElement } from "../xml";
 import { survey } from "./addresses";
 import { formatGiB, type NamedDisk, namedDisks } from "./diskList";
 import { capacityOf, isSize } from "./diskPlan";
@@ -31,9 +33,11 @@ function withAdopted({ defined }: Sight, ledger: Ledger, inputs: Inputs): Ledger
   return adopted;
 }
 
+/** A detached disk keeps its entry: a gap would shift the default names, and hide that it is still ours. */
+const DETACHED = "detached" as Disk["bus"];
+
 interface DiskSeen {
-  /** Absent if it has been detached. */
-  disk?: Disk;
+  disk: Disk;
   lost?: DiskRecord;
 }
 
@@ -46,7 +50,9 @@ async function observeDisk(
 ): Promise<DiskSeen> {
   const declared = known.inputs.disks?.[named.index] ?? {};
   const device = record && deviceFor(sight.defined, record);
-  if (!record || !device || (sight.live && !deviceFor(sight.live, record))) return {};
+  if (!record || !device || (sight.live && !deviceFor(sight.live, record))) {
+    return { disk: { ...declared, bus: DETACHED } };
+  }
   const bytes = record.origin === "attached" ? undefined : await capacityOf(vm, sight, record);
   const { sizeGiB, format, bus = known.imported ? undefined : defaultBus(record) } = declared;
   // A snapshot puts a qcow2 file on top of a disk, whatever the disk is.
@@ -68,16 +74,9 @@ async function observeDisks(vm: Vm, sight: Sight, ledger: Ledger, known: Known) 
   const named = namedDisks(known.inputs);
   const recordOf = (disk: NamedDisk) => ledger.disks.find(({ name }) => name === disk.name);
   const seen = await Promise.all(named.map((disk) => observeDisk(vm, sight, known, disk, recordOf(disk))));
-  const surplus = ledger.disks.filter(
-    (record) => !named.some(({ name }) => name === record.name) && deviceFor(sight.defined, record),
-  );
-  // A default name comes from the position, which a gap in the list would shift.
-  const hasGap = seen.some(({ disk }) => !disk);
-  const listed = seen.flatMap(({ disk }, index) =>
-    disk ? [hasGap ? { ...disk, name: named[index]?.name } : disk] : [],
-  );
+  const surplus = ledger.disks.filter((record) => !named.some(({ name }) => name === record.name));
   return {
-    disks: [...listed, ...surplus.map(({ name, path }) => ({ name, volume: path }))],
+    disks: [...seen.map(({ disk }) => disk), ...surplus.map(({ name, path }) => ({ name, volume: path }))],
     lost: seen.flatMap(({ lost }) => lost ?? []),
   };
 }
@@ -105,7 +104,10 @@ export async function presentAddresses(
 function troubleWith(ledger: Ledger, lost: DiskRecord[]): Trouble | undefined {
   if (ledger.building) return { reason: "its disks and seed were never made", repair: "update" };
   if (lost.length === 0) return undefined;
-  return { reason: `the volume ${lost.map(({ path }) => path).join(" and ")} has gone`, repair: "update" };
+  return {
+    reason: `the volume ${lost.map(({ path }) => path).join(" and ")} has gone, and is made again without its data`,
+    repair: "update",
+  };
 }
 
 async function observe(vm: Vm, known: Known): Promise<Observation<Inputs, Outputs>> {
@@ -118,20 +120,19 @@ async function observe(vm: Vm, known: Known): Promise<Observation<Inputs, Output
   const recorded = ledgerOf(defined, outputs.__holdings, imported);
   const ledger = imported ? withAdopted(sight, recorded, inputs) : recorded;
   const isFirstLook = outputs.__holdings === undefined;
-  // Where a change may wait for the next boot, a running VM that differs from its definition has not drifted.
-  const mayLag = inputs.restart === "never" || isRestartPending(defined, sight.live) || isFirstLook;
+  // Where a change waits for the next boot, be it ours or an imported VM's owner's, only the definition counts.
+  const mayLag = inputs.restart === "never" || isRestartPending(defined, sight.live) || imported;
   const live = mayLag ? undefined : sight.live;
 
   const { disks, lost } = await observeDisks(vm, { ...sight, live }, ledger, known);
-  const nicsIn = (domain = defined) => observeNics(domain, inputs.nics ?? [], ledger.macs, imported);
-  const isAsDeclared =
-    nicsIn().every((nic, index) => nic === inputs.nics?.[index]) && nicsIn().length === inputs.nics?.length;
+  const nicsIn = (domain: XmlElement) => observeNics(domain, inputs.nics ?? [], ledger.macs, imported);
+  const nics = live && isDeepStrictEqual(nicsIn(defined), inputs.nics) ? nicsIn(live) : nicsIn(defined);
   const respelled = outputs.__respelled ?? unheldPieces(defined, inputs.extraXml);
   const observed: Inputs = {
     ...observeParts(defined, live, { inputs, imported, capabilities: vm.host.capabilities }),
     name: sight.name,
     arch: platformOf(defined).arch,
-    nics: isAsDeclared ? nicsIn(live) : nicsIn(),
+    nics,
     autostart,
     running: state === "shutoff" ? false : state === "running" || inputs.running === false,
     // Nothing records which image a disk came from, so a crashed create's disks cannot be vouched for.

@@ -2,6 +2,7 @@
 import { messageOf } from "../../lifecycle/errors";
 import { ignoring } from "../rpc";
 import { deleteVolume } from "../storage";
+import { descendants } from "../xml";
 import { holdersOf } from "./neighbours";
 import { stop } from "./power";
 import { calls } from "./procedures";
@@ -52,6 +53,9 @@ export async function removeVm(vm: Vm, copy: Holdings | undefined, shutdownSecon
   await deleteOwn(vm, own);
   if (!defined) return;
   await vm.host.call(calls.undefine, { domain: vm.ref, flags: WITH_ALL_STATE }).catch(ignoring("noDomain"));
+
+  // After a snapshot the definition names the image beneath its disks, which counted as a use of it just now.
+  if (descendants(defined, "backingStore").length > 0) await deleteOwn(vm, own);
 
   const expected = [
     ...own,

@@ -1,70 +1,32 @@
 /** `LibvirtDomain`. See docs/libvirt-domain.md. */
 import { isDeepStrictEqual } from "node:util";
 import { urlCredentials } from "../../images";
-import type { CreateContext, Definition } from "../../lifecycle/definition";
-import { TakenError } from "../../lifecycle/errors";
+import type { Definition } from "../../lifecycle/definition";
 import { defineProvider } from "../../lifecycle/provider";
 import { type Host, hostConnector, hostFields } from "../host";
-import { LibvirtError } from "../rpc";
-import { waitUntilReachable } from "./addresses";
-import { Application } from "./apply";
 import { compare } from "./compare";
-import { namedDisks } from "./diskList";
-import { ALL_INPUTS, type Job, planJob, shutdownSeconds } from "./job";
+import { shutdownSeconds } from "./job";
 import { findMarked } from "./neighbours";
-import { macsOf, type Memory, memoryOf, type Outputs, outputsOf } from "./outputs";
-import { presentAddresses, read } from "./read";
-import { discardIfBare, removeVm } from "./remove";
+import type { Outputs } from "./outputs";
+import { read } from "./read";
+import { removeVm } from "./remove";
 import { review } from "./review";
 import { DEFAULTS, type Inputs, schema } from "./schema";
-import { inspect, validate, warnOfEmulation } from "./validate";
+import { inspect, validate } from "./validate";
 import { Vm } from "./vm";
+import { create, update } from "./write";
 import { cpusIn } from "./xml/cpuset";
-import { piecesOf, unheldPieces } from "./xml/extra";
-import { writeLedger } from "./xml/ledger";
-import { bareDomain, choosePlatform } from "./xml/platform";
+import { piecesOf } from "./xml/extra";
 
-/** The create's nonce is the VM's UUID, so defining it twice makes one VM. */
-async function defineBare(
-  { session: host, mark, name }: CreateContext<Host, Outputs>,
-  inputs: Inputs,
-): Promise<string> {
-  const platform = choosePlatform(host.capabilities, inputs);
-  warnOfEmulation(host.operation, inputs, platform);
-  const domain = bareDomain(name, mark.nonce, platform);
-  writeLedger(domain, { ...mark, building: true, revision: 0, disks: [], macs: [], scrap: [] });
-  await new Vm(host, mark.nonce).define(domain).catch(async (error: unknown) => {
-    const holder = error instanceof LibvirtError ? await Vm.find(host, name) : undefined;
-    throw holder && holder.uuid !== mark.nonce ? new TakenError(`The name "${name}"`, holder.uuid) : error;
-  });
-  return mark.nonce;
-}
-
-/** Records the VM as it now is, and then waits for what `waitFor` asks. */
-async function finish(
-  job: Job,
-  done: Application,
-  before: Partial<Outputs>,
-  record: (outputs: Partial<Outputs>) => void,
-) {
-  const { vm, inputs, seed } = job;
-  const { ledger } = done;
-  const sight = await vm.look();
-  const tookExtraXml = job.request.changed.has("extraXml");
-  const memory: Memory = {
-    __minionKey: seed ? done.minionKey?.privateKey : before.__minionKey,
-    __respelled:
-      inputs.extraXml && tookExtraXml ? unheldPieces(sight.defined, inputs.extraXml) : before.__respelled,
-  };
-  const outputs = (addresses: string[]) => ({
-    ...outputsOf(vm.uuid, sight, ledger, inputs, addresses),
-    ...memory,
-  });
-  record(outputs(sight.live ? (before.addresses ?? []) : []));
-  const { waitFor = "running" } = inputs;
-  if (waitFor !== "running" && sight.live)
-    return outputs(await waitUntilReachable(vm, macsOf(sight, ledger), waitFor));
-  return outputs(job.ledger.building ? [] : await presentAddresses(vm, sight, ledger, before));
+function claims({ name, nics = [], disks = [] }: Inputs, outputs: Partial<Outputs>): string[] {
+  const macs = [...(outputs.macs ?? []), ...nics.flatMap(({ mac }) => mac?.toLowerCase() ?? [])];
+  const attached = outputs.__holdings?.disks.filter(({ origin }) => origin !== "made") ?? [];
+  const volumes = [...disks.flatMap(({ volume }) => volume ?? []), ...attached.map(({ path }) => path)];
+  return [
+    ...(name === undefined ? [] : [`name ${name}`]),
+    ...macs.map((mac) => `MAC ${mac}`),
+    ...volumes.map((volume) => `volume ${volume}`),
+  ];
 }
 
 const definition: Definition<Inputs, Outputs, Host, keyof typeof DEFAULTS> = {
@@ -127,18 +89,7 @@ const definition: Definition<Inputs, Outputs, Host, keyof typeof DEFAULTS> = {
   validate: ({ session }, known, unknown, olds) => validate(session, known, unknown, olds),
   compare,
   review: ({ session }, change) => review(session, change),
-  claims: (inputs, { macs = [], __holdings }) => [
-    ...(inputs.name === undefined ? [] : [`name ${inputs.name}`]),
-    ...new Set(
-      [...macs, ...(inputs.nics ?? []).flatMap(({ mac }) => mac?.toLowerCase() ?? [])].map(
-        (mac) => `MAC ${mac}`,
-      ),
-    ),
-    ...namedDisks(inputs).flatMap(({ volume }) => (volume === undefined ? [] : [`volume ${volume}`])),
-    ...(__holdings?.disks ?? [])
-      .filter(({ origin }) => origin !== "made")
-      .map(({ path }) => `volume ${path}`),
-  ],
+  claims,
   losses: ({ outputs }) =>
     (outputs.__holdings?.disks ?? [])
       .filter(({ origin }) => origin === "made")
@@ -147,36 +98,8 @@ const definition: Definition<Inputs, Outputs, Host, keyof typeof DEFAULTS> = {
   find: ({ session }, search) => findMarked(session, search),
   lookup: async ({ session }, reference) => (await Vm.find(session, reference))?.uuid,
   read: ({ session }, existing) => read(session, existing),
-
-  async create(context, inputs) {
-    const { name } = context;
-    const vm = new Vm(context.session, await context.once(() => defineBare(context, inputs)), name);
-    const existing = { id: vm.uuid, name, inputs, outputs: {}, imported: false };
-    // A VM that never got its disks is of no use to anyone, so a failure up to there leaves nothing.
-    const discard = async (error: unknown): Promise<never> => {
-      await discardIfBare(vm.forCleanup()).catch(() => undefined);
-      throw error;
-    };
-    const job = await planJob(vm, { existing, inputs, changed: ALL_INPUTS }).catch(discard);
-    const application = new Application(job);
-    const request = await application.define({}).catch(discard);
-    context.record({ __minionKey: application.minionKey?.privateKey });
-    await application.follow(request);
-    return finish(job, application, {}, (outputs) => context.record(outputs));
-  },
-
-  async update(context, order) {
-    const { id, name, outputs } = order.existing;
-    const job = await planJob(new Vm(context.session, id, name), order);
-    const application = new Application(job);
-    await application
-      .define(memoryOf(outputs))
-      .then((request) => application.follow(request))
-      .catch((error: unknown) => application.rollBack(error));
-    if (job.seed && !job.ledger.building) context.record({ __seedAhead: true });
-    return finish(job, application, outputs, (more) => context.record(more));
-  },
-
+  create,
+  update,
   delete: ({ session }, { id, name, inputs, outputs }) =>
     removeVm(new Vm(session, id, name), outputs.__holdings, shutdownSeconds(inputs)),
 };

@@ -2,6 +2,7 @@
 import type { Review } from "../../lifecycle/definition";
 import type { Host } from "../host";
 import { ignoring } from "../rpc";
+import { checkPool } from "../storage";
 import { namedDisks } from "./diskList";
 import { glimpseImage, type PlannedDisk } from "./diskPlan";
 import { fullRequest, planJob, restartReasons, restartWarning } from "./job";
@@ -28,7 +29,10 @@ async function expectedAttachment(host: Host, { disk, attachment, make }: Planne
 export async function review(host: Host, change: Review<Inputs, Outputs>): Promise<void> {
   const { existing, inputs } = change;
   if (change.replacing) return change.deleteFirst ? proveSuccessor(host, inputs) : undefined;
-  const job = await planJob(new Vm(host, existing.id, existing.name), change).catch(ignoring("noDomain"));
+  const order = { ...change, mend: change.changed.size === 0 };
+  const job = await planJob(new Vm(host, existing.id, existing.name), order, checkPool).catch(
+    ignoring("noDomain"),
+  );
   if (!job)
     throw new Error("The VM no longer exists. Run `pulumi refresh`, and the next `up` makes a new one.");
   const { sight, disks = [] } = job;

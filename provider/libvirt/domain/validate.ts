@@ -6,17 +6,19 @@ import { suggestName } from "../../lifecycle/problems";
 import { hasDrive, inspectSeed, requireSeedTools, seedMethod } from "../../seed";
 import type { Host } from "../host";
 import { checkPool, isHostImage } from "../storage";
+import { findAll } from "../xml";
 import { cloneFor, type NamedDisk, namedDisks } from "./diskList";
 import { findAttachment, glimpseImage } from "./diskPlan";
 import { holdersOf } from "./neighbours";
 import { calls } from "./procedures";
 import { DEFAULT_POOL, type Input, type Inputs } from "./schema";
-import { checkFit, noDiskToSeed } from "./volumes";
+import { checkFit, emptySize, noDiskToSeed } from "./volumes";
+import { cpusIn } from "./xml/cpuset";
 import { choosePlatform, familyOf, type Platform } from "./xml/platform";
 
 type Unknown = ReadonlySet<Input>;
 
-function inspectDisk(disk: NamedDisk, earlier: NamedDisk[], imported: boolean): void {
+function inspectDisk(disk: NamedDisk, earlier: NamedDisk[]): void {
   const { index, volume, image } = disk;
   const refuse = (key: string, problem: string) => new InputError(["disks", index, key], problem);
   const twin = earlier.find(({ name }) => name === disk.name);
@@ -25,9 +27,6 @@ function inspectDisk(disk: NamedDisk, earlier: NamedDisk[], imported: boolean): 
   const extra = (["image", "checksum", "sizeGiB", "clone"] as const).find((key) => disk[key] !== undefined);
   if (volume !== undefined && extra)
     throw refuse(extra, "cannot be set with volume, which is attached as it is. Leave one out.");
-  if (volume === undefined && image === undefined && disk.sizeGiB === undefined && !imported) {
-    throw refuse("sizeGiB", "is required for an empty disk. Set it, or give an image or a volume.");
-  }
   if (disk.checksum !== undefined && (image === undefined || isHostImage(image))) {
     throw refuse("checksum", "only applies to an image from a URL or a local file. Leave it out.");
   }
@@ -74,10 +73,8 @@ function inspectMachine({ vcpus, maxVcpus, firmware, loader = {}, rng }: Inputs)
 export function inspect(operation: Operation, known: Inputs, unknown: Unknown): void {
   inspectMachine(known);
   inspectNics(known);
-  // An import is given no defaults, and may name a disk without describing it.
-  const imported = known.running === undefined && !unknown.has("running");
   const disks = namedDisks(known);
-  for (const disk of disks) inspectDisk(disk, disks.slice(0, disk.index), imported);
+  for (const disk of disks) inspectDisk(disk, disks.slice(0, disk.index));
   inspectSeed(operation, known, unknown);
 }
 
@@ -114,7 +111,10 @@ async function validateDisk(host: Host, disk: NamedDisk, poolIsKnown: boolean): 
     return false;
   }
   if (hasPool) await checkPool(host, disk.pool, disk.poolField);
-  if (disk.image === undefined) return false;
+  if (disk.image === undefined) {
+    emptySize(disk);
+    return false;
+  }
   const image = await glimpseImage(host, disk);
   checkFit(disk, image);
   const isBacking = "volume" in image && cloneFor(disk) === "overlay";
@@ -126,6 +126,18 @@ async function validateDisk(host: Host, disk: NamedDisk, poolIsKnown: boolean): 
     );
   }
   return image.format !== "iso";
+}
+
+function validateCpuset({ capabilities }: Host, { cpuset = "" }: Inputs): void {
+  const present = findAll(capabilities, "host/topology/cells/cell/cpus/cpu").map(({ attributes }) =>
+    Number(attributes.id),
+  );
+  const missing = cpusIn(cpuset).find((cpu) => !present.includes(cpu));
+  if (missing === undefined || present.length === 0) return;
+  throw new InputError(
+    "cpuset",
+    `the host has no CPU ${missing}. Its CPUs go up to ${Math.max(...present)}.`,
+  );
 }
 
 function validatePlatform(host: Host, known: Inputs, unknown: Unknown, isNew: boolean): void {
@@ -149,13 +161,13 @@ export async function validate(host: Host, known: Inputs, unknown: Unknown, olds
   const isChanged = (...inputs: Input[]) =>
     !olds || inputs.some((input) => !isDeepStrictEqual(olds[input], known[input]));
   if (isChanged("arch", "type", "machine", "loader", "disks")) validatePlatform(host, known, unknown, !olds);
+  if (isChanged("cpuset")) validateCpuset(host, known);
   if (isChanged("nics")) await validateNetworks(host, known);
 
   const before = namedDisks(olds ?? {});
   const isOld = (disk: NamedDisk) =>
     before.some(({ name, volume }) => name === disk.name && volume === disk.volume);
-  // Disks that an imported VM lists for the first time are the ones that it has.
-  const disks = olds && olds.disks === undefined && known.running === undefined ? [] : namedDisks(known);
+  const disks = namedDisks(known);
   const seedable = await Promise.all(
     disks.filter((disk) => !isOld(disk)).map((disk) => validateDisk(host, disk, !unknown.has("pool"))),
   );

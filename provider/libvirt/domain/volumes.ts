@@ -44,6 +44,15 @@ export async function withDiskImage<T>(
   return withImage({ location, checksum }, host.operation, use, field);
 }
 
+/** A disk of an imported VM may be listed without a size, so this is only asked of one that is to be made. */
+export function emptySize({ sizeGiB, index }: NamedDisk): number {
+  if (sizeGiB !== undefined) return bytesOfGiB(sizeGiB);
+  throw new InputError(
+    ["disks", index, "sizeGiB"],
+    "is required for an empty disk. Set it, or give an image or a volume.",
+  );
+}
+
 /** Refuses a disk that cannot be made from such an image. */
 export function checkFit(
   disk: NamedDisk,
@@ -137,19 +146,19 @@ export async function makeDisks(
   if (unplanted) throw noDiskToSeed();
   return attachments;
 
-  async function makeOne(disk: NamedDisk, { path }: Attachment): Promise<Partial<Attachment>> {
-    const pool = await openPool(host, disk.pool, disk.poolField);
+  async function makeOne(disk: NamedDisk, { path, pool: inPool }: Attachment): Promise<Partial<Attachment>> {
+    const pool = await openPool(host, inPool ?? disk.pool, disk.poolField);
     const volume = { pool, name: posix.basename(path), format: formatFor(disk), overwrite: true };
     if (disk.image === undefined) {
-      await createEmpty(host, { ...volume, sizeBytes: bytesOfGiB(disk.sizeGiB ?? 0) });
-      return { pool: pool.name };
+      await createEmpty(host, { ...volume, sizeBytes: emptySize(disk) });
+      return {};
     }
     return withDiskImage(host, disk, async (image) => {
       checkFit(disk, image);
       const cdrom = image.format === "iso";
       await fromImage(host, volume, disk, image, cdrom ? undefined : unplanted);
       if (!cdrom) unplanted = undefined;
-      return { pool: pool.name, ...(cdrom && { cdrom }) };
+      return cdrom ? { cdrom } : {};
     });
   }
 }

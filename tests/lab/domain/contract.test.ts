@@ -22,7 +22,7 @@ describe("a VM", () => {
       args: {
         ...STOPPED,
         seed: "cloud-init",
-        shutdownTimeoutSeconds: 0,
+
         disks: [{ name: "system", sizeGiB: 0.01 }],
         nics: [{ network: "default" }],
       },

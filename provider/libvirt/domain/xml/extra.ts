@@ -83,7 +83,9 @@ export function piecesOf(text: string | undefined): Piece[] {
 
 export function extraXmlProblem(text: string): string | undefined {
   if (text === UNKNOWN) return undefined;
-  const malformed = isXmlText(text) ? malformation(text) : "it holds a control character";
+  const malformed = isXmlText(text)
+    ? malformation(text, { qemu: QEMU_NAMESPACE })
+    : "it holds a control character";
   if (malformed) return `is not well-formed XML: ${malformed}.`;
   const root = element("domain", {}, topLevel(text));
   if (find(root, "uuid")) return "must not hold <uuid>, which is the resource's id.";
@@ -188,6 +190,7 @@ function unmerge(parent: XmlElement, stated: XmlElement): void {
   if (!BASIC.has(real.name) && elementsIn(real).length === 0) return drop(parent, (child) => child === real);
   const own = Object.keys(stated.attributes).filter((key) => !key.startsWith("xmlns"));
   setAttributes(real, Object.fromEntries(own.map((key) => [key, undefined])));
+  if (real.name === "clock") real.attributes.offset ??= "utc";
 }
 
 /** Takes out what only the texts `before` brought, and puts in `text`. */

@@ -9,7 +9,7 @@ type Loader = NonNullable<Inputs["loader"]>;
 
 const yesOrNo = (value: boolean) => (value ? "yes" : "no");
 
-export function isEfi(domain: XmlElement): boolean {
+function isEfi(domain: XmlElement): boolean {
   return (
     attributeAt(domain, "os", "firmware") === "efi" || attributeAt(domain, "os/loader", "type") === "pflash"
   );
@@ -68,6 +68,15 @@ function write(domain: XmlElement, { inputs }: Goal): void {
   if (efi && (nvramPath ?? nvramTemplate)) add(os, element("nvram", { template: nvramTemplate }, nvramPath));
   if (secure && isX86(platformOf(domain).arch))
     put(ensure(domain, "features"), element("smm", { state: "on" }));
+}
+
+/** Before version 9.2, libvirt works out the path of such a VM's NVRAM from its name, at every start. */
+export const hasUnnamedNvram = (domain: XmlElement): boolean => isEfi(domain) && !textAt(domain, "os/nvram");
+
+/** Lets the VM keep its NVRAM under a new name. */
+export function nameNvram(domain: XmlElement, live: XmlElement | undefined): void {
+  const path = textAt(live, "os/nvram");
+  if (path && hasUnnamedNvram(domain)) ensure(domain, "os/nvram").children = [path];
 }
 
 export const firmware: Part = {

@@ -5,7 +5,7 @@ import type { Input, Inputs } from "../schema";
 import { cpuMode, cpuset, machine, memory, type, vcpus } from "./compute";
 import { type Attachment, diskSteps, driveSteps, writeBootOrder, writeDisks, writeDrive } from "./disks";
 import { statesBootOrder, writeExtra } from "./extra";
-import { firmware } from "./firmware";
+import { firmware, nameNvram } from "./firmware";
 import type { DiskRecord, Holdings } from "./ledger";
 import { nicSteps, writeNics } from "./nics";
 import type { Goal, Part, Step } from "./part";
@@ -51,6 +51,7 @@ export function editDomain(defined: XmlElement, live: XmlElement | undefined, re
     part.write(domain, request);
     edited.add(part.inputs[0]);
   }
+  if (changed.has("name")) nameNvram(domain, live);
   if (changed.has("nics")) holdings.macs = writeNics(domain, inputs.nics ?? [], holdings.macs, imported);
   if (changed.has("extraXml") || edited.has("machine") || edited.has("cpuMode")) {
     const before = structuredClone(domain);

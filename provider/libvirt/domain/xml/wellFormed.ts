@@ -2,8 +2,8 @@
 import { SaxesParser } from "saxes";
 
 /** The first mistake in a run of elements, with its line. It quotes nothing, since the text may be secret. */
-export function malformation(text: string): string | undefined {
-  const parser = new SaxesParser({ fragment: true, position: false });
+export function malformation(text: string, additionalNamespaces: Record<string, string>): string | undefined {
+  const parser = new SaxesParser({ fragment: true, position: false, xmlns: true, additionalNamespaces });
   const problems: string[] = [];
   const report = (problem: string) => problems.push(`${problem} on line ${parser.line}`);
   let depth = 0;
