@@ -13,7 +13,7 @@ export function withoutUndefined<T extends object>(values: T): T {
 
 /** `change(input)`, at once if the input is a plain value. */
 export function mapInput<T, U>(input: pulumi.Input<T>, change: (value: T) => U): pulumi.Input<U> {
-  return isPending(input) ? pulumi.output(input).apply((value) => change(value as T)) : change(input as T);
+  return isPending(input) ? pulumi.output(input).apply((value) => change(value as T)) : change(input);
 }
 
 function merge(base: unknown, top: unknown): unknown {

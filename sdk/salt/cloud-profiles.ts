@@ -26,7 +26,7 @@ export interface ProfileBootstrapArgs {
   user: string;
   /** The text of `ssh_key_file`, as a secret. */
   privateKey?: pulumi.Output<string>;
-  /** The account's password, as a secret. With neither this nor a key, the server's own is used. */
+  /** The account's password, as a secret. With neither this nor a key, pass the server's `adminPassword`. */
   password?: pulumi.Output<string>;
   /** The minion to set up. */
   saltMinion: SaltMinionArgs;
@@ -133,7 +133,8 @@ function usable(own: Setting, profiles: CloudFile, providers: CloudFile): Profil
  * @example
  * const { args, opts, bootstrap } = readCloudProfiles("cloud.providers", "cloud.profiles").web!;
  * const server = new NovaServer("web1", args, opts);
- * if (bootstrap) new Bootstrap("web1", { ...bootstrap, connection: server.connection });
+ * const login = { connection: server.connection, password: server.adminPassword };
+ * if (bootstrap) new Bootstrap("web1", { ...login, ...bootstrap });
  */
 export function readCloudProfiles(
   providersPath: string,

@@ -122,9 +122,7 @@ class ControlReader {
       node.require("image", "Give the image of its first disk.");
     }
     if (image && firstImage && image.text() !== firstImage.text()) {
-      image.warn(
-        `goes on the first disk, where the formula would keep the profile's (${firstImage.place}).`,
-      );
+      image.warn(`goes on the first disk, where the formula would keep the profile's (${firstImage.place}).`);
     }
 
     const own: ClusterNodeArgs = withoutUndefined({

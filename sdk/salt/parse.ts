@@ -54,7 +54,7 @@ export function parseSaltFile(file: string): Tree {
   try {
     const text = readText(file);
     refuseUnrendered(file, text);
-    const yaml = parseYaml(text, file, { scalar: saltScalar, map: (entries) => entries });
+    const yaml = parseYaml(text, file, { scalar: saltScalar, map: (entries) => entries, uniqueKeys: true });
     return withLines(yaml.value as Parsed, [], file, yaml);
   } catch (error) {
     // Pulumi prints this kind of error without a stack trace, which would say nothing about the file.

@@ -100,6 +100,18 @@ describe("a control pillar in the lab", () => {
     );
   });
 
+  it("refuses to move a node to another host unless it may be replaced", async () => {
+    const vm = newVm();
+    const args = webOf(uniqueName("d"), newMac(), {
+      web: { running: false, nics: [] },
+      node: { mac: undefined },
+    });
+    await vm.up(args);
+    const moved = { ...args, uri: labSetting("LAB_LIBVIRT_OTHER_URI") };
+    await assert.rejects(vm.preview(moved), /replaceOnChanges/);
+    assert.equal((await vm.preview(moved, { replaceOnChanges: ["uri"] })).step, "replace");
+  });
+
   describe("with a running VM that the formula made", () => {
     const [domain, mac] = [uniqueName("d"), newMac()];
     const name = `web.${domain}`;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import * as pulumi from "@pulumi/pulumi";
 import { stringify } from "yaml";
 import { readControlPillar } from "../../../sdk/salt";
@@ -96,6 +97,7 @@ describe("Salt files as people keep them", () => {
     ],
     ["a map that holds itself", withUserData("${a:b}", { a: { b: { c: "${a:b}" } } }), "contains itself"],
     ["a map inside text", withUserData({ a: "x ${salt:minion}" }), "salt:minion\\} is a map"],
+    ["a node written twice", `${AS_TYPED}          web: *common\n`, "line 25: .*twice"],
     [
       "a failed rendering",
       JSON.stringify({ local: { _errors: ["Rendering failed"] } }),
@@ -156,5 +158,15 @@ describe("references in Salt files", () => {
 
   it("find nothing in what every object inherits", () => {
     assert.throws(() => userDataOf({ a: "${salt:constructor}" }), /refers to nothing/);
+  });
+});
+
+describe("importing the Salt readers", () => {
+  it("loads neither @pulumi/command nor a provider", () => {
+    const entry = JSON.stringify(require.resolve("../../../sdk/salt"));
+    const list = `require(${entry}), Object.keys(require.cache).join("\\n")`;
+    const loaded = execFileSync(process.execPath, ["--require=tsx/cjs", "-p", list], { encoding: "utf8" });
+    assert.match(loaded, /sdk\/salt\/cloud-profiles/);
+    assert.doesNotMatch(loaded, /@pulumi\/command|\/provider\/lifecycle\//);
   });
 });
