@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { readCloudProfiles } from "../../../sdk/salt";
+import { runBootstrap } from "../../support/bootstrap";
 import { registrationsOf } from "../../support/program";
 import { cloud, saltFile } from "../../support/salt";
 import { scratchFolder, withEnv } from "../../support/scratch";
@@ -162,6 +163,14 @@ describe("readCloudProfiles", () => {
   it("lets a profile's settings win over its provider's", () => {
     const { args, warnings } = read({ security_groups: ["b"] }, { security_groups: "a", ssh_key_name: "k" });
     assert.deepEqual([args.securityGroups, args.keyName, warnings], [["b"], "k", ""]);
+  });
+
+  it("gives Bootstrap the login and the minion", async () => {
+    const key = "-----BEGIN OPENSSH PRIVATE KEY-----\n";
+    const { bootstrap } = read({ ssh_key_file: saltFile(key, "key"), ssh_username: "debian", keysize: 4096 });
+    const { command } = await runBootstrap({ ...bootstrap, connection: { host: "192.0.2.7" } });
+    assert.deepEqual([command.connection.user, command.connection.privateKey], ["debian", key]);
+    assert.match(command.stdin, /master\.example\.org/);
   });
 
   it("has no bootstrap with deploy: false", () => {
