@@ -146,6 +146,8 @@ export interface Review<I, O> extends Change<I, O> {
 export interface Verdicts<I> {
   /** Where the program's values are not known yet. Those inputs are passed with their old values. */
   readonly unknown: Path[];
+  /** The program's inputs as they are, unknowns included. */
+  readonly given: Record<string, unknown>;
   effectOf(field: Field<I>): Effect | undefined;
   set(field: Field<I>, effect: Effect | "none"): void;
   warn(message: string): void;

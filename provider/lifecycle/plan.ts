@@ -45,6 +45,7 @@ export async function makePlan(definition: AnyDefinition, state: State, request:
   const existing = existingOf(definition, state);
   const verdicts: Verdicts<Values> = {
     unknown: unknownPaths(request.inputs),
+    given: request.inputs,
     effectOf: (field) => plan.effects.get(field),
     set(field, effect) {
       // The hook sees an unknown input's old value, so its "no change" proves nothing.

@@ -6,7 +6,16 @@ import { type Properties, readRequest } from "./meta";
 import { runCall } from "./operation";
 import { connectFromState } from "./place";
 import { withSecretsAt } from "./secrets";
-import { decodeState, encodeState, existingOf, hideSecrets, observe, secretFields, toWire } from "./state";
+import {
+  decodeState,
+  encodeState,
+  existingOf,
+  hideSecrets,
+  observe,
+  secretFields,
+  secretOutputs,
+  toWire,
+} from "./state";
 
 /** A class's `get`: there is no state yet, only the settings that reach the place. */
 export function get(
@@ -33,6 +42,10 @@ export function refresh(definition: AnyDefinition, olds: Properties): Promise<dy
     if (!seen) return {};
 
     const state = observe(definition, recorded, seen);
+    const wereSecret = secretOutputs(definition, recorded);
+    const turnedSecret = secretOutputs(definition, state).filter((output) => !wereSecret.includes(output));
+    if (turnedSecret.length > 0)
+      state.secretSinceRefresh = [...(state.secretSinceRefresh ?? []), ...turnedSecret];
     const drifted = secretFields(state).filter((field) => state.inputs[field] !== recorded.inputs[field]);
     const secrets = [...(state.meta.secrets ?? []), ...drifted.map((field) => [field])];
     // Returning inputs is what lets the next preview show the drifted value beside the program's.

@@ -10,13 +10,16 @@ export function asSecret(value: unknown): unknown {
 
 /**
  * Where the engine already holds a plain map under the same key, recent versions drop the mark from a secret
- * map that we return. So inputs and outputs carry it on their entries too.
+ * map that we return. Marks on its entries survive.
  */
-function secretThroughout(value: unknown): unknown {
+export function secretByEntry(value: unknown): unknown {
   if (!isRecord(value)) return asSecret(value);
-  return asSecret(
-    Object.fromEntries(Object.entries(value).map(([key, child]) => [key, secretThroughout(child)])),
-  );
+  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, secretByEntry(child)]));
+}
+
+/** For inputs only: the SDK hands a program the raw wrapper of an output that is marked twice. */
+function secretThroughout(value: unknown): unknown {
+  return asSecret(isRecord(value) ? secretByEntry(value) : value);
 }
 
 export function withSecretsAt(value: unknown, paths: readonly Path[], mark = secretThroughout): unknown {

@@ -3,8 +3,8 @@ import type { AnyDefinition, Existing, Observation, Place, Trouble, Values } fro
 import { isSame, pick, secretPaths, withDefaults } from "./fields";
 import type { Meta, Properties, Request } from "./meta";
 import type { Call } from "./operation";
-import { type Path, valueAt } from "./paths";
-import { asSecret, withSecretsAt } from "./secrets";
+import { isRecord, type Path, valueAt } from "./paths";
+import { asSecret, secretByEntry, withSecretsAt } from "./secrets";
 
 /** Raise this only together with a migration in `decodeState`, and a fixture of the format before. */
 export const STATE_FORMAT = 1;
@@ -23,6 +23,8 @@ export interface State {
   failure?: string;
   attempts?: Values[];
   trouble?: Trouble;
+  /** Outputs that the engine held in clear until a refresh made them secret. */
+  secretSinceRefresh?: string[];
 }
 
 export function storedMeta(definition: AnyDefinition, request: Request): State["meta"] {
@@ -73,15 +75,33 @@ export function secretFields(state: State): string[] {
   return [...new Set(state.meta.secrets?.map((path) => String(path[0])))];
 }
 
-export function encodeState(call: Call, definition: AnyDefinition, state: State): Properties {
-  const { outputs, ...kept } = state;
+export function secretOutputs(definition: AnyDefinition, state: State): string[] {
   const secret = secretFields(state);
   const isDerived = (output: string) =>
     [output, ...(definition.derived?.[output] ?? [])].some((field) => secret.includes(field));
-  const hiddenOutputs = [
-    ...Object.keys(outputs).filter(isDerived),
-    ...(definition.secretOutputs?.(outputs) ?? []),
+  return [
+    ...Object.keys(state.outputs).filter(isDerived),
+    ...(definition.secretOutputs?.(state.outputs) ?? []),
   ];
+}
+
+function encodeOutputs(definition: AnyDefinition, state: State): Properties {
+  const hidden = secretOutputs(definition, state);
+  const isWhollySecret = (field: string) => state.meta.secrets?.some((path) => path.join() === field);
+  const shadowsPlainMap = (output: string) =>
+    state.secretSinceRefresh?.includes(output) || (isRecord(state.inputs[output]) && !isWhollySecret(output));
+  const encode = (output: string, value: unknown) => {
+    if (!hidden.includes(output)) return value;
+    return shadowsPlainMap(output) ? secretByEntry(value) : asSecret(value);
+  };
+  return Object.fromEntries(
+    Object.entries(state.outputs).map(([output, value]) => [output, encode(output, value)]),
+  );
+}
+
+export function encodeState(call: Call, definition: AnyDefinition, state: State): Properties {
+  const { outputs, ...kept } = state;
+  const secret = secretFields(state);
   const hiddenInputs = secret.flatMap((field): Path[] => [
     ["inputs", field],
     ...(state.attempts ?? []).map((_, index) => ["attempts", index, field]),
@@ -96,12 +116,7 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
     [...hiddenInputs, ...(secret.includes("name") ? [["name"]] : [])],
     asSecret,
   );
-  return toWire(
-    withSecretsAt(
-      { ...outputs, __id: state.id, __state },
-      hiddenOutputs.map((output) => [output]),
-    ),
-  );
+  return toWire({ ...encodeOutputs(definition, state), __id: state.id, __state });
 }
 
 export function decodeState(properties: Properties): State {

@@ -30,12 +30,13 @@ describe("the lifecycle under the real engine", () => {
   it("keeps secrets encrypted through a failing check, a failing update, drift and a refresh", async () => {
     const toy = (colour: string, more = "") =>
       program(
-        `exports.description = new Toy("a", { colour: ${colour}, password: "hush-password", ${more} }).description;`,
+        `exports.length = new Toy("a", { colour: ${colour}, password: "hush-password", ${more} }).finish.paint.length;`,
       );
     toy(`pulumi.secret("unheard-of-hush-hush")`);
     assert.match(await stack.failing("preview"), /colour: there is no \[secret\] paint/);
     toy(`pulumi.secret("hush-hush-red")`, `labels: { a: "plain", b: pulumi.secret("hush-hush-label") }`);
     await stack.up("--diff");
+    assert.deepEqual(await stack.outputs(), { length: 13 }, "the program reads inside a secret map");
     await stack.exported();
 
     shelf.put({ ...named("a")[0], labels: { moved: "hush-hush-label" } });

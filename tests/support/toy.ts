@@ -47,12 +47,13 @@ const schema = z.strictObject({
 });
 
 type Inputs = z.input<typeof schema>;
-type Outputs = { name: string; status: string; description: string };
+type Outputs = { name: string; status: string; description: string; finish: object };
 
 const outputsOf = (toy): Outputs => ({
   name: toy.name,
   status: toy.status,
   description: `a ${toy.colour} toy`,
+  finish: { paint: toy.colour ?? "none" },
 });
 
 const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
@@ -71,7 +72,7 @@ const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
   },
   defaults: { size: 1 },
   credentials: () => [["password"]],
-  derived: { description: ["colour"] },
+  derived: { description: ["colour"], finish: ["colour"] },
 
   connector: {
     async connect({ shelf = process.env.TOY_SHELF!, region = "north", password = process.env.TOY_PASSWORD }) {
@@ -155,7 +156,7 @@ export const toyProvider = defineProvider(definition);
 
 export class Toy extends PrivateCloudResource {
   constructor(name: string, args, opts?) {
-    super("Toy" as never, name, args, ["name", "status", "description"], opts);
+    super("Toy" as never, name, args, ["name", "status", "description", "finish"], opts);
   }
 
   static get(name: string, id, where = {}, opts?) {
