@@ -45,6 +45,10 @@ def _build(folder: Path) -> None:
         f"import sys; sys.pycache_prefix = {str(folder / 'bytecode')!r}\n"
     )
 
+    # Heat brings in Blazar's client, whose broken plugin would print an error on every `openstack` command.
+    for entry_points in libraries.glob("python_blazarclient-*.dist-info/entry_points.txt"):
+        entry_points.unlink()
+
     # A folder for PATH that does not shadow the machine's python3.
     (folder / "clients").mkdir()
     (folder / "clients" / "openstack").symlink_to(folder / "bin" / "openstack")

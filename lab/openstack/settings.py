@@ -17,6 +17,9 @@ _FOLDERS = {"glance": ["staging", "tasks"], "nova": ["instances"]}
 # With one host of each kind, a missed heartbeat on a busy machine must not take it out of service.
 _HEARTBEAT: dict[str, object] = {"report_interval": 600, "service_down_time": 10**9}
 
+# Checking its own replies costs a service time, and ends in no more than a line in its log.
+_UNCHECKED_REPLIES: dict[str, object] = {"response_validation": "ignore"}
+
 
 def database_url(name: str) -> str:
     """Relative, because Nova stores these in a database, which is copied from the cache to each lab."""
@@ -48,6 +51,7 @@ def _shared(daemon: Daemon, home: Path) -> Sections:
 def _keystone(_daemon: Daemon, home: Path) -> Sections:
     keys: dict[str, object] = {"key_repository": home / "keys"}
     return {
+        "api": _UNCHECKED_REPLIES,
         "fernet_tokens": keys,
         "fernet_receipts": keys,
         "credential": {"key_repository": home / "credential-keys"},
@@ -140,6 +144,7 @@ def _nova(_daemon: Daemon, _home: Path) -> Sections:
             "vif_plugging_timeout": 0,
             "periodic_enable": False,
         },
+        "api": _UNCHECKED_REPLIES,
         "api_database": _database("nova_api"),
         "vnc": {"enabled": False},
         "quota": {"instances": -1, "cores": -1, "ram": -1, "key_pairs": -1},

@@ -25,7 +25,7 @@ export interface BootstrapArgs {
   /** The passphrase of `privateKey`. */
   privateKeyPassword?: Input<string>;
   /** The account's password, for SSH and for `sudo` if it asks. */
-  password?: Input<string>;
+  password?: Input<string | undefined>;
   /**
    * The public key that the machine must show.
    * @default any key is accepted

@@ -84,7 +84,10 @@ def _barbican() -> WSGIApplication:
 def _neutron() -> WSGIApplication:
     _use_threads()
     from neutron.wsgi.api import application
+    from sqlalchemy.orm import configure_mappers
 
+    # Listing ports uses a relationship that exists only once this has happened, and may be the first query.
+    configure_mappers()
     return application
 
 
