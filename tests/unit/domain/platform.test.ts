@@ -1,0 +1,81 @@
+/** Hosts that the lab cannot be: with KVM, on ARM, and after an upgrade of QEMU. */
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { ALL_INPUTS } from "../../../provider/libvirt/domain/job";
+import { DEFAULTS } from "../../../provider/libvirt/domain/schema";
+import { editDomain, observeParts } from "../../../provider/libvirt/domain/xml/hardware";
+import { bareDomain, choosePlatform } from "../../../provider/libvirt/domain/xml/platform";
+import { attributeAt, find, parseXml } from "../../../provider/libvirt/xml";
+
+const hostWith = (arch: string, machines: string) =>
+  parseXml(`
+    <capabilities>
+      <host><cpu><arch>${arch}</arch></cpu></host>
+      <guest><os_type>hvm</os_type><arch name='${arch}'>${machines}<domain type='qemu'/><domain type='kvm'/></arch></guest>
+    </capabilities>`);
+
+const x86 = hostWith(
+  "x86_64",
+  "<machine canonical='pc-i440fx-9.2'>pc</machine><machine canonical='pc-q35-9.2'>q35</machine>",
+);
+const arm = hostWith(
+  "aarch64",
+  "<machine>integratorcp</machine><machine canonical='virt-9.2'>virt</machine>",
+);
+
+function edited(domain, capabilities, given) {
+  const request = { inputs: { ...DEFAULTS, ...given }, imported: false, capabilities, changed: ALL_INPUTS };
+  return editDomain(domain, undefined, { ...request, holdings: { disks: [], macs: [] }, earlierExtraXml: [] })
+    .domain;
+}
+
+const made = (capabilities, given = {}) =>
+  edited(bareDomain("vm", randomUUID(), choosePlatform(capabilities, given)), capabilities, given);
+
+describe("a VM's platform", () => {
+  it("is KVM with the host's own processor where the host offers it", () => {
+    const domain = made(x86);
+    assert.deepEqual(
+      [domain.attributes.type, attributeAt(domain, "cpu", "mode")],
+      ["kvm", "host-passthrough"],
+    );
+  });
+
+  it("gives up the host's processor when it changes to emulation", () => {
+    const domain = edited(made(x86), x86, { type: "qemu" });
+    assert.deepEqual([domain.attributes.type, attributeAt(domain, "cpu", "mode")], ["qemu", undefined]);
+  });
+
+  it("has IDE where a disk needs it", () => {
+    assert.equal(choosePlatform(x86, { disks: [{ bus: "ide" }] }).machine, "pc");
+  });
+
+  it("is virt with EFI and no PC devices on ARM", () => {
+    const domain = made(arm);
+    assert.deepEqual(
+      [attributeAt(domain, "os/type", "machine"), attributeAt(domain, "os", "firmware")],
+      ["virt", "efi"],
+    );
+    assert.deepEqual([find(domain, "features/apic"), find(domain, "devices/video")], [undefined, undefined]);
+  });
+
+  it("has not drifted when a newer QEMU moves the machine's alias on", () => {
+    const domain = bareDomain("vm", randomUUID(), { arch: "x86_64", type: "kvm", machine: "pc-q35-7.2" });
+    const seen = (machine) =>
+      observeParts(domain, undefined, { inputs: { machine }, imported: false, capabilities: x86 }).machine;
+    assert.deepEqual(["q35", "pc", "pc-q35-9.2"].map(seen), ["q35", "pc-q35-7.2", "pc-q35-7.2"]);
+  });
+
+  it("has not drifted when a newer libvirt writes down the firmware that it picked", () => {
+    const domain = parseXml(`
+      <domain type='kvm'>
+        <os firmware='efi'>
+          <type arch='x86_64' machine='pc-q35-9.2'>hvm</type>
+          <firmware><feature enabled='no' name='enrolled-keys'/><feature enabled='no' name='secure-boot'/></firmware>
+          <loader readonly='yes' type='pflash'>/usr/share/OVMF/OVMF_CODE_4M.fd</loader>
+          <nvram template='/usr/share/OVMF/OVMF_VARS_4M.fd'>/var/lib/libvirt/qemu/nvram/vm_VARS.fd</nvram>
+        </os>
+      </domain>`);
+    assert.deepEqual(find(edited(domain, x86, { firmware: "efi" }), "os"), find(domain, "os"));
+  });
+});
