@@ -2,12 +2,13 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Existing, Verdicts } from "../../lifecycle/definition";
+import { UNKNOWN } from "../../lifecycle/paths";
 import { seedMethod } from "../../seed";
 import { isSamePool } from "../storage";
 import { cloneFor, formatFor, type NamedDisk, namedDisks, sameImage } from "./diskList";
-import { changedSeedInputs } from "./job";
+import { changedSeedInputs, detachWarning } from "./job";
 import type { Outputs } from "./outputs";
-import { type Input, type Inputs, SEED_INPUTS } from "./schema";
+import { type Disk, type Input, type Inputs, SEED_INPUTS } from "./schema";
 import type { DiskRecord } from "./xml/ledger";
 
 type Known = Existing<Inputs, Outputs>;
@@ -39,29 +40,28 @@ function attachedForm(inputs: Inputs) {
   );
 }
 
-/** Whether an unknown lies where a disk that exists may turn out to be a different one. */
-function mayReplace({ inputs }: Known, [input, index, key]: readonly (string | number)[]): boolean {
-  const own = namedDisks(inputs).filter(({ volume }) => volume === undefined);
-  if (input === "pool") return own.some(({ poolField }) => poolField[0] === "pool");
-  if (input !== "disks" || !own.some((disk) => index === undefined || disk.index === index)) return false;
-  return key === undefined || ["image", "checksum", "format", "pool"].includes(String(key));
+/** The program's disks with their unknowns in place. An unknown differs from every value, as it may. */
+function statedDisks(inputs: Inputs, { given }: Verdicts<Inputs>): NamedDisk[] {
+  const entries = (given.disks === UNKNOWN ? [UNKNOWN] : (given.disks ?? [])) as (Disk | string)[];
+  const disks = entries.map((disk) => (typeof disk === "string" ? { image: UNKNOWN, pool: UNKNOWN } : disk));
+  return namedDisks({ disks, pool: given.pool === UNKNOWN ? UNKNOWN : inputs.pool });
 }
 
 function compareDisks(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>): void {
-  const records = known.outputs.__holdings?.disks ?? [];
-  const [before, after] = [namedDisks(known.inputs), namedDisks(inputs)];
   if (known.outputs.__building || (known.imported && inputs.disks === undefined)) return;
   const sameForm = isDeepStrictEqual(attachedForm(known.inputs), attachedForm(inputs));
   if (verdicts.effectOf("disks") && sameForm) verdicts.set("disks", "state");
   if (verdicts.effectOf("pool") && !sameForm) verdicts.set("disks", "update");
-  for (const path of verdicts.unknown) if (mayReplace(known, path)) verdicts.set(path[0] as Input, "replace");
 
-  for (const disk of after.filter(({ volume }) => volume === undefined)) {
-    const old = before.find(({ name, volume }) => name === disk.name && volume === undefined);
-    const record = records.find(({ name }) => name === disk.name);
-    const input = old && replacingInput(old, disk, record);
+  const after = statedDisks(inputs, verdicts).filter(({ volume }) => volume === undefined);
+  const hidesAName = verdicts.unknown.some(([input, , key = "name"]) => input === "disks" && key === "name");
+  for (const old of namedDisks(known.inputs).filter(({ volume }) => volume === undefined)) {
+    const disk = after.find(({ name }) => name === old.name);
+    const record = known.outputs.__holdings?.disks.find(({ name }) => name === old.name);
+    const input = disk ? replacingInput(old, disk, record) : hidesAName && "disks";
     if (input) verdicts.set(input, "replace");
-    else if (old?.image !== undefined && record?.origin === "made" && cloneFor(old) !== cloneFor(disk)) {
+    else if (!disk && record && verdicts.unknown.length > 0) verdicts.warn(detachWarning(record));
+    else if (disk?.image !== undefined && record?.origin === "made" && cloneFor(old) !== cloneFor(disk)) {
       verdicts.warn(
         `disks[${disk.index}].clone only counts when a disk is made, so "${disk.name}" stays as it is.`,
       );
@@ -76,7 +76,10 @@ function compareSeed(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>): 
   const { onSeedChange } = inputs;
   if (known.outputs.__building || stated.length === 0) return;
 
-  if (changes.length + unknown.length === 0 || onSeedChange === "ignore") {
+  const mayDiffer = changes.length + unknown.length > 0;
+  if (mayDiffer && verdicts.given.onSeedChange === UNKNOWN) {
+    verdicts.set("onSeedChange", "replace");
+  } else if (!mayDiffer || onSeedChange === "ignore") {
     // `user` is also whom `connection` logs in as.
     for (const input of stated) if (input !== "user") verdicts.set(input, "state");
   } else if (onSeedChange === "replace") {

@@ -21,7 +21,7 @@ import { type Sight, Vm } from "./vm";
 import { type Attachment, defaultBus } from "./xml/disks";
 import { hasUnnamedNvram } from "./xml/firmware";
 import type { LivePlan, Request } from "./xml/hardware";
-import { holdingsOf, isRestartPending, type Ledger, ledgerOf } from "./xml/ledger";
+import { type DiskRecord, holdingsOf, isRestartPending, type Ledger, ledgerOf } from "./xml/ledger";
 import { allMacs } from "./xml/nics";
 
 export const ALL_INPUTS: ReadonlySet<Input> = new Set(Object.keys(schema.shape) as Input[]);
@@ -100,14 +100,15 @@ export async function refuseShared({ vm, inputs, sight, ledger, disks = [] }: Jo
   );
 }
 
+export function detachWarning({ name, path }: DiskRecord): string {
+  return `The disk "${name}" is no longer listed, and is detached. Its volume ${path} is kept, and is yours to delete.`;
+}
+
 function diskWarnings(ledger: Ledger, disks: PlannedDisk[]): string[] {
   const leaving = ledger.disks.filter(
     ({ path }) => !disks.some(({ attachment }) => attachment.path === path),
   );
-  return [
-    ...disks.flatMap(({ warning }) => warning ?? []),
-    ...leaving.map(({ path }) => `A disk is detached. Its volume ${path} is kept, and is yours to delete.`),
-  ];
+  return [...disks.flatMap(({ warning }) => warning ?? []), ...leaving.map(detachWarning)];
 }
 
 /** An update that failed after its definition has left a disk of which state's inputs know nothing. */

@@ -205,11 +205,25 @@ describe("a VM's disks", () => {
       assert.deepEqual({ replaces, deleteFirst }, { replaces: ["disks"], deleteFirst: true });
       for (const path of vm.outputs.diskPaths) assert.ok(warnings.includes(path));
       assert.equal((await vm.preview(withDisks(system, { ...data, format: "raw" }))).step, "replace");
-      assert.equal((await vm.preview(withDisks({ ...system, image: unknown() }, data))).step, "replace");
+      assert.equal(
+        (await vm.preview(withDisks({ ...system, image: unknown(), checksum: unknown() }, data))).step,
+        "replace",
+      );
       assert.equal(
         (await vm.preview(withDisks(system, { ...data, sizeGiB: unknown() }, { volume: unknown() }))).step,
         "update",
       );
+    });
+
+    it("show a replacement or a detachment in a preview that does not know another disk's volume yet", async () => {
+      const late = { volume: unknown() };
+      const changed = { ...system, checksum: digestOf(rawImage()) };
+      assert.equal((await vm.preview(withDisks(late, changed, data))).step, "replace");
+      assert.equal((await vm.preview(withDisks(system, unknown()))).step, "replace");
+      assert.equal((await vm.preview(withDisks(system, data, unknown()))).step, "update");
+      const { step, warnings } = await vm.preview(withDisks(late, { ...system, image: unknown() }));
+      assert.equal(step, "update");
+      assert.ok(warnings.includes(`${vm.outputs.diskPaths[1]} is kept`));
     });
 
     it("are not destroyed for an image that cannot be had", async () => {

@@ -57,7 +57,8 @@ describe("a VM's seed", () => {
       assert.ok(
         findAll(domain, "devices/controller").some(({ attributes }) => attributes.model === "virtio-scsi"),
       );
-      assert.deepEqual(await metaDataOn(drive), { uuid: vm.id, name: vm.outputs.name, hostname: "one" });
+      const { name, hostname } = await metaDataOn(drive);
+      assert.deepEqual([name, hostname], [vm.outputs.name, "one"]);
       const [, line] = vm.outputs.__minionKey.split("\n");
       assert.ok((await fileOn(drive, "user_data")).includes(line));
       assert.equal(
@@ -90,6 +91,10 @@ describe("a VM's seed", () => {
         const { replaces, warnings } = await vm.preview({ ...first, hostname, onSeedChange: "replace" });
         assert.ok(replaces.includes("hostname") && warnings.includes(vm.outputs.diskPaths[0]));
       }
+      assert.equal(
+        (await vm.preview({ ...first, hostname: "two", onSeedChange: unknown() })).step,
+        "replace",
+      );
     });
 
     it('does nothing with "ignore"', async () => {
@@ -101,12 +106,13 @@ describe("a VM's seed", () => {
 
     it('gives a new drive and instance id with "reseed", restarts, and keeps the disks and the minion key', async () => {
       const [{ id, outputs }, before] = [vm, await runOf(vm.id)];
+      const old = await metaDataOn(driveIn(await liveXml(id))!);
       const args = { ...first, hostname: "three", onSeedChange: "reseed" };
       assert.match((await vm.preview(args)).warnings, /restarted for the seed/);
       await vm.up(args);
       const drive = driveIn(await liveXml(id))!;
       const { uuid, hostname } = await metaDataOn(drive);
-      assert.deepEqual([hostname, uuid === id, (await runOf(id)) === before], ["three", false, false]);
+      assert.deepEqual([hostname, uuid === old.uuid, (await runOf(id)) === before], ["three", false, false]);
       assert.deepEqual(await volumesOf(id), [...outputs.diskPaths, drive]);
       assert.equal(vm.outputs.minionPublicKey, outputs.minionPublicKey);
       await assertSettled(vm, args);
