@@ -38,7 +38,9 @@ export async function fillImage(context: CreateContext<Session, Outputs>, inputs
     survey(inputs, context),
     method === "auto" ? draft.glance.importMethods() : [],
   ]);
-  if (isFetchedByGlance(method) || suitsWebDownload(inputs, glimpse, digest, offered)) {
+  const mayHandOver =
+    !context.isSecret(inputs.location) && suitsWebDownload(inputs, glimpse, digest, offered);
+  if (isFetchedByGlance(method) || mayHandOver) {
     const formats = settleFormats(inputs, glimpse.format);
     context.record({ importMethod: method === "task" ? method : "web-download", __sentFormat: formats.disk });
     try {

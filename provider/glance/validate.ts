@@ -41,6 +41,12 @@ export async function survey(
   operation: Operation,
 ): Promise<{ glimpse: Glimpse; digest?: Digest }> {
   checkMethod(inputs);
+  if (isFetchedByGlance(inputs.method) && operation.isSecret(inputs.location)) {
+    operation.warn(
+      `location is secret, and with method "${inputs.method}" Glance keeps it in a task that others in the ` +
+        "project can read. Leave method out to send the data through this machine instead.",
+    );
+  }
   hideCredentials(inputs, operation);
   const expected = blaming("checksum", expectedDigest(inputs, operation));
   // A source that is missing is the better explanation when both fail.

@@ -69,6 +69,7 @@ const unobserved: Operation = {
   progress: () => undefined,
   warn: () => undefined,
   hide: () => undefined,
+  isSecret: () => false,
 };
 
 /** The SHA-256 of a local file as it is, compressed or not. */

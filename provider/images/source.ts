@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type { Operation } from "../lifecycle/operation";
 import { childrenOf, type Path, UNKNOWN } from "../lifecycle/paths";
+import { decoded } from "../lifecycle/secrets";
 import { parseDigest } from "./checksum";
 
 export interface Source {
@@ -53,14 +54,6 @@ export function hideCredentials({ location, checksum = "" }: Source, operation: 
     const password = userInfo?.slice(userInfo.indexOf(":") + 1);
     const values = QUERY.exec(url)?.[1]?.split(/[&=]/) ?? [];
     operation.hide([password, password && decoded(password), values.filter((value) => value.length >= 12)]);
-  }
-}
-
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
   }
 }
 

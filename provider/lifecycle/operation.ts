@@ -13,6 +13,8 @@ export interface Operation {
   warn(message: string): void;
   /** Keeps a secret that is not an input, such as a fetched credential, out of messages and errors. */
   hide(secret: unknown): void;
+  /** Whether this text is a secret input, which must not go where a service would show it to others. */
+  isSecret(text: string): boolean;
 }
 
 export class DeadlineError extends Error {}
@@ -51,6 +53,7 @@ export class Call {
       progress: (message) => this.progress(message),
       warn: (message) => this.say("warning", message),
       hide: (secret) => this.hide(secret),
+      isSecret: (text) => this.redactor.has(text),
     };
   }
 

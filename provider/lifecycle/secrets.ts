@@ -45,6 +45,29 @@ function textsIn(value: unknown): string[] {
   return childrenOf(value).flatMap(([, child]) => textsIn(child));
 }
 
+/** Shorter parts, such as the path `/v3`, give nothing away and would blank other words. */
+const SHORTEST_PART = 8;
+
+/** Undoes a URL's escapes, if they are valid. */
+export function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** The pieces in which messages name the URLs in `value`: without the password or query, or by host or path. */
+export function urlPartsIn(value: unknown): string[] {
+  const urls = textsIn(value).filter((text) => /^https?:\/\/\S+$/i.test(text) && URL.canParse(text));
+  return urls.flatMap((text) => {
+    const { host, hostname, pathname, password, searchParams } = new URL(text);
+    const bare = text.replace(/\/\/[^/?#]*@/, "//").replace(/\?.*/, "");
+    const parts = [pathname, decoded(pathname), password, decoded(password), ...searchParams.values()];
+    return [bare, host, hostname, ...parts.filter((part) => part.length >= SHORTEST_PART)];
+  });
+}
+
 /** The ways in which a service or a parser may quote a value back. */
 function spellingsOf(text: string): string[] {
   const bytes = Buffer.from(text);
@@ -71,6 +94,10 @@ export class Redactor {
   hide(value: unknown): void {
     const texts = textsIn(value).filter((text) => text.trim() !== "");
     for (const spelling of texts.flatMap(spellingsOf)) this.hidden.add(spelling);
+  }
+
+  has(text: string): boolean {
+    return this.hidden.has(text);
   }
 
   redact(message: string): string {

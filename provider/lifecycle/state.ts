@@ -4,7 +4,7 @@ import { isSame, pick, secretPaths, withDefaults } from "./fields";
 import type { Meta, Properties, Request } from "./meta";
 import type { Call } from "./operation";
 import { isRecord, type Path, valueAt } from "./paths";
-import { asSecret, secretByEntry, withSecretsAt } from "./secrets";
+import { asSecret, secretByEntry, urlPartsIn, withSecretsAt } from "./secrets";
 
 /** Raise this only together with a migration in `decodeState`, and a fixture of the format before. */
 export const STATE_FORMAT = 1;
@@ -37,6 +37,10 @@ export function hideSecrets(call: Call, definition: AnyDefinition, source: Reque
   const versions = [source.inputs, ...(("attempts" in source && source.attempts) || [])];
   for (const path of secretPaths(definition, source)) {
     for (const inputs of versions) call.hide(valueAt(inputs, path));
+  }
+  // A URL that is only a credential keeps its host and path in messages, since they say what went wrong.
+  for (const path of source.meta.secrets ?? []) {
+    for (const inputs of versions) call.hide(urlPartsIn(valueAt(inputs, path)));
   }
   if (!("outputs" in source)) return;
   for (const output of definition.secretOutputs?.(source.outputs) ?? []) call.hide(source.outputs[output]);
