@@ -39,6 +39,16 @@ export class PrivateHost {
     this.daemon = undefined;
   }
 
+  async restart() {
+    await this.kill();
+    await this.start();
+  }
+
+  /** A path by which this process can read what the daemon has at `path`. */
+  asDaemonSees(path: string) {
+    return `/proc/${this.daemon!.pid}/root${path}`;
+  }
+
   virsh(...words: string[]) {
     return virshAt(this.uri, ...words);
   }

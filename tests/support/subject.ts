@@ -44,6 +44,8 @@ export class Subject {
   /** Set it to false to have the CLI die while the provider lives on. */
   engineIsAlive = true;
   journalDir = scratchFolder();
+  /** Hears each message as it is said. */
+  onMessage?: (message: string) => void;
   /** Runs the calls that change something, in place of the provider. */
   intercept?: (verb: Verb, values: unknown[]) => Promise<unknown>;
 
@@ -198,6 +200,7 @@ export class Subject {
     const log = async (_urn, severity, message) => {
       if (!this.engineIsAlive) throw new Error("connection refused");
       this.messages.push({ severity, message });
+      this.onMessage?.(message);
     };
     try {
       return await engines.run({ log }, work);
