@@ -1,6 +1,6 @@
 /** Understands user data that is given as text, as far as cloud-init's own rules go. */
 
-import { YAMLException, load } from "js-yaml";
+import { DEFAULT_SCHEMA, Type, YAMLException, load } from "js-yaml";
 import { isRecord } from "../lifecycle/paths";
 
 const OTHER_HEADER = /^\s*(#!|#include|#part-handler|#cloud-boothook|#upstart-job|## template: jinja)/i;
@@ -24,12 +24,15 @@ export function kindOf(text: string): "cloud-config" | "mime" | "other" | "empty
   return /^(From |[\w-]+:)/.test(headers) && /^content-type:/im.test(headers) ? "mime" : "unrecognized";
 }
 
+/** PyYAML skips whatever is not base64 in a `!!binary`, such as the spaces of a folded line. */
+const SCHEMA = DEFAULT_SCHEMA.extend(new Type("tag:yaml.org,2002:binary", { kind: "scalar" }));
+
 /**
  * Not the `yaml` package, which refuses much that PyYAML accepts, such as a quoted command whose later lines
  * are not indented. With `json`, a later key replaces an earlier one, as in PyYAML.
  */
 function parse(text: string): unknown {
-  return load(withoutByteOrderMark(text), { json: true });
+  return load(withoutByteOrderMark(text), { json: true, schema: SCHEMA });
 }
 
 /** Why the text is not a YAML map, if it is not. */

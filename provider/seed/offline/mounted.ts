@@ -110,9 +110,11 @@ export function withMounted<T>(
       if (!(await becomesReady(mount, join(folder, "ready"), signal))) {
         throw new Error(`Its ${type} filesystem on ${name} would not mount: ${await mount.release()}`);
       }
-      return await use(
-        new MountedFilesystem(`/proc/${mount.pid}/root${await fs.realpath(folder)}/mount`, signal),
-      );
+      const top = `/proc/${mount.pid}/root${await fs.realpath(folder)}/mount`;
+      const result = await use(new MountedFilesystem(top, signal));
+      // Unmounting would not report a write that fails, on a full local disk say.
+      await run("sync", ["--file-system", top], signal);
+      return result;
     } finally {
       await mount.release();
       await fs.rm(folder, { recursive: true, force: true });

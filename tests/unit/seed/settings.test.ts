@@ -113,7 +113,7 @@ describe("the preview of a seed", () => {
       "",
       "#cloud-config",
       "#cloud-config\n---\n",
-      "\n#cloud-config\na: &x {b: 1}\na: {<<: *x}\nc: !!binary aGk=",
+      "\n#cloud-config\na: &x {b: 1}\na: {<<: *x}\nc: !!binary aG k=",
       "#cloud-config\nruncmd:\n- 'echo\nnot indented'\npackages: [\ngit\n]",
       "#!/bin/sh\n: [",
       "## template: jinja\n#cloud-config\n{% if a %}",
