@@ -1,6 +1,6 @@
 /** A stack in a project of its own, run by the real `pulumi` against the built package. */
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -11,15 +11,17 @@ export const CHECKOUT = resolve(__dirname, "../..");
 
 export class CliStack {
   readonly folder = scratchFolder();
-  readonly name = uniqueName("s");
+  name = uniqueName("s");
   /** Added to the environment of every command. */
   env: Record<string, string | undefined> = { PULUMI_BACKEND_URL: `file://${scratchFolder()}` };
   /** All that every command has printed. */
   transcript = "";
+  onStart?: (command: ChildProcess) => void;
 
   /** A JavaScript project, whose program is `files["index.js"]`. */
-  static async of(files: Record<string, string>) {
-    const stack = new CliStack();
+  static async of(files: Record<string, string>, { name = uniqueName("s"), env = {} } = {}) {
+    const stack = Object.assign(new CliStack(), { name });
+    Object.assign(stack.env, env);
     const project = "name: tests\nruntime: { name: nodejs, options: { typescript: false } }\n";
     stack.write({ "Pulumi.yaml": project, "package.json": "{}", ...files });
     return stack.init();
@@ -41,7 +43,9 @@ export class CliStack {
 
   start(...args: string[]) {
     const env = { ...process.env, ...this.env };
-    return spawn("pulumi", [...args, "--non-interactive", "--color=never"], { cwd: this.folder, env });
+    const child = spawn("pulumi", [...args, "--non-interactive", "--color=never"], { cwd: this.folder, env });
+    this.onStart?.(child);
+    return child;
   }
 
   async attempt(...args: string[]) {
