@@ -1,0 +1,84 @@
+/** Endless and oversized input, met in a process with a small heap. Each area's own tests have the finer cases. */
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { truncateSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { pipeline, Readable } from "node:stream";
+import { promisify } from "node:util";
+import { HEADER, writeTree } from "../support/heat-tree";
+import { localFile, rawImage, useImageServer } from "../support/images";
+import { scratchFolder } from "../support/scratch";
+
+const HEAP_MIB = 128;
+/** Buffers lie outside the heap, so the whole process is measured too. */
+const MOST_MIB = 512;
+
+function pour(into: NodeJS.WritableStream) {
+  const chunk = Buffer.alloc(2 ** 16, 0x7f);
+  const endless = new Readable({ read: () => endless.push(chunk) });
+  pipeline(endless, into, () => undefined);
+  return true;
+}
+
+/** The message that `expression` rejects with, given the module at `path` as `it`. */
+async function refusalOf(path: string, expression: string) {
+  const script = `
+    const it = require(${JSON.stringify(require.resolve(`../../${path}`))});
+    const operation = { signal: new AbortController().signal, progress() {}, warn() {}, hide() {} };
+    const alive = setInterval(() => {}, 1000);
+    (async () => ${expression})().catch((error) => error).then(({ message }) => {
+      console.log(JSON.stringify({ message, mib: process.resourceUsage().maxRSS / 1024 }));
+      process.exit();
+    });`;
+  const flags = [`--max-old-space-size=${HEAP_MIB}`, "--require=tsx/cjs", "-e", script];
+  const { message, mib } = JSON.parse((await promisify(execFile)(process.execPath, flags)).stdout);
+  assert.ok(mib < MOST_MIB, `it took ${mib} MiB`);
+  return message;
+}
+
+describe("within a memory cap", () => {
+  const server = useImageServer();
+  const endlessUrl = () => server.publish("", { intercept: (_request, response) => pour(response) }).url;
+
+  it("an endless reply from OpenStack is refused", async () => {
+    const call = `{ service: "Nova", method: "GET", url: new URL("${endlessUrl()}") }`;
+    const sending = `it.send(${call}, { tls: {}, timeoutSeconds: 120, maxRetries: 3 })`;
+    assert.match(await refusalOf("provider/openstack/http/send", sending), /Nova: GET .* is over 128 MiB/);
+  });
+
+  it("an endless checksum file is refused", async () => {
+    const source = JSON.stringify({ location: localFile(rawImage()), checksum: endlessUrl() });
+    const fetching = `it.withImage(${source}, operation, () => ({}))`;
+    assert.match(await refusalOf("provider/images", fetching), /The checksum file .* 16 MiB/);
+  });
+
+  it("an endless message from libvirt is refused", async () => {
+    const socket = join(scratchFolder(), "sock");
+    const daemon = createServer(pour).listen(socket);
+    await once(daemon, "listening");
+    const connecting = `it.Host.connect("qemu+unix:///system?socket=${socket}", operation)`;
+    const message = await refusalOf("provider/libvirt/host", connecting).finally(() => daemon.close());
+    assert.match(message, /2139062143 bytes/);
+  });
+
+  it("a template is refused for a huge file, too many files, or nesting without end", async () => {
+    const reading = (names: string[]) => `${HEADER}all: [${names.map((name) => `{get_file: ${name}}`)}]`;
+    const many = Array.from({ length: 2001 }, (_, index) => `f${index}`);
+    const chain = many
+      .slice(0, 40)
+      .map((name, index) => [`${name}.yaml`, `${HEADER}resources: {it: {type: f${index + 1}.yaml}}`]);
+    const folder = writeTree({
+      ...Object.fromEntries([...many.map((name) => [name, "x"]), ...chain]),
+      huge: "",
+      "huge.yaml": reading(["huge"]),
+      "many.yaml": reading(many),
+    });
+    truncateSync(join(folder, "huge"), 2 ** 32);
+    const templates = JSON.stringify(["huge", "many", "f0"].map((name) => join(folder, `${name}.yaml`)));
+    const collecting = `Promise.allSettled(${templates}.map(async (templateFile) => it.collect({ templateFile })))
+      .then((all) => ({ message: all.map(({ reason }) => reason?.message).join("\\n") }))`;
+    assert.match(await refusalOf("sdk/heat/collect", collecting), /4 MiB.*\n.*2000 files.*\n.*32 deep/);
+  });
+});
