@@ -36,7 +36,7 @@ function inputsOf(args: HeatStackSnapshotArgs) {
 export class HeatStackSnapshot extends PrivateCloudResource {
   /** The snapshot's name in Heat. */
   declare readonly name: pulumi.Output<string>;
-  /** Heat's status: `COMPLETE`, `IN_PROGRESS` or `FAILED`. */
+  /** `COMPLETE`, `IN_PROGRESS` or `FAILED`; or `ABANDONED`, if another action on the stack cut it short. */
   declare readonly status: pulumi.Output<string>;
   /** The id of its stack. */
   declare readonly stackId: pulumi.Output<string>;

@@ -31,7 +31,7 @@ export interface YamlOptions {
   /** Refuses a key that one map has twice. Otherwise the later one wins, as in PyYAML. */
   uniqueKeys?: boolean;
   /** Gives a scalar's value in place of `scalarValue`, for a dialect. Keys do not pass through it. */
-  scalar?(word: string, type: ScalarType): unknown;
+  scalar?: (word: string, type: ScalarType) => unknown;
   /** Makes a map in place of `Object.fromEntries`, which puts keys that are numbers first. */
   map?(entries: Map<string, unknown>): unknown;
 }
@@ -85,7 +85,7 @@ class Reader {
     const { document, lines } = parse(this.isJson ? text.replaceAll("\t", " ") : text);
     this.lines = lines;
     const [error] = document.errors;
-    if (error) throw this.errorAt(error.pos[0], syntaxProblem(error));
+    if (error) throw this.errorAt(error.pos[0], pastingProblem(text, error.pos) ?? syntaxProblem(error));
     this.root = document.contents;
     this.linkAliases(this.root, new Map(), 0);
   }
@@ -212,6 +212,15 @@ const TOO_DEEP = `values are nested more than ${MOST_DEPTH} deep, or an alias ho
 function keyOf(word: string, type: ScalarType): unknown {
   const value = scalarValue(word, type);
   return type === "float" && Number.isInteger(value) ? `${value}.0` : value;
+}
+
+/** What comes along with text from a web page or a chat. */
+function pastingProblem(text: string, [start]: [number, number]): string | undefined {
+  const [line = ""] = text.slice(text.lastIndexOf("\n", start - 1) + 1).split("\n", 1);
+  if (line.startsWith("```")) return "this is a Markdown fence. Remove it, and the one at the end.";
+  return line.includes("\u00A0")
+    ? "this line has a no-break space. Type a plain space in its place."
+    : undefined;
 }
 
 function syntaxProblem({ code, message }: Yaml.YAMLError): string {

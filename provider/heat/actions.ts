@@ -20,6 +20,9 @@ export class ActionFailure extends Error {}
 class Trail {
   readonly seen: Sighting[] = [];
   latestEvent?: string;
+  /** How often the action was asked for. Each time may start it again. */
+  sends = 0;
+  private restarts = 0;
   private looks = 0;
 
   constructor(
@@ -33,20 +36,22 @@ class Trail {
   }
 
   async look(): Promise<void> {
-    if (++this.looks % LOOKS_PER_STATUS === 0) {
-      const stack = await this.api.show();
-      // The events come next, so that one which ended the action is seen before a later action's status.
-      await this.readEvents();
-      this.seen.push(stack ? sightingOf(stack) : { status: "DELETE_COMPLETE", reason: "" });
-    } else await this.readEvents();
+    // Until the action has started, the stack's record still shows the end of the one before.
+    if (++this.looks % LOOKS_PER_STATUS !== 0 || !this.hasStarted) return this.readEvents();
+    const stack = await this.api.show();
+    // The events go first, so that the end of this action is seen before a later action's status.
+    await this.readEvents();
+    this.seen.push(stack ? sightingOf(stack) : { status: "DELETE_COMPLETE", reason: "" });
   }
 
   private async readEvents(): Promise<void> {
     for (const event of await this.api.eventsAfter(this.marker)) {
       this.marker = event.id;
       const status = event.resource_status;
-      if (event.physical_resource_id !== this.api.id) this.latestEvent = `${event.resource_name}: ${status}`;
-      else this.seen.push({ status, reason: event.resource_status_reason ?? "" });
+      if (event.physical_resource_id === this.api.id) {
+        const isForeign = status === "UPDATE_IN_PROGRESS" && this.hasStarted && ++this.restarts >= this.sends;
+        this.seen.push({ status, reason: event.resource_status_reason ?? "", isForeign });
+      } else this.latestEvent = `${event.resource_name}: ${status}`;
     }
   }
 }
@@ -72,7 +77,7 @@ export async function settled(api: StackApi, operation: Operation, withOutputs =
 async function follow(api: StackApi, action: Action, trail: Trail, operation: Operation, rollsBack: boolean) {
   let failedAt: number | undefined;
   const progress = () => {
-    if (trail.seen.at(-1)?.status === `${action}_FAILED`) failedAt ??= performance.now();
+    if (trail.seen.some(({ status }) => status === `${action}_FAILED`)) failedAt ??= performance.now();
     const awaitsRollback = rollsBack && performance.now() - (failedAt ?? Infinity) < GRACE_MS;
     return actionProgress(action, trail.seen, awaitsRollback);
   };
@@ -84,6 +89,8 @@ async function follow(api: StackApi, action: Action, trail: Trail, operation: Op
 
   const outcome = progress();
   if (outcome.state !== "failed") return;
+  // Heat writes the event first, and the caller is about to read the status.
+  if (!isBusy(trail.seen.at(-1)?.status ?? "")) await settle(api, operation).catch(() => undefined);
   const causes = innermostFailures(await api.resources().then(innerResources, () => []));
   const details = causes.length > 0 ? `\nFailed inside the stack:\n  ${listed(causes, "\n  ", 5)}` : "";
   throw new ActionFailure(outcome.reason + details);
@@ -120,6 +127,7 @@ export async function act(
     trail ??= new Trail(api, action, (await api.lastEvent())?.id);
     let failure: unknown = new Error(`Heat accepted the ${action.toLowerCase()}, but did not start it.`);
     try {
+      trail.sends++;
       if ((await send()) === false) return;
     } catch (error) {
       if (!(error instanceof UncertainError) && !hasStatus(error, 409)) throw error;

@@ -74,14 +74,16 @@ async function fetchPayload(caller: Session, id: string): Promise<string> {
 }
 
 /** A payload cannot change once it is stored, so one run fetches it once. */
-const payloads = new Map<string, string>();
+const payloads = new Map<string, Promise<string>>();
 
 async function storedCredential(caller: Session, reference: string, operation: Operation) {
   const id = reference.replace(SECRET_REFERENCE, "$1");
   const key = JSON.stringify([caller.place.key, caller.userId, id]);
-  const payload = payloads.get(key) ?? (await fetchPayload(caller, id));
+  // Another operation's fetch may have failed, or met that operation's deadline.
+  const fetch = () => fetchPayload(caller, id);
+  const payload = payloads.get(key)?.catch(fetch) ?? fetch();
   payloads.set(key, payload);
-  const credential = credentialIn(payload);
+  const credential = credentialIn(await payload);
   if (!credential) {
     const form = '{"auth_type": "v3password", "auth": {"auth_url": …}}';
     throw new InputError(SECRET_FIELD, `the secret's payload is not a credential. Store JSON like ${form}.`);

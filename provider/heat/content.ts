@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { childrenOf, isRecord } from "../lifecycle/paths";
 import type { Held, Json } from "./api";
-import type { Content, Parameters } from "./inputs";
+import type { Content, Digests, Parameters } from "./inputs";
 import {
   declarationsIn,
   givenValues,
@@ -82,7 +82,7 @@ class Inliner {
 }
 
 /** Digests of what Heat holds, which stay the same while nobody changes the stack. */
-export function digestsOf({ template, environment, files }: Held): { template: string; environment: string } {
+export function digestsOf({ template, environment, files }: Held): Digests {
   const inliner = new Inliner(files);
   const registry = inliner.registry(recordAt(environment, "resource_registry"));
   return {

@@ -54,18 +54,15 @@ export async function gatherEvidence(
   request: UpdateRequest,
 ): Promise<Evidence> {
   const changes = await api.previewUpdate(request);
-  const evidence = { stackName: api.name, changes, existing: [], idle: [] };
+  const evidence = { stackName: api.name, changes, existing: [], idle: changes };
   if (changes.replaced.length + changes.deleted.length === 0) return evidence;
   // If the stack as it is no longer validates, nothing can be ruled out.
-  const replacedAnyway = () => api.previewUpdate(KEEP_CONTENT).catch(() => changes);
-  const [resources, idle] = await Promise.all([
-    api.resources(),
-    changes.replaced.length > 0 ? replacedAnyway().then(({ replaced }) => replaced) : [],
-  ]);
+  const idling = api.previewUpdate(KEEP_CONTENT).catch(() => changes);
+  const [resources, idle] = await Promise.all([api.resources(), idling]);
   // After a failed update, some resources are at the version that Heat holds, and some at an older one.
   const status = existing.outputs.status ?? "";
   const isPartial = /^(UPDATE|ROLLBACK|RESTORE)/.test(status) && isFailure(status);
-  const compares = idle.length > 0 && !isPartial;
+  const compares = idle.replaced.length > 0 && !isPartial;
   const versions = compares
     ? await versionsOf(session, api, existing, request).catch(() => undefined)
     : undefined;

@@ -23,8 +23,8 @@ export interface Evidence {
   stackName: string;
   existing: Inner[];
   changes: ResourceChanges;
-  /** What Heat calls replaced by an update that changes nothing. */
-  idle: PreviewedResource[];
+  /** What Heat says of an update that changes nothing. */
+  idle: ResourceChanges;
   /** Absent where they cannot be had, or the resources may be at neither. */
   versions?: { before: Version; after: Version };
 }
@@ -129,7 +129,7 @@ export function forecast(evidence: Evidence): string[] {
       reason: "",
       stackName: previewed.stack_name,
     };
-  const idle = new Set(evidence.idle.map(find));
+  const idle = new Set(evidence.idle.replaced.map(find));
   const isDoubtful = (resource: Inner) => idle.has(resource) && !resource.status.endsWith("_FAILED");
   // Heat "replaces" a resource that it never got as far as making.
   const wasMade = ({ status }: Inner) => status !== "INIT_COMPLETE";
@@ -137,12 +137,17 @@ export function forecast(evidence: Evidence): string[] {
   const replaced = named.filter((resource) => !isDoubtful(resource));
   const suspects = suspicions(evidence, replaced, named.filter(isDoubtful));
 
+  const deleted = changes.deleted.map(find).filter(wasMade);
+  // A group whose size comes from an attribute is previewed with one member.
+  const uncounted = new Set(evidence.idle.deleted.map(find));
+
   const describe = (resource: Inner) =>
     `${keyOf(resource.path)} (${[resource.type, suspects.get(resource) ?? []].flat().join("; ")})`;
   const fates = {
     "will be replaced": replaced,
-    "will be deleted": changes.deleted.map(find).filter(wasMade),
+    "will be deleted": deleted.filter((resource) => !uncounted.has(resource)),
     "may be replaced": [...suspects.keys()],
+    "may be deleted, as Heat cannot tell": deleted.filter((resource) => uncounted.has(resource)),
   };
   return Object.entries(fates)
     .filter(([, resources]) => resources.length > 0)

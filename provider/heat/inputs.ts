@@ -33,11 +33,15 @@ export interface StackInputs extends Placement, Content {
   __secrets?: unknown[];
 }
 
-/** Digests of the stack as a restore left it. */
-export interface Restored {
-  snapshotId: string;
+export interface Digests {
   template: string;
   environment: string;
+}
+
+export interface Restored {
+  snapshotId: string;
+  /** Of the stack as the restore left it. */
+  digests?: Digests;
 }
 
 export interface StackOutputs {
@@ -46,6 +50,8 @@ export interface StackOutputs {
   outputs: Record<string, unknown>;
   __hasHidden: boolean;
   __restored?: Restored;
+  /** An update was sent and did not succeed, so Heat may hold values that state does not. */
+  __unfinished?: true;
 }
 
 const stackName = z

@@ -33,11 +33,20 @@ function explain(error: unknown, context: Context<Session>, certain = false): un
   context.warn(`${heatIn(context)} will refuse the stack unless this changes first: ${error.detail}`);
 }
 
+/** Checks no parameter's value. */
+async function validateTemplate(context: Context<Session>, inputs: StackInputs): Promise<void> {
+  await heatOf(context.session)
+    .post("/validate", contentOf(inputs), { repeatable: true })
+    .catch((error: unknown) => explain(error, context));
+}
+
 async function validateNew(context: Context<Session>, inputs: StackInputs, certain = false): Promise<void> {
   if (inputs.template === undefined) throw missingTemplate();
   try {
     await previewCreate(context.session, unusedName(), contentOf(inputs));
   } catch (error) {
+    // A policy may forbid previews, and Heat's can break on a template that it would create.
+    if (hasStatus(error, 403, 500)) return validateTemplate(context, inputs);
     explain(error, context, certain);
   }
 }
@@ -54,12 +63,10 @@ export async function validate(
   }
   if (CONTENT_FIELDS.some((field) => field !== "parameters" && unknown.has(field))) return;
   if (!olds && !unknown.has("parameters")) return validateNew(context, known);
-  if (known.template === undefined && (!olds || olds.template !== undefined)) throw missingTemplate();
+  if (!olds && known.template === undefined) throw missingTemplate();
   // With everything known, `review` asks about the update, which validates it too.
   if (unknown.size === 0 || known.template === undefined) return;
-  await heatOf(context.session)
-    .post("/validate", contentOf(known), { repeatable: true })
-    .catch((error: unknown) => explain(error, context));
+  await validateTemplate(context, known);
 }
 
 async function plannedRequest(api: StackApi, change: StackReview) {

@@ -1,4 +1,5 @@
 /** Reports a stack as Heat has it. */
+import { isDeepStrictEqual } from "node:util";
 import type { Context, Observation } from "../lifecycle/definition";
 import type { Operation } from "../lifecycle/operation";
 import type { Session } from "../openstack";
@@ -38,8 +39,8 @@ export async function read(
   const api = await apiOf(context.session, existing);
   const stack = await api?.show(true);
   if (!api || !stack) return undefined;
-  const restored = existing.outputs.__restored;
-  const outputs = { ...outputsOf(stack, inputs, context), __restored: restored };
+  const { __restored: restored, __unfinished } = existing.outputs;
+  const outputs = { ...outputsOf(stack, inputs, context), __restored: restored, __unfinished };
   let trouble = troubleOf(stack);
   const observed: Partial<StackInputs> = {
     name: stack.stack_name,
@@ -49,9 +50,11 @@ export async function read(
     suspended: stack.stack_status === "SUSPEND_COMPLETE",
   };
 
-  if (restored && restored.snapshotId === inputs.restoreSnapshotId) {
-    const now = digestsOf(await api.held(true));
-    if (now.template !== restored.template || now.environment !== restored.environment) {
+  // The next `up` sends everything again. Until then, a secret in it could be read into a plain input.
+  if (__unfinished) return { outputs, observed, trouble };
+
+  if (restored?.digests && restored.snapshotId === inputs.restoreSnapshotId) {
+    if (!isDeepStrictEqual(digestsOf(await api.held(true)), restored.digests)) {
       trouble ??= { reason: "it was changed after its snapshot was restored", repair: "update" };
     }
   } else if (inputs.restoreSnapshotId === undefined && CONTENT_FIELDS.some((field) => field in inputs)) {

@@ -23,6 +23,8 @@ export const isFailure = (status: string): boolean =>
 export interface Sighting {
   status: string;
   reason: string;
+  /** It starts someone else's update, which supersedes ours. */
+  isForeign?: boolean;
 }
 
 export function sightingOf(stack: StackSummary): Sighting {
@@ -47,7 +49,8 @@ export function troubleOf(stack: StackSummary): Trouble | undefined {
 export function actionProgress(action: Action, seen: Sighting[], awaitsRollback: boolean): Progress {
   const running = `${action}_IN_PROGRESS`;
   const start = seen.findIndex(({ status }) => status === running);
-  const [first, ...later] = start < 0 ? [] : seen.slice(start).filter(({ status }) => status !== running);
+  const since = start < 0 ? [] : seen.slice(start);
+  const [first, ...later] = since.filter(({ status, isForeign }) => status !== running || isForeign);
   if (!first) return pending(running);
   if (first.status === `${action}_COMPLETE`) return done();
   if (first.status !== `${action}_FAILED` && parseStatus(first.status).action !== "ROLLBACK") {

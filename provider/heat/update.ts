@@ -34,13 +34,15 @@ export async function snapshotContent(api: StackApi, id: string): Promise<Held> 
 
 /** What undoes a change made since a restore, if there was one. */
 export async function backToSnapshot(api: StackApi, restored: Restored): Promise<UpdateRequest | undefined> {
+  const { digests } = restored;
+  if (!digests) return undefined;
   const held = await api.held(true);
   const now = digestsOf(held);
-  if (now.template === restored.template && now.environment === restored.environment) return undefined;
+  if (now.template === digests.template && now.environment === digests.environment) return undefined;
   const snapshot = await snapshotContent(api, restored.snapshotId);
   // A restore rewrites the template, to make each volume from its backup. The snapshot's would replace them.
   return heldRequest(
-    now.template === restored.template ? { ...held, environment: snapshot.environment } : snapshot,
+    now.template === digests.template ? { ...held, environment: snapshot.environment } : snapshot,
   );
 }
 
@@ -64,56 +66,66 @@ export async function finish(api: StackApi, suspended: boolean, operation: Opera
   return settled(api, operation, true);
 }
 
-export async function update(
-  context: Context<Session> & { record(outputs: Partial<StackOutputs>): void },
-  change: Update<StackInputs, StackOutputs>,
-): Promise<StackOutputs> {
-  const { existing, inputs, attempts } = change;
-  const api = await apiOf(context.session, existing);
-  if (!api) throw vanished();
+type UpdateContext = Context<Session> & { record(outputs: Partial<StackOutputs>): void };
+
+async function noteRestored(context: UpdateContext, api: StackApi, snapshotId: string): Promise<Restored> {
+  const restored = { snapshotId, digests: digestsOf(await api.held(true)) };
+  context.record({ __restored: restored });
+  return restored;
+}
+
+async function restore(context: UpdateContext, api: StackApi, snapshotId: string, rollsBack: boolean) {
+  await act(api, "RESTORE", () => api.restore(snapshotId), context, rollsBack);
+  // At once: whatever fails from here on, a second restore would undo the work done since this one.
+  context.record({ __restored: { snapshotId } });
+  await settled(api, context);
+  return noteRestored(context, api, snapshotId);
+}
+
+async function apply(context: UpdateContext, api: StackApi, change: Update<StackInputs, StackOutputs>) {
+  const { existing, inputs } = change;
   const stack = await settled(api, context);
   const status = stack.stack_status;
   const suspended = inputs.suspended ?? status === "SUSPEND_COMPLETE";
-  const earlier = [existing.inputs, ...attempts];
+  const earlier = [existing.inputs, ...change.attempts];
   const settings = settingsOf(inputs, tagsAfter(stack.tags ?? [], earlier, inputs));
+  const followsProgram = inputs.restoreSnapshotId === undefined;
   const snapshotId = snapshotToRestore(change);
-  let restored = inputs.restoreSnapshotId === undefined ? undefined : existing.outputs.__restored;
+  let restored = followsProgram ? undefined : existing.outputs.__restored;
 
   const repair = restored && snapshotId === undefined ? await backToSnapshot(api, restored) : undefined;
-  const { method, body } =
-    inputs.restoreSnapshotId === undefined
-      ? programRequest(inputs, earlier, existing.imported)
-      : (repair ?? KEEP_CONTENT);
-  let updates = changesStack(change) || needsUpdate(status) || repair !== undefined;
+  const { method, body } = followsProgram
+    ? programRequest(inputs, earlier, existing.imported)
+    : (repair ?? KEEP_CONTENT);
+  let updates =
+    changesStack(change) || needsUpdate(status) || Boolean(repair ?? existing.outputs.__unfinished);
 
-  async function noteRestored(id: string, stackApi: StackApi) {
-    restored = { snapshotId: id, ...digestsOf(await stackApi.held(true)) };
-    context.record({ __restored: restored });
+  if (/^(SUSPEND_|RESUME_FAILED)/.test(status) && (updates || !suspended)) {
+    updates = (await resume(api, status, context)) || updates;
   }
+  if (snapshotId !== undefined) restored = await restore(context, api, snapshotId, !stack.disable_rollback);
+  // A restore drops the stack's tags, so an update follows that too.
+  if (updates) {
+    context.record({ __restored: restored, __unfinished: true });
+    const send = () => api.update({ method, body: { ...body, ...settings } });
+    await act(api, "UPDATE", send, context, !(inputs.disableRollback ?? stack.disable_rollback));
+  }
+  const result = await finish(api, suspended, context);
+  if (restored && (repair || !restored.digests))
+    restored = await noteRestored(context, api, restored.snapshotId);
+  return { ...outputsOf(result, inputs, context), __restored: restored };
+}
 
+export async function update(
+  context: UpdateContext,
+  change: Update<StackInputs, StackOutputs>,
+): Promise<StackOutputs> {
+  const api = await apiOf(context.session, change.existing);
+  if (!api) throw vanished();
   try {
-    if (/^(SUSPEND_|RESUME_FAILED)/.test(status) && (updates || !suspended)) {
-      updates = (await resume(api, status, context)) || updates;
-    }
-    if (snapshotId !== undefined) {
-      await act(api, "RESTORE", () => api.restore(snapshotId), context, !stack.disable_rollback);
-      // At once: whatever fails from here on, a second restore would undo the work done since this one.
-      context.record({ __restored: { snapshotId, template: "", environment: "" } });
-      await settled(api, context);
-      await noteRestored(snapshotId, api);
-    }
-    // A restore drops the stack's tags, so an update follows it too.
-    if (updates) {
-      if (!restored) context.record({ __restored: undefined });
-      const send = () => api.update({ method, body: { ...body, ...settings } });
-      await act(api, "UPDATE", send, context, !(inputs.disableRollback ?? stack.disable_rollback));
-    }
-    const result = await finish(api, suspended, context);
-    if (restored && repair) await noteRestored(restored.snapshotId, api);
-    return { ...outputsOf(result, inputs, context), __restored: restored };
+    return await apply(context, api, change);
   } catch (error) {
-    const left =
-      error instanceof ActionFailure ? await settled(api, context).catch(() => undefined) : undefined;
+    const left = error instanceof ActionFailure ? await api.show().catch(() => undefined) : undefined;
     if (left) context.record({ status: left.stack_status });
     throw error;
   }

@@ -9,7 +9,7 @@ import { cloudCredentials, hasStatus, type Session } from "../../openstack";
 import { settle, settled } from "../actions";
 import { findStack, listStacks, type Snapshot, StackApi } from "../api";
 import { comparePlacement, connector, type Placement, placementFields, placementShape } from "../connector";
-import { creationProgress, deletionProgress, obstacleIn, snapshotTrouble } from "./status";
+import { ABANDONED, creationProgress, deletionProgress, obstacleIn, snapshotTrouble } from "./status";
 
 interface Inputs extends Placement {
   name?: string;
@@ -70,7 +70,7 @@ async function take(context: CreateContext<Session, Outputs>, api: StackApi): Pr
     if (obstacle) throw new InputError("stack", obstacle);
     // A snapshot takes no label. Ours is the one with its name that was not there before.
     const namesakes = (await api.snapshots()).filter(({ name }) => name === context.name);
-    if (context.notes.stack !== `${api.name}/${api.id}`) {
+    if (context.notes.stack !== `${api.name}/${api.id}` || context.notes.name !== context.name) {
       await context.note("before", namesakes.map(({ id }) => id).join(" "));
       await context.note("name", context.name);
       await context.note("stack", `${api.name}/${api.id}`);
@@ -83,8 +83,16 @@ async function take(context: CreateContext<Session, Outputs>, api: StackApi): Pr
   }
 }
 
+async function inspect(api: StackApi, id: string): Promise<Snapshot | undefined> {
+  const isBeingTaken = (one?: Snapshot) => one?.status === "IN_PROGRESS" && one.action === "CREATE";
+  const snapshot = await api.snapshot(id);
+  if (!isBeingTaken(snapshot) || (await api.show())?.stack_status.startsWith("SNAPSHOT")) return snapshot;
+  const again = await api.snapshot(id);
+  return again && isBeingTaken(again) ? { ...again, ...ABANDONED } : again;
+}
+
 async function whenTaken(context: Context<Session>, api: StackApi, id: string): Promise<Outputs> {
-  const snapshot = await waitFor(() => api.snapshot(id), creationProgress, context);
+  const snapshot = await waitFor(() => inspect(api, id), creationProgress, context);
   if (!snapshot) throw new Error("The snapshot was deleted while it was being taken.");
   return outputsOf(api, snapshot);
 }
@@ -138,7 +146,7 @@ const definition: Definition<Inputs, Outputs, Session> = {
 
   async read({ session }, existing) {
     const api = await apiOf(session, existing);
-    const snapshot = await api?.snapshot(existing.id);
+    const snapshot = api && (await inspect(api, existing.id));
     if (!api || !snapshot) return undefined;
     const observed = { name: snapshot.name ?? undefined };
     return { outputs: outputsOf(api, snapshot), observed, trouble: snapshotTrouble(snapshot) };
@@ -157,8 +165,12 @@ const definition: Definition<Inputs, Outputs, Session> = {
     await inTurn(api, async () => {
       // Heat deletes no snapshot that is being taken, and a restore that is running may be using this one.
       if (!(await settle(api, context))) return;
-      const look = () => api.snapshot(existing.id);
-      if (!(await waitFor(look, deletionProgress("before"), context))) return;
+      const look = () => inspect(api, existing.id);
+      const snapshot = await waitFor(look, deletionProgress("before"), context);
+      if (!snapshot) return;
+      if (snapshot.status === ABANDONED.status) {
+        return context.warn(`The snapshot ${snapshot.id} stays in Heat: ${ABANDONED.status_reason}`);
+      }
       await api.deleteSnapshot(existing.id);
       await waitFor(look, deletionProgress("after"), context);
     });

@@ -14,12 +14,18 @@ export function obstacleIn(stackStatus: string): string | undefined {
   return `the stack is ${stackStatus}, which a snapshot would hide. Mend it first.`;
 }
 
+/** Not one of Heat's statuses: it leaves such a snapshot IN_PROGRESS for good, and will not delete it. */
+export const ABANDONED = {
+  status: "ABANDONED",
+  status_reason: "another action on the stack cut it short, and Heat deletes it only with the stack.",
+};
+
 const reasonOf = ({ status, status_reason: reason }: Snapshot) => `The snapshot is ${status}: ${reason}`;
 
 export function creationProgress(snapshot: Snapshot | undefined): Progress {
   if (!snapshot || snapshot.status === "COMPLETE") return done();
   if (snapshot.status === "IN_PROGRESS") return pending("taking the snapshot");
-  if (snapshot.status === "FAILED") return failed(reasonOf(snapshot));
+  if (["FAILED", ABANDONED.status].includes(snapshot.status)) return failed(reasonOf(snapshot));
   return failed(`Heat reports the status "${snapshot.status}", which this package does not know.`);
 }
 

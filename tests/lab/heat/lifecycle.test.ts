@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { Front } from "../../support/front";
-import { endpoint } from "../../support/openstack";
+import { endpoint, must, until } from "../../support/openstack";
+import { providerFor } from "../../support/providers";
 import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
 const word = { get_param: "word" };
@@ -40,8 +41,13 @@ describe("HeatRemoteStack's actions", () => {
     });
 
     it("waits for an update that is running, then for its own, and shows Heat's events", async () => {
-      await stack.call("PATCH", "", { parameters: { word: "theirs", seconds: 2 }, tags: "a b,ü,theirs" });
-      await subject.up(args({ word: "ours", seconds: 1 }, { tags: ["ü"] }));
+      subject.intercept = async (verb, values) => {
+        await stack.call("PATCH", "", { parameters: { word: "theirs", seconds: 2 }, tags: "a b,ü,theirs" });
+        return providerFor(values.at(-1))[verb](...values);
+      };
+      await subject
+        .up(args({ word: "ours", seconds: 1 }, { tags: ["ü"] }))
+        .finally(() => (subject.intercept = undefined));
       assert.equal(subject.outputs.outputs.word, "ours");
       assert.match(subject.said("progress"), /waiting for UPDATE_IN_PROGRESS[^]*it: UPDATE_IN_PROGRESS/);
       const { events } = await stack.call("GET", "/events?sort_dir=asc&resource_type=OS::Heat::Stack");
@@ -53,6 +59,15 @@ describe("HeatRemoteStack's actions", () => {
 
     it("removes its own tag and keeps someone else's", async () => {
       assert.deepEqual((await stack.show()).tags.sort(), ["theirs", "ü"]);
+    });
+
+    it("does not take the end of an update that overtook its own for success", async () => {
+      const overtake = async () => {
+        await until("the update has started", async () => (await stack.status()) === "UPDATE_IN_PROGRESS");
+        await stack.patch({ parameters: { word: "theirs", seconds: 0 } });
+      };
+      const ours = subject.up(args({ word: "overtaken", seconds: 3 }));
+      await Promise.all([assert.rejects(ours, /Another action overtook this update/), overtake()]);
     });
 
     it("does not take a rollback for success", async () => {
@@ -152,11 +167,12 @@ describe("HeatRemoteStack's actions", () => {
     assert.equal(await new LabStack(subject.id).status(), "ROLLBACK_COMPLETE");
   });
 
-  it("keeps a stack that outlasts the deadline in state, and can delete it while it is stuck", async () => {
+  it("deletes a stack that is stuck, without waiting for it", async () => {
     const subject = newStack();
     const template = hot({ resources: { slow: testResource({ action_wait_secs: { create: -1 } }) } });
-    await assert.rejects(subject.up({ template }, { customTimeouts: { create: "5s" } }), /Gave up after 5 s/);
-    const stack = new LabStack(subject.id);
+    const made = await must("orchestration", "POST", "/stacks", { stack_name: subject.name, template });
+    const stack = new LabStack(made.stack.id);
+    await subject.up({}, { import: stack.id });
     assert.equal(await stack.status(), "CREATE_IN_PROGRESS");
     await subject.destroy();
     assert.equal(await stack.summary(), undefined);

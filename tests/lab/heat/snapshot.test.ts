@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { HeatRemoteStack } from "../../../sdk/heat-remote-stack";
 import { HeatStackSnapshot } from "../../../sdk/heat-stack-snapshot";
 import { keepsTheContract } from "../../support/contract";
+import { until } from "../../support/openstack";
 import { registrationsOf } from "../../support/program";
 import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
@@ -119,6 +120,27 @@ describe("HeatStackSnapshot", () => {
   it("is dropped from state when its stack has gone", async () => {
     await subject.destroy();
     assert.equal(await snapshot.refresh(), "gone");
+  });
+
+  it("fails, and can be let go, when an update cuts it short", async () => {
+    // Heat works through a chain one resource at a time, which leaves time to cut in.
+    const link = (n: number) => [`r${n}`, { type: "OS::Heat::None", depends_on: n > 0 ? [`r${n - 1}`] : [] }];
+    const busy = await LabStack.make({
+      template: hot({ resources: Object.fromEntries([0, 1, 2, 3, 4, 5].map(link)) }),
+    });
+    try {
+      const cut = newSubject(HeatStackSnapshot);
+      const cutIn = async () => {
+        await until("the snapshot has started", async () => (await busy.status()) === "SNAPSHOT_IN_PROGRESS");
+        await busy.patch({});
+      };
+      await Promise.all([assert.rejects(cut.up({ stack: busy.id }), /cut it short/), cutIn()]);
+      assert.equal((await cut.preview({ stack: busy.id })).step, "replace");
+      await cut.destroy();
+      assert.match(cut.warnings, /stays in Heat/);
+    } finally {
+      await busy.remove();
+    }
   });
 
   it("goes where the HeatRemoteStack that it is given goes", async () => {

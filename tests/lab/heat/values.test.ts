@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as pulumi from "@pulumi/pulumi";
 import { uniqueName } from "../../support/scratch";
 import { assertNoTrace, isSecret } from "../../support/wire";
-import { ECHO, hot, LabStack, subjects } from "./heat";
+import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
 const echoing = (parameters: object) =>
   hot({
@@ -117,6 +117,21 @@ describe("HeatRemoteStack's parameters and outputs", () => {
       files: { f: secret },
     });
     assert.equal(subject.outputs.outputs.it, marker);
+    assertNoTrace(marker, subject.transcript);
+  });
+
+  it("reads no secret of a failed update back into a plain input", async () => {
+    const marker = uniqueName("hush");
+    const subject = newStack();
+    await subject.up({ template: ECHO });
+    const template = { ...ECHO, resources: { it: testResource({ fail: true }) } };
+    await assert.rejects(
+      subject.up({ template, environment: { parameters: { word: pulumi.secret(marker) } } }),
+      /UPDATE_FAILED/,
+    );
+    await subject.refresh();
+    await subject.up({ template: ECHO });
+    assert.equal(await new LabStack(subject.id).output("word"), "default");
     assertNoTrace(marker, subject.transcript);
   });
 

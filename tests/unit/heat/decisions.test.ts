@@ -140,7 +140,7 @@ describe("the forecast for resources that Heat always calls replaced", () => {
       stackName: "app",
       existing: ["net", "config", "port", "group", "group/0", "group/0/server"].map((path) => inner(path)),
       changes: { replaced: [...idle, ...replaced.map((path) => previewed(path))], deleted: [] },
-      idle,
+      idle: { replaced: idle, deleted: [] },
       versions: change && { before: version(), after: version(change) },
     }).join("\n");
 
@@ -164,6 +164,12 @@ describe("the forecast for resources that Heat always calls replaced", () => {
       warnings({ attribute: "other" }),
       /may be replaced: group\/0\/server \(T; its references change\)\.$/,
     );
+  });
+
+  it("does not promise a deletion that Heat also foresees when nothing changes", () => {
+    const changes = { replaced: [], deleted: [previewed("group/1")] };
+    const [warning] = forecast({ stackName: "app", existing: [inner("group/1")], changes, idle: changes });
+    assert.match(warning, /may be deleted, as Heat cannot tell: group\/1/);
   });
 
   it("rules nothing out without the versions to compare", () => {

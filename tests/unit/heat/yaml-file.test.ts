@@ -73,6 +73,8 @@ describe("YAML files", () => {
     ["a: 1\nb: *hush", /line 2: this alias has no anchor/],
     ["a: 1\nb: !hush x", /line 2: this tag is not supported/],
     ["a: 1\nb: {{ hush }}", /line 2: .*Jinja/],
+    ["```yaml\na: hush\n```", /line 1: this is a Markdown fence/],
+    ["a:\u00A0hush\nb: 2", /line 1: .*no-break space/],
     ["a: 1\n---\nb: hush", /line 2: a second document/],
     ["a: &a [hush, *a]", /line 1: .*an alias holds itself/],
   ] as const) {
