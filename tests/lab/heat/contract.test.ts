@@ -3,16 +3,21 @@ import { HeatRemoteStack } from "../../../sdk/heat-remote-stack";
 import { keepsTheContract } from "../../support/contract";
 import { ECHO, hot, LabStack, listStacks, REGIONS, testResource } from "./heat";
 
+async function located(id: string) {
+  const home = new LabStack(id);
+  return (await home.summary()) ? home : new LabStack(id, { region: "RegionTwo" });
+}
+
 keepsTheContract(HeatRemoteStack, () => ({
   args: { template: ECHO },
   update: {
     args: { parameters: { word: "changed" }, tags: ["blue"] },
     async assertHeld(id) {
-      const stack = await new LabStack(id).show();
+      const stack = await (await located(id)).show();
       assert.equal(stack.parameters.word, "changed");
       assert.ok(stack.tags.includes("blue"));
     },
-    drift: (id) => new LabStack(id).patch({ parameters: { word: "drifted" } }),
+    drift: async (id) => (await located(id)).patch({ parameters: { word: "drifted" } }),
   },
   replacement: { context: { regionName: "RegionTwo" } },
   badInput: { args: { tags: ["a,b"] }, path: "tags[0]" },
@@ -28,6 +33,6 @@ keepsTheContract(HeatRemoteStack, () => ({
       const stacks = await Promise.all(REGIONS.map((region) => listStacks("", { region })));
       return stacks.flat().flatMap(({ id, stack_name }) => (stack_name.startsWith(prefix) ? [id] : []));
     },
-    remove: (id) => Promise.all(REGIONS.map((region) => new LabStack(id, { region }).remove())),
+    remove: async (id) => (await located(id)).remove(),
   },
 }));

@@ -1,0 +1,3 @@
+name: two-regions
+description: One Heat template in two regions, the second stack built on the first one's outputs
+runtime: nodejs
