@@ -21,7 +21,15 @@ import { type Sight, Vm } from "./vm";
 import { type Attachment, defaultBus } from "./xml/disks";
 import { hasUnnamedNvram } from "./xml/firmware";
 import type { LivePlan, Request } from "./xml/hardware";
-import { type DiskRecord, holdingsOf, isRestartPending, type Ledger, ledgerOf } from "./xml/ledger";
+import {
+  type DiskRecord,
+  holdingsOf,
+  isRestartPending,
+  type Ledger,
+  ledgerOf,
+  readLedger,
+  revisionOf,
+} from "./xml/ledger";
 import { allMacs } from "./xml/nics";
 
 export const ALL_INPUTS: ReadonlySet<Input> = new Set(Object.keys(schema.shape) as Input[]);
@@ -150,6 +158,8 @@ export async function planJob(vm: Vm, order: Order, findPool: PoolFinder): Promi
   const { imported } = existing;
   const sight = await vm.look();
   const ledger = ledgerOf(sight.defined, existing.outputs.__holdings, imported);
+  // Someone has erased the ledger, which is no reason for a restart.
+  if (!readLedger(sight.defined)) ledger.revision = revisionOf(sight.live);
   const mended: Input[] = order.mend ? ["autostart"] : [];
   const asked = ledger.building ? ALL_INPUTS : [...order.changed, ...mended];
   const changed = new Set([...asked].filter((input) => !imported || inputs[input] !== undefined));

@@ -176,6 +176,14 @@ describe("changing a VM", () => {
       await assertSettled(vm, args);
     });
 
+    it("carries on from state, with no restart, when someone has erased its metadata", async () => {
+      const [run, { diskPaths, macs }] = [await runOf(vm.id), vm.outputs];
+      await virsh("metadata", vm.id, "urn:pulumi-private-cloud:domain", "--remove", "--config");
+      await assertSettled(vm, args);
+      await change({ disks: [{ sizeGiB: 0.03 }, ...args.disks.slice(1)] });
+      assert.deepEqual([await runOf(vm.id), vm.outputs.diskPaths, vm.outputs.macs], [run, diskPaths, macs]);
+    });
+
     it("resumes it when someone has paused it, and starts it when someone has stopped it", async () => {
       for (const command of ["suspend", "destroy"]) {
         await virsh(command, vm.id);
@@ -194,7 +202,7 @@ describe("changing a VM", () => {
     it("stops it with running: false", async () => {
       assert.equal((await change({ running: false, memoryMiB: 80 })).warnings, "");
       assert.deepEqual([await virsh("domstate", vm.id), vm.outputs.state], ["shut off", "shutoff"]);
-      assert.equal((await imageInfo(vm.outputs.diskPaths[0]))["virtual-size"], 21 * 2 ** 20);
+      assert.equal((await imageInfo(vm.outputs.diskPaths[0]))["virtual-size"], 31 * 2 ** 20);
     });
   });
 
@@ -290,6 +298,27 @@ describe("changing a VM", () => {
       );
       assert.ok(disksIn(domain).some(({ path }) => path === "/srv/theirs.img"));
     });
+  });
+
+  it("makes nothing twice when Pulumi never recorded an update, and can take it back", async () => {
+    const vm = newVm();
+    const args = { ...STOPPED, disks: [{ sizeGiB: 0.01 }], nics: [{ network: "default" }] };
+    const more = { ...STOPPED, disks: [...args.disks, ...args.disks], nics: [...args.nics, ...args.nics] };
+    await vm.up(args);
+    const { state } = vm;
+    await vm.up(more);
+    const updated = await virsh("dumpxml", vm.id);
+    vm.state = state;
+    await vm.up(more);
+    assert.equal(await virsh("dumpxml", vm.id), updated);
+
+    const [, added] = vm.outputs.diskPaths;
+    vm.state = state;
+    assert.equal(await vm.refresh(), "changed");
+    await vm.up(args);
+    await virsh("vol-delete", added);
+    const domain = await definedXml(vm.id);
+    assert.deepEqual([disksIn(domain).length, nicsIn(domain).length], [1, 1]);
   });
 
   it("refuses a MAC that another VM has, and replaces delete-first to keep its own", async () => {

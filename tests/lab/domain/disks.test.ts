@@ -132,6 +132,14 @@ describe("a VM's disks", () => {
       assert.deepEqual([readdirSync(folder).length, (await volumesOf(vm.id)).length], [2, 1]);
       assert.equal((await vm.up({ ...args, pool })).step, "update");
       assert.deepEqual((await vm.preview({ ...args, pool: "default" })).replaces, ["pool"]);
+
+      // A stopped pool lists nothing, which must not be taken for a kept volume having gone.
+      const [kept] = vm.outputs.diskPaths;
+      await write(kept, 5);
+      await vm.up({ ...args, disks: [{ ...args.disks[1], name: "disk1" }] });
+      await virsh("pool-destroy", pool);
+      await vm.up(args);
+      await assertHolds(kept, 5);
       await vm.destroy();
       assert.deepEqual(readdirSync(folder), []);
     } finally {

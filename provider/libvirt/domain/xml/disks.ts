@@ -175,14 +175,14 @@ export function writeDisks(domain: XmlElement, disks: Attachment[], before: Disk
 
 /** Boots from `devices` in order, unless the XML has an order of its own. */
 export function writeBootOrder(domain: XmlElement, devices: XmlElement[], ownOrder: boolean): void {
-  for (const device of devices) dropNamed(device, "boot");
-  if (ownOrder || devices.length === 0) return;
-  dropNamed(find(domain, "os"), "boot");
-  const taken = allDevices(domain).map((device) => attributeAt(device, "boot", "order"));
+  if (ownOrder) return devices.forEach((device) => dropNamed(device, "boot"));
+  if (devices.length > 0) dropNamed(find(domain, "os"), "boot");
+  const others = allDevices(domain).filter((device) => !devices.includes(device));
+  const taken = others.map((device) => attributeAt(device, "boot", "order"));
   for (const device of devices) {
     const order = firstFree((index) => String(index + 1), taken);
     taken.push(order);
-    add(device, element("boot", { order }));
+    setAttributes(ensure(device, "boot"), { order });
   }
 }
 

@@ -63,7 +63,7 @@ export interface Piece {
 }
 
 const wrapped = (text: string) =>
-  `<extra xmlns:qemu="${QEMU_NAMESPACE}">${text.replace(/^\s*<\?xml.*?\?>/s, "")}</extra>`;
+  `<extra xmlns:qemu="${QEMU_NAMESPACE}">${text.replace(/^\s*<\?xml.*?\?>/s, "").replaceAll(/\r\n?/g, "\n")}</extra>`;
 
 function topLevel(text: string): XmlElement[] {
   return elementsIn(parseXml(wrapped(text))).flatMap((top) =>

@@ -105,6 +105,6 @@ export function observeParts(defined: XmlElement, live: XmlElement | undefined, 
     if (live && holdsLive(part, live, goal) === false) return part.describe(live, goal);
     return {};
   });
-  const declared = PARTS.flatMap((part) => part.inputs).map((input) => [input, goal.inputs[input]]);
-  return Object.assign(Object.fromEntries(declared), ...seen) as Inputs;
+  const declared = PARTS.flatMap((part) => part.inputs).map((input) => ({ [input]: goal.inputs[input] }));
+  return Object.assign({}, ...declared, ...seen) as Inputs;
 }

@@ -120,6 +120,9 @@ export function ownVolumes({ disks, drive, scrap }: Ledger): string[] {
   return [...new Set([...made, ...(drive === undefined ? [] : [drive]), ...scrap])];
 }
 
+export const revisionOf = (domain: XmlElement | undefined): number =>
+  (domain && readLedger(domain)?.revision) ?? 0;
+
 export function isRestartPending(defined: XmlElement, live: XmlElement | undefined): boolean {
-  return live !== undefined && (readLedger(defined)?.revision ?? 0) !== (readLedger(live)?.revision ?? 0);
+  return live !== undefined && readLedger(defined) !== undefined && revisionOf(defined) !== revisionOf(live);
 }
