@@ -34,6 +34,7 @@ export async function deleteServer(context: Context<Session>, id: string): Promi
     await session.service("compute").delete(path`/servers/${id}`);
     await waitFor(() => findServer(session, id), deletion, context);
   }
+  context.progress("releasing what belonged to the server");
   await releaseIdle(context, id);
   for (const volumeId of server ? volumesDeletedWith(server) : []) await seeVolumeOff(context, volumeId);
 }

@@ -187,6 +187,7 @@ export async function reconcileFloatingIp(
   const put = ({ id }: FloatingIp, floatingip: object) =>
     neutron.put(path`/floatingips/${id}`, { floatingip });
 
+  context.progress("seeing to the floating IP");
   // The old address has to make room, but it is released only once the new one is in place.
   const ours = (await floatingIpsOn(session, ports)).filter((one) => one.id === previousId || isOwn(one));
   const outgoing = ours.filter((one) => !source || !suits(source, one));
