@@ -20,6 +20,12 @@ const defaultUri = process.env.LIBVIRT_DEFAULT_URI;
 export const virsh = (...words: string[]) =>
   virshAt(defaultUri ?? labSetting("LIBVIRT_DEFAULT_URI"), ...words);
 
+/** The contract suite's `elsewhere`. */
+export function otherHost() {
+  const uri = labSetting("LAB_LIBVIRT_OTHER_URI");
+  return { args: { uri }, env: { LIBVIRT_DEFAULT_URI: uri } };
+}
+
 export function xmlFile(xml: string) {
   const path = join(scratchFolder(), "object.xml");
   writeFileSync(path, xml);

@@ -1,50 +1,23 @@
 import assert from "node:assert/strict";
-import { randomBytes, randomInt } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import * as pulumi from "@pulumi/pulumi";
 import { LibvirtNetwork } from "../../../sdk";
-import { keepsTheContract } from "../../support/contract";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject, unknown } from "../../support/subject";
 import { bareVm, output, virsh, xmlFile } from "../../support/virsh";
+import { idsNamed, newSubnet } from "./networks";
 
-/** The first three octets of a /24 that nothing else in the lab has. */
-const newSubnet = () => `10.${randomInt(128, 256)}.${randomInt(256)}`;
 const liveXml = (id: string) => virsh("net-dumpxml", id);
 const definedXml = (id: string) => virsh("net-dumpxml", "--inactive", id);
 const dnsmasqFile = (name: string) =>
   readFileSync(join(labSetting("LAB_STATE"), "libvirt/lib/dnsmasq", name), "utf8");
 const [MAC_A, MAC_B, MAC_C] = ["52:54:00:00:00:0a", "52:54:00:00:00:0b", "52:54:00:00:00:0c"];
 
-async function idsNamed(prefix: string) {
-  const names = (await virsh("net-list", "--all", "--name")).split("\n");
-  return Promise.all(names.filter((name) => name.startsWith(prefix)).map((name) => virsh("net-uuid", name)));
-}
-
 describe("LibvirtNetwork", () => {
   const subjects: Subject[] = [];
   const newNetwork = () => subjects[subjects.push(new Subject(LibvirtNetwork)) - 1];
   after(() => Promise.all(subjects.map((subject) => subject.destroy())));
-
-  keepsTheContract(LibvirtNetwork, () => ({
-    args: { mode: "isolated" },
-    update: {
-      args: { autostart: false },
-      assertHeld: async (id) => assert.match(await virsh("net-info", id), /Active: +yes[^]*Autostart: +no/),
-      drift: (id) => virsh("net-autostart", id),
-    },
-    replacement: { cidr: `${newSubnet()}.0/24` },
-    badInput: { args: { mode: "natted" }, path: "mode" },
-    secret: (value) => ({ cidr: `${newSubnet()}.0/24`, dnsDomain: pulumi.interpolate`${value}.test` }),
-    failure: { args: { bridge: "lo" }, reason: /bridge interface lo/ },
-    elsewhere: {
-      args: { uri: labSetting("LAB_LIBVIRT_OTHER_URI") },
-      env: { LIBVIRT_DEFAULT_URI: labSetting("LAB_LIBVIRT_OTHER_URI") },
-    },
-    uniqueNames: true,
-    service: { idsNamed, remove: (id) => virsh(`net-destroy ${id}; net-undefine ${id}`) },
-  }));
 
   describe("with a running VM on it", () => {
     const subnet = newSubnet();

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { LibvirtVolume } from "../../../sdk";
-import { keepsTheContract } from "../../support/contract";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 import { bareVm, imageInfo, output, usePools, virsh } from "../../support/virsh";
@@ -20,36 +19,6 @@ describe("LibvirtVolume", () => {
   let pool;
   before(async () => (pool = await newPool()));
   const args = (more = {}) => ({ pool: pool.name, sizeGiB: 1 / 64, ...more });
-
-  keepsTheContract(
-    LibvirtVolume,
-    () => ({
-      args: args(),
-      update: {
-        args: { sizeGiB: 1 / 32 },
-        assertHeld: async (id) => assert.equal(await sizeAt(id), 32 * MIB),
-        drift: async (id) =>
-          output("qemu-img", "resize", "-f", (await imageInfo(id)).format, "--shrink", id, "16M"),
-      },
-      replacement: { format: "raw" },
-      badInput: { args: { sizeGiB: 0 }, path: "sizeGiB" },
-      elsewhere: {
-        args: { uri: labSetting("LAB_LIBVIRT_OTHER_URI") },
-        env: { LIBVIRT_DEFAULT_URI: labSetting("LAB_LIBVIRT_OTHER_URI") },
-      },
-      uniqueNames: true,
-      labelled: false,
-      service: {
-        idsNamed: (prefix) =>
-          pool
-            .files()
-            .filter((name) => name.startsWith(prefix))
-            .map((name) => join(pool.folder, name)),
-        remove: (id) => rmSync(id),
-      },
-    }),
-    ["secret", "failure"],
-  );
 
   it("is a thin qcow2 1.1 file in the default pool, for its owner only, rounded up to a MiB", async () => {
     const volume = newVolume();
