@@ -205,6 +205,25 @@ export function keepsTheContract(
         assert.deepEqual(await live(subject), [subject.id]);
       });
 
+      for (const deleteBeforeReplace of [true, false, undefined]) {
+        it(`gets a new object from \`up --replace\` with deleteBeforeReplace ${deleteBeforeReplace}`, async () => {
+          const { id } = subject;
+          const refusal = await subject.up(current, { replace: true, deleteBeforeReplace }).then(
+            () => undefined,
+            (error: Error) => error.message,
+          );
+          if (refusal === undefined) assert.notEqual(subject.id, id);
+          else {
+            // The arguments hold something that only one object can have, such as a subnet.
+            assert.ok(!deleteBeforeReplace && contract.uniqueNames, refusal);
+            assert.match(refusal, /deleteBeforeReplace/);
+            assert.equal(subject.id, id);
+          }
+          assert.deepEqual(await live(subject), [subject.id]);
+          assert.equal(await subject.refresh(), "same");
+        });
+      }
+
       it("drops a vanished object from state, and can still delete it", async () => {
         const stale = Object.assign(new Subject(Class), { state: subject.state });
         await contract.service.remove(subject.id);
@@ -220,14 +239,21 @@ export function keepsTheContract(
       const { id } = subject;
       if (contract.uniqueNames) {
         await assert.rejects(newSubject().up(named), /is taken.*import/);
-        await assert.rejects(subject.up(named, { replace: true }), /deleteBeforeReplace/);
-        assert.deepEqual(await live(subject), [id]);
+        for (const deleteBeforeReplace of [undefined, false]) {
+          await assert.rejects(
+            subject.up(named, { replace: true, deleteBeforeReplace }),
+            /deleteBeforeReplace/,
+          );
+          assert.deepEqual(await live(subject), [id]);
+        }
         const change = contract.update?.args ?? contract.replacement;
         const planned = await subject.preview(
           { ...named, ...change },
           { replaceOnChanges: Object.keys(change) },
         );
         assert.equal(planned.deleteFirst, true);
+        await subject.up(named, { replace: true, deleteBeforeReplace: true });
+        assert.deepEqual(await live(subject), [subject.id]);
       } else {
         await subject.up(named, { replace: true });
         assert.notEqual(subject.id, id);
