@@ -145,7 +145,7 @@ export function survivesFaults(Class, contract: () => Contract) {
       const failures: string[] = [];
       let struck = 0;
       for (const { fault, index } of EVERY_FAULT ? all : fc.sample(chosen, { seed: SEED, numRuns: 1 })[0]) {
-        if (process.env.FAULT && !fault.includes(process.env.FAULT)) continue;
+        if (process.env.FAULT && !new RegExp(process.env.FAULT).test(fault)) continue;
         const targets = VERBS.map((verb) => [
           verb,
           { call: seen[verb]?.calls[index], seconds: seen[verb]?.seconds },
