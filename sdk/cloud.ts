@@ -124,7 +124,8 @@ export interface CloudArgs {
    */
   insecure?: Input<boolean>;
   /**
-   * How long to wait for one reply. Uploads are bound only by the resource's deadline.
+   * How long to wait for one reply, or for the server to take more of an upload. It has ten times as long to
+   * answer a finished upload.
    * @default 120
    */
   requestTimeoutSeconds?: Input<number>;

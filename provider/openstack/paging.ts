@@ -1,8 +1,8 @@
 import { isRecord } from "../lifecycle/paths";
 
-/** Glance, Zun and Barbican have `next`; Nova, Neutron and Cinder `KEY_links`; and Heat `links`. */
+/** Glance, Zun and Barbican have `next`; Nova, Neutron and Cinder `KEY_links`, at times singular; Heat `links`. */
 function nextLink(page: Record<string, unknown>, key: string): unknown {
-  const links = page[`${key}_links`] ?? page.links;
+  const links = page[`${key}_links`] ?? page[`${key.replace(/s$/, "")}_links`] ?? page.links;
   if (!Array.isArray(links)) return page.next ?? (isRecord(links) ? links.next : undefined);
   return (links as unknown[]).filter(isRecord).find(({ rel }) => rel === "next")?.href;
 }

@@ -6,6 +6,7 @@ import { messageOf } from "../../lifecycle/errors";
 import type { Cloud } from "../settings/resolve";
 import { unlessAborted } from "./abort";
 import { agentFor } from "./agents";
+import { watchForSilence } from "./silence";
 
 export type Network = Pick<Cloud, "tls" | "timeoutSeconds" | "maxRetries">;
 
@@ -43,7 +44,6 @@ export class ConnectionError extends Error {
 
 const MOST_AT_ONCE = 16;
 const LARGEST_REPLY_MIB = 128;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const limits = new Map<string, pLimit.Limit>();
 
@@ -77,14 +77,12 @@ async function perform(request: Request, network: Network): Promise<Reply<string
   const upload = await request.upload?.();
   const controller = new AbortController();
   const abort = () => controller.abort(signal?.reason);
-  const expire = () =>
-    controller.abort(new ConnectionError(`no reply in ${network.timeoutSeconds} s`, "NO_REPLY"));
   signal?.addEventListener("abort", abort);
   // The fault of a body's source is not the connection's, and its owner must get it back as it is.
   upload?.once("error", (error) => controller.abort(error));
-  const timer = upload
-    ? undefined
-    : setTimeout(expire, Math.min(network.timeoutSeconds * 1000, LONGEST_TIMER_MS));
+  const stopWatching = watchForSilence(network.timeoutSeconds, upload, (what) =>
+    controller.abort(new ConnectionError(what, "NO_REPLY")),
+  );
   let streaming = false;
   try {
     const response = await axios.request<Readable>({
@@ -115,7 +113,7 @@ async function perform(request: Request, network: Network): Promise<Reply<string
       (error as NodeJS.ErrnoException).code ?? "",
     );
   } finally {
-    clearTimeout(timer);
+    stopWatching();
     if (!streaming) signal?.removeEventListener("abort", abort);
     if (upload && !upload.readableEnded) {
       // A reply that comes early leaves the request half sent, and its socket open.

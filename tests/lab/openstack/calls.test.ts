@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { UncertainError } from "../../../provider/lifecycle/errors";
 import { resolveNetwork, resolveSecurityGroup, type Service } from "../../../provider/openstack";
+import { send } from "../../../provider/openstack/http/send";
 import { sessionOf, watchedOperation } from "../../support/clouds";
 import { Front } from "../../support/front";
 import { endpoint, login, must } from "../../support/openstack";
@@ -78,12 +80,15 @@ describe("a call to a service", () => {
     assert.equal(front.seen.length, 1);
   });
 
-  it("is given up when no reply comes", async () => {
+  /** With no login, which so short a timeout would cut off too. */
+  function unanswered(more = {}) {
     front.next("hang");
-    await assert.rejects(
-      list(await glanceWith({ requestTimeoutSeconds: 0.2, maxRetries: 0 })),
-      /no reply in 0\.2 s/,
-    );
+    const network = { tls: { insecure: false }, timeoutSeconds: 0.1, maxRetries: 0 };
+    return send({ service: "Glance", method: "PUT", url: new URL(front.url), ...more }, network);
+  }
+
+  it("is given up when no reply comes", async () => {
+    await assert.rejects(unanswered(), /no reply in 0\.1 s/);
   });
 
   it("is not repeated if it creates and may have got through", async () => {
@@ -133,6 +138,15 @@ describe("a call to a service", () => {
     front.next({ status: 401 });
     await glance.request("PUT", `/images/${id}/file`, { upload: () => Readable.from([bytes]) });
     assert.ok(bytes.equals(await buffer(await glance.get<Readable>(`/images/${id}/file`, { as: "stream" }))));
+  });
+
+  it("is given up when the server stops taking a body, or never answers it, but not for a slow source", async () => {
+    const put = (chunks) => unanswered({ upload: () => Readable.from(chunks) });
+    await assert.rejects(put(Array(1000).fill(Buffer.alloc(2 ** 20))), /it took no data for 0\.1 s/);
+    async function* slowly() {
+      yield await sleep(400, Buffer.from("late"));
+    }
+    await assert.rejects(put(slowly()), /no reply in 1 s/);
   });
 
   it("fails with the fault of the body's source, and is not repeated for it", async () => {

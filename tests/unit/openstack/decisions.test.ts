@@ -56,6 +56,7 @@ describe("links from a service", () => {
     const href = "http://inner:1/v1/things?marker=m";
     const pages = [
       { next: href },
+      { thing_links: [{ rel: "next", href }] },
       { things_links: [{ rel: "next", href }] },
       { links: [{ rel: "next", href }] },
       { links: { next: href } },
