@@ -47,7 +47,7 @@ function connectToEngine(): Engine {
         const timer = setTimeout(() => reject(new Error("no answer from the engine")), ANSWER_WITHIN_MS);
         client.log(request, (error) => {
           clearTimeout(timer);
-          gone = error?.code === GRPC_UNAVAILABLE;
+          gone = Number(error?.code) === GRPC_UNAVAILABLE;
           if (error) reject(error);
           else resolve();
         });

@@ -90,7 +90,7 @@ describe("a stack with every resource, and a secret wherever one fits", () => {
       PULUMI_PRIVATE_CLOUD_CACHE_DIR: scratchFolder(),
     };
     const stack = await CliStack.of(
-      { "index.js": readFileSync(join(__dirname, "program.js"), "utf8") },
+      { "index.js": readFileSync(join(__dirname, "../../fixtures/secrets-program.js"), "utf8") },
       { env: { ...own, GIVEN: JSON.stringify(given) } },
     );
     const commandLines = watchArguments(stack);
