@@ -40,7 +40,10 @@ describe("a VM", () => {
       service: {
         idsNamed: domainsNamed,
         parts: volumesOf,
-        remove: undefine,
+        async remove(id) {
+          await undefine(id);
+          for (const path of await volumesOf(id)) await virsh("vol-delete", path);
+        },
       },
     };
   });

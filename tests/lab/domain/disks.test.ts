@@ -367,6 +367,18 @@ describe("a VM's disks", () => {
       leftovers.push(top);
     });
 
+    it("are named by a refresh, and go with a destroy, after virsh has undefined the VM", async () => {
+      const vm = newVm();
+      await vm.up({ ...STOPPED, disks: [{ sizeGiB: 0.01 }] });
+      const [{ id, state }, [path]] = [vm, vm.outputs.diskPaths];
+      await virsh("undefine", id);
+      assert.equal(await vm.refresh(), "gone");
+      assert.ok(vm.warnings.includes(path) && existsSync(path));
+      vm.state = state;
+      await vm.destroy();
+      assert.ok(!existsSync(path));
+    });
+
     it("are kept if another VM has taken to using them", async () => {
       const [vm, other] = [newVm(), newVm()];
       await Promise.all([vm.up({ ...STOPPED, disks: [{ sizeGiB: 0.01 }] }), other.up(STOPPED)]);

@@ -1,5 +1,7 @@
 /** What needs a guest that answers. The tiny one boots in seconds. */
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { find } from "../../../provider/libvirt/xml";
 import {
   assertSettled,
@@ -8,6 +10,7 @@ import {
   domainsNamed,
   IDLE,
   liveXml,
+  memoryMiBIn,
   nicsIn,
   run,
   runOf,
@@ -80,6 +83,21 @@ describe("a VM with a guest", () => {
     const live = await liveXml(vm.id);
     assert.deepEqual([live.attributes.id, nicsIn(live), find(live, "devices/rng")], [before, [], undefined]);
     assert.ok(!disksIn(live).some(({ path }) => path === data));
+    await assertSettled(vm, args);
+  });
+
+  it("gives memory back and takes it again through its balloon, without a restart", async () => {
+    // The lab's guests come without this driver.
+    const modules = join(labSetting("LAB_GUEST_ROOT"), "../boot/lib/modules");
+    const driver = readFileSync(
+      join(modules, readdirSync(modules)[0], "kernel/drivers/virtio/virtio_balloon.ko"),
+    );
+    await new Guest(vm.id).run(`echo ${driver.toString("base64")} | base64 -d >/tmp/b.ko; insmod /tmp/b.ko`);
+    const before = await runOf(vm.id);
+    for (const memoryMiB of [240, 248]) {
+      await vm.up((args = { ...args, memoryMiB }));
+      assert.deepEqual([await runOf(vm.id), memoryMiBIn(await liveXml(vm.id))], [before, memoryMiB]);
+    }
     await assertSettled(vm, args);
   });
 
