@@ -20,7 +20,7 @@ export interface HeatRemoteStackArgs extends HeatPlacementArgs {
   template?: Input<string | Record<string, unknown>>;
   /**
    * The template's path, relative to the program's folder, or its URL. Nested templates and `get_file` are
-   * followed from there.
+   * followed from there. A change to any of them updates the stack.
    */
   templateFile?: Input<string>;
   /** Paths or URLs of environments. Later ones win, and each one's registry is relative to it. */

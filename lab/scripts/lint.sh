@@ -1,6 +1,7 @@
 #!/bin/sh
-# Checks all code with the formatters and linters, and the source with the type checkers.
-# With --fix, rewrites what the formatters can mend.
+# Checks all code with the formatters and linters, and the source with the type checkers, and the docs
+# against the source.
+# With --fix, rewrites what the formatters can mend and what is generated.
 set -eu
 . "$(dirname "$0")/setup.sh"
 cd "$checkout"
@@ -11,6 +12,7 @@ tools=$(/usr/bin/python3 -B -m lab.linters)
 PATH="$checkout/node_modules/.bin:$tools:$PATH"
 
 if [ "${1:-}" = --fix ]; then
+  tsx lab/reference/index.ts --write
   prettier --log-level warn --write .
   ruff check --quiet --fix-only .
   ruff format --quiet .
@@ -24,4 +26,5 @@ mypy
 find .ci lab -type f \( -name '*.sh' -o -name run \) -exec shellcheck -x -P SCRIPTDIR {} +
 npm run --silent build
 tsc
+tsx lab/reference/index.ts
 eslint --max-warnings 0 .

@@ -283,8 +283,7 @@ export function keepsTheContract(
       assert.deepEqual(readdirSync(subject.journalDir), []);
     });
 
-    if (process.env.FAULTS)
-      describe("on a bad day", () => {
+    describe("on a bad day", () => {
         // The toy has no service to put a proxy in front of, but can afford many more sequences.
         const isToy = Class.name === "Toy";
         if (!isToy) survivesFaults(Class, () => contract);
