@@ -22,7 +22,7 @@ fi
 prettier --log-level warn --check .
 ruff format --check .
 ruff check .
-mypy
+"$tools/python" -m mypy
 find .ci lab -type f \( -name '*.sh' -o -name run \) -exec shellcheck -x -P SCRIPTDIR {} +
 npm run --silent build
 tsc

@@ -2,14 +2,14 @@
 
 import { createHash } from "node:crypto";
 import { isRecord } from "../lifecycle/paths";
-import { cloudConfig } from "./cloudConfig";
+import { cloudConfig } from "./cloud-config";
 import { isoImage } from "./iso";
 import { deepMerge } from "./merge";
 import type { MinionKey } from "./salt";
 import type { CloudInit, SeedSettings } from "./schema";
 import { enabledCloudInit, guestSettings, hasDrive, seedMethod } from "./settings";
 import { withoutByteOrderMark } from "./text";
-import { userDataBlob } from "./userData";
+import { userDataBlob } from "./user-data";
 import { toYaml } from "./yaml";
 
 /** What a seed needs to know of its VM. */

@@ -2,7 +2,7 @@
 
 export { type SeedIdentity, seedDrive } from "./drive";
 export { inspectSeed } from "./inspect";
-export { type SeededDiskRequest, withSeededDisk } from "./offline/seededDisk";
+export { type SeededDiskRequest, withSeededDisk } from "./offline/seeded-disk";
 export { requireSeedTools } from "./offline/tools";
 export { type MinionKey, minionKeyFor } from "./salt";
 export { type SeedSettings, seedShape } from "./schema";

@@ -2,7 +2,7 @@
 
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
-import { JOINED_LISTS } from "./cloudConfig";
+import { JOINED_LISTS } from "./cloud-config";
 import { ownSection } from "./salt";
 import { type CloudInit, type SeedSettings, isRsaPrivateKey } from "./schema";
 import { enabledCloudInit, guestSettings, seedMethod } from "./settings";

@@ -284,11 +284,11 @@ export function keepsTheContract(
     });
 
     describe("on a bad day", () => {
-        // The toy has no service to put a proxy in front of, but can afford many more sequences.
-        const isToy = Class.name === "Toy";
-        if (!isToy) survivesFaults(Class, () => contract);
-        survivesSequences(Class, () => contract, isToy ? 15 : 1);
-      });
+      // The toy has no service to put a proxy in front of, but can afford many more sequences.
+      const isToy = Class.name === "Toy";
+      if (!isToy) survivesFaults(Class, () => contract);
+      survivesSequences(Class, () => contract, isToy ? 15 : 1);
+    });
 
     if (!lacks.includes("failure")) {
       it("records a failed create with its reason, and converges after a refresh", async () => {

@@ -5,7 +5,7 @@ import type { Existing, Verdicts } from "../../lifecycle/definition";
 import { UNKNOWN } from "../../lifecycle/paths";
 import { seedMethod } from "../../seed";
 import { isSamePool } from "../storage";
-import { cloneFor, formatFor, type NamedDisk, namedDisks, sameImage } from "./diskList";
+import { cloneFor, formatFor, type NamedDisk, namedDisks, sameImage } from "./disk-list";
 import { changedSeedInputs, detachWarning } from "./job";
 import type { Outputs } from "./outputs";
 import { type Disk, type Input, type Inputs, SEED_INPUTS } from "./schema";

@@ -5,8 +5,8 @@ import type { Change } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import { hasDrive, seedChanges } from "../../seed";
 
-import { type NamedDisk, namedDisks, sameImage, volumeName } from "./diskList";
-import { type PlannedDisk, planDisks, type PoolFinder } from "./diskPlan";
+import { type NamedDisk, namedDisks, sameImage, volumeName } from "./disk-list";
+import { type PlannedDisk, planDisks, type PoolFinder } from "./disk-plan";
 import { holdersOf } from "./neighbours";
 import type { Outputs } from "./outputs";
 import {

@@ -7,8 +7,8 @@ import { hasDrive, inspectSeed, requireSeedTools, seedMethod } from "../../seed"
 import type { Host } from "../host";
 import { checkPool, isHostImage } from "../storage";
 import { findAll } from "../xml";
-import { cloneFor, type NamedDisk, namedDisks } from "./diskList";
-import { findAttachment, glimpseImage } from "./diskPlan";
+import { cloneFor, type NamedDisk, namedDisks } from "./disk-list";
+import { findAttachment, glimpseImage } from "./disk-plan";
 import { holdersOf } from "./neighbours";
 import { calls } from "./procedures";
 import { DEFAULT_POOL, type Input, type Inputs } from "./schema";

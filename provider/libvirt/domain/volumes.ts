@@ -22,8 +22,8 @@ import {
   writeVolume,
 } from "../storage";
 import { volumeCalls } from "../storage/procedures";
-import { cloneFor, formatFor, formatGiB, type NamedDisk } from "./diskList";
-import type { PlannedDisk } from "./diskPlan";
+import { cloneFor, formatFor, formatGiB, type NamedDisk } from "./disk-list";
+import type { PlannedDisk } from "./disk-plan";
 import { calls } from "./procedures";
 import type { Vm } from "./vm";
 import { type Attachment, deviceFor, pathOf, targetOf } from "./xml/disks";

@@ -1,6 +1,6 @@
 /** The guest's users and groups, from its own /etc/passwd and /etc/group. */
 
-import { type GuestRoot, ROOT_FILE } from "./guestRoot";
+import { type GuestRoot, ROOT_FILE } from "./guest-root";
 
 export interface Account {
   uid: number;

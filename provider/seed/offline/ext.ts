@@ -3,7 +3,7 @@
 import { writeFile } from "node:fs/promises";
 import { posix } from "node:path";
 import { type Attributes, type Entry, type Filesystem, SELINUX_ATTRIBUTE, labelIn } from "./filesystem";
-import { withNamelessFile } from "./namelessFile";
+import { withNamelessFile } from "./nameless-file";
 import type { Partition } from "./partitions";
 import { attempt } from "./tools";
 

@@ -4,7 +4,7 @@ import { constants } from "node:fs";
 import { mkdir, mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { withNamelessFile } from "./namelessFile";
+import { withNamelessFile } from "./nameless-file";
 import { becomesReady, canAccess, findTool, hold, run } from "./tools";
 
 export interface ImageFile {

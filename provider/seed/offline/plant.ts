@@ -11,7 +11,7 @@ import {
 } from "../salt";
 import type { GuestFile, GuestSettings } from "../settings";
 import { ensureAccount, idsOf, withLines } from "./accounts";
-import { type GuestRoot, ROOT_FILE, ROOT_FOLDER } from "./guestRoot";
+import { type GuestRoot, ROOT_FILE, ROOT_FOLDER } from "./guest-root";
 
 const INSTALL_UNIT = "install-salt-minion.service";
 

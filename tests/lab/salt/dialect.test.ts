@@ -15,8 +15,7 @@ describe("a pillar, and what Salt's own loader makes of it", () => {
   it("read to the same clusters", () => {
     const node = { mac: { eth0: "MAC" }, cloud_init: { user_data: "DATA" } };
     const words = WORDS.map((word, index) => `\n                w${index}: ${word}`).join("");
-    const merges =
-      "\n                a: &a [{ x: 1, y: 1 }, { z: 2 }]\n                b: { <<: *a, x: 3 }";
+    const merges = "\n                a: &a [{ x: 1, y: 1 }, { z: 2 }]\n                b: { <<: *a, x: 3 }";
     const text = stringify(controlPillar({ node }))
       .replace("MAC", "52:54:00:02:34:56")
       .replace("DATA", words + merges);

@@ -23,7 +23,7 @@ import {
   setAttributes,
   textOf,
 } from "./edit";
-import { malformation } from "./wellFormed";
+import { malformation } from "./well-formed";
 
 const words = (text: string) => new Set(text.split(" "));
 

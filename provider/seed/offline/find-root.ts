@@ -2,7 +2,7 @@
 
 import { ExtFilesystem } from "./ext";
 import type { Filesystem } from "./filesystem";
-import { GuestRoot } from "./guestRoot";
+import { GuestRoot } from "./guest-root";
 import { type MountedFilesystem, withMounted } from "./mounted";
 import { type Partition, partitionsOf } from "./partitions";
 

@@ -13,7 +13,7 @@ import {
   lookUpVolume,
   sizeOf,
 } from "../storage";
-import { formatFor, formatGiB, type NamedDisk, volumeName } from "./diskList";
+import { formatFor, formatGiB, type NamedDisk, volumeName } from "./disk-list";
 import type { Sight, Vm } from "./vm";
 import { type Attachment, deviceFor, isVolume, pathOf, targetOf } from "./xml/disks";
 import type { DiskRecord, Ledger } from "./xml/ledger";
