@@ -7,6 +7,7 @@ import gc
 import os
 import socket
 import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -41,6 +42,13 @@ def _use_threads() -> None:
 
 def _keystone() -> WSGIApplication:
     _use_threads()
+    from keystone.server.flask.request_processing.middleware.auth_context import AuthContextMiddleware
+
+    # It keeps the request's token on itself, so among threads one request could act with another's.
+    request = threading.local()
+    AuthContextMiddleware.token = property(
+        lambda _: getattr(request, "token", None), lambda _, token: setattr(request, "token", token)
+    )
     from keystone.wsgi.api import application
 
     return application
