@@ -51,6 +51,6 @@ export abstract class PrivateCloudResource extends pulumi.CustomResource {
           : pulumi.unsecret(pulumi.all([opts.id, inputs]).apply(([id]) => id)),
     });
     // Pulumi answers with the reference that it was given, which may be a name.
-    if (opts.id !== undefined) Object.assign(this, { id: Reflect.get(this, "__id") as unknown });
+    if (opts.id !== undefined) Object.assign(this, { id: Reflect.get(this, "__id") });
   }
 }

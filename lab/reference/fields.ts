@@ -20,7 +20,7 @@ function choicesOf(checker: ts.TypeChecker, type: ts.Type): ts.Type[] {
   if (type.flags & ts.TypeFlags.Undefined) return [];
   if (type.isUnionOrIntersection()) {
     const isOutput = (part: ts.Type) => part.symbol?.name === "OutputInstance";
-    const parts = type.isUnion() ? type.types : type.types.filter(isOutput);
+    const parts = type.flags & ts.TypeFlags.Union ? type.types : type.types.filter(isOutput);
     if (parts.length > 0) return [...new Set(parts.flatMap((part) => choicesOf(checker, part)))];
   }
   if (!["Promise", "OutputInstance"].includes(type.symbol?.name)) return [type];
