@@ -1,0 +1,41 @@
+/** `npm run bench -- [--json] [--rounds N] [WORKLOAD…]`, inside the lab. */
+import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
+import { markdown, type Result, resultOf } from "./report";
+import type { Workload } from "./workload";
+
+const WORKLOADS: Record<string, Workload> = {};
+
+async function main(): Promise<void> {
+  const { values, positionals } = parseArgs({
+    options: { json: { type: "boolean" }, rounds: { type: "string", default: "3" } },
+    allowPositionals: true,
+  });
+  const rounds = Number(values.rounds);
+  if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds takes a whole number from 1 up.");
+  const chosen = (positionals.length > 0 ? positionals : Object.keys(WORKLOADS)).map((name) => {
+    const workload = WORKLOADS[name];
+    if (!workload) throw new Error(`No workload is called ${name}: ${Object.keys(WORKLOADS).join(", ")}.`);
+    return { name, workload };
+  });
+
+  const results: Result[] = [];
+  for (const { name, workload } of chosen) {
+    console.error(`bench: ${name}...`);
+    try {
+      results.push(...(await workload(rounds)).map(resultOf));
+    } catch (error) {
+      // The other workloads' minutes are not thrown away.
+      console.error(`bench: ${name} failed:`, error);
+      process.exitCode = 1;
+    }
+  }
+  const memory = Math.round(totalmem() / 2 ** 30);
+  const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${memory} GiB, Node ${process.version}`;
+  console.log(values.json ? JSON.stringify({ machine, results }) : `${machine}\n\n${markdown(results)}`);
+}
+
+main().catch((error: Error) => {
+  console.error(`bench: ${error.message}`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,1 @@
+"""The tools that the benchmarks compare with. Only `npm run bench` installs them."""

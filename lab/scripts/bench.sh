@@ -1,0 +1,13 @@
+#!/bin/sh
+# `npm run bench`: the benchmarks, in a new lab of their own.
+set -eu
+. "$(dirname "$0")/setup.sh"
+cd "$checkout"
+
+export LAB_STATE="/var/lib/pulumi-private-cloud-lab/bench-$$"
+trap 'lab wipe' EXIT
+trap 'exit 130' INT TERM
+
+lab up
+npm run --silent build
+lab exec node --require=tsx/cjs bench/index.ts "$@"
