@@ -28,7 +28,7 @@ export default defineConfig(
     },
   },
   {
-    files: ["{sdk,provider}/**/*.ts"],
+    files: ["{sdk,provider,bench}/**/*.ts"],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

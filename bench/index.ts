@@ -1,10 +1,27 @@
 /** `npm run bench -- [--json] [--rounds N] [WORKLOAD…]`, inside the lab. */
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { importTime } from "./engine/import-time";
+import { largeStacks } from "./engine/large-stacks";
+import { stateSize } from "./engine/state-size";
+import { mixed } from "./openstack/mixed";
+import { oneResource } from "./openstack/one-resource";
+import { crowd, noticing } from "./openstack/waiting";
 import { markdown, type Result, resultOf } from "./report";
 import type { Workload } from "./workload";
 
-const WORKLOADS: Record<string, Workload> = {};
+const WORKLOADS: Record<string, Workload> = {
+  image: oneResource("image"),
+  stack: oneResource("stack"),
+  server: oneResource("server"),
+  container: oneResource("container"),
+  noticing,
+  crowd,
+  mixed,
+  large: largeStacks,
+  state: stateSize,
+  import: importTime,
+};
 
 async function main(): Promise<void> {
   const { values, positionals } = parseArgs({
@@ -22,8 +39,10 @@ async function main(): Promise<void> {
   const results: Result[] = [];
   for (const { name, workload } of chosen) {
     console.error(`bench: ${name}...`);
+    const started = performance.now();
     try {
       results.push(...(await workload(rounds)).map(resultOf));
+      console.error(`bench: ${name}: done in ${Math.round((performance.now() - started) / 1000)} s`);
     } catch (error) {
       // The other workloads' minutes are not thrown away.
       console.error(`bench: ${name} failed:`, error);

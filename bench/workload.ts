@@ -22,12 +22,13 @@ export type Workload = (rounds: number) => Promise<Figure[]>;
  * Runs every contender once a round, each round starting with another, so that a machine that grows slower
  * or warmer favours none.
  */
-export async function interleave<Name extends string, Result>(
+export async function interleave<Results extends object>(
   rounds: number,
-  contenders: Record<Name, () => Promise<Result>>,
-): Promise<Record<Name, Result[]>> {
-  const names = Object.keys(contenders) as Name[];
-  const results = Object.fromEntries(names.map((name) => [name, [] as Result[]])) as Record<Name, Result[]>;
+  contenders: { [Name in keyof Results]: () => Promise<Results[Name]> },
+): Promise<{ [Name in keyof Results]: Results[Name][] }> {
+  const names = Object.keys(contenders) as (keyof Results)[];
+  const results = {} as { [Name in keyof Results]: Results[Name][] };
+  for (const name of names) results[name] = [];
   for (let round = 0; round < rounds; round++) {
     const first = round % names.length;
     for (const name of [...names.slice(first), ...names.slice(0, first)]) {

@@ -9,5 +9,8 @@ trap 'lab wipe' EXIT
 trap 'exit 130' INT TERM
 
 lab up
+# A peer that cannot be installed is shown as missing.
+LAB_OPENTOFU=$(/usr/bin/python3 -B -m lab.peers.opentofu) || true
+export LAB_OPENTOFU
 npm run --silent build
 lab exec node --require=tsx/cjs bench/index.ts "$@"
