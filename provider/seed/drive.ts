@@ -47,7 +47,7 @@ function blob(data: CloudInit["userData"]): string {
 }
 
 /** The drive's label and files, or nothing if these settings need no drive. */
-export function driveContent(
+function driveContent(
   settings: SeedSettings,
   identity: SeedIdentity,
 ): { label: string; files: Record<string, string> } | undefined {

@@ -4,9 +4,9 @@ import { createPrivateKey, createPublicKey, generateKeyPair } from "node:crypto"
 import { promisify } from "node:util";
 import { isRecord } from "../lifecycle/paths";
 import { type Mapping, deepMerge } from "./merge";
-import type { SaltMinion, SeedSettings } from "./schema";
+import { DEFAULT_KEY_BITS, type SaltMinion, type SeedSettings } from "./schema";
 import { type GuestFile, enabledCloudInit, seedMethod } from "./settings";
-import { withoutByteOrderMark } from "./text";
+import { unixText } from "./text";
 import { toYaml } from "./yaml";
 
 /** Both halves in PEM. */
@@ -40,7 +40,7 @@ export async function minionKeyFor(settings: SeedSettings, current?: string): Pr
   const own =
     method === "cloud-init" ? ownSection(enabledCloudInit(settings)?.userData).private_key : undefined;
   const pem = typeof own === "string" ? own : (settings.saltMinion.privateKey ?? current);
-  const modulusLength = settings.saltMinion.keySizeBits ?? 2048;
+  const modulusLength = settings.saltMinion.keySizeBits ?? DEFAULT_KEY_BITS;
   const key = pem
     ? createPrivateKey(pem.trim())
     : (await promisify(generateKeyPair)("rsa", { modulusLength })).privateKey;
@@ -81,7 +81,7 @@ export function minionFiles(section: Mapping): GuestFile[] {
 /** The script that installs Salt, unless `install` is off. */
 export function installScript({ install = true }: SaltMinion): string | undefined {
   if (install === false) return undefined;
-  const script = install === true ? BOOTSTRAP : withoutByteOrderMark(install).replaceAll("\r\n", "\n");
+  const script = install === true ? BOOTSTRAP : unixText(install);
   return script.startsWith("#!") ? script : `#!/bin/sh\n${script}`;
 }
 

@@ -9,6 +9,8 @@ const LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
 const ACCOUNT = "[A-Za-z_][A-Za-z0-9_.-]{0,31}";
 const PUBLIC_KEY = /(^|\s)(ssh|ecdsa|sk)-\S+\s+[A-Za-z0-9+/]+=*(\s|$)/;
 
+export const DEFAULT_KEY_BITS = 2048;
+
 /** Valid as numbers, but far likelier to be octal digits that were written without `0o`. */
 const MISTAKEN_MODES = [400, 440, 444, 500];
 

@@ -2,10 +2,10 @@
 
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { type CloudInit, type SaltMinion, type SeedSettings, keyLines } from "./schema";
-import { withoutByteOrderMark } from "./text";
+import { type CloudInit, DEFAULT_KEY_BITS, type SaltMinion, type SeedSettings, keyLines } from "./schema";
+import { unixText } from "./text";
 
-export type SeedMethod = "cloud-init" | "qemu-nbd" | "none";
+type SeedMethod = "cloud-init" | "qemu-nbd" | "none";
 
 export interface GuestFile {
   path: string;
@@ -69,7 +69,7 @@ export function guestSettings(settings: SeedSettings, name: string): GuestSettin
 }
 
 function sameText(value: unknown): unknown {
-  return typeof value === "string" ? withoutByteOrderMark(value).replaceAll("\r\n", "\n") : value;
+  return typeof value === "string" ? unixText(value) : value;
 }
 
 function meaning(settings: SeedSettings, name: string): Record<string, unknown> {
@@ -83,7 +83,7 @@ function meaning(settings: SeedSettings, name: string): Record<string, unknown> 
       ...saltMinion,
       id: saltMinion.id ?? guest.hostname,
       config: saltMinion.config ?? {},
-      keySizeBits: saltMinion.keySizeBits ?? 2048,
+      keySizeBits: saltMinion.keySizeBits ?? DEFAULT_KEY_BITS,
       install: sameText(saltMinion.install ?? true),
     },
   };

@@ -10,6 +10,11 @@ export function withoutByteOrderMark(text: string): string {
   return text.replace(/^\uFEFF/, "");
 }
 
+/** Undoes what an editor on Windows adds, either of which stops a script from running. */
+export function unixText(text: string): string {
+  return withoutByteOrderMark(text).replaceAll("\r\n", "\n");
+}
+
 /** cloud-init parses any text as a message if these words come early in it. */
 export function mentionsMime(text: string): boolean {
   return /mime-version:/i.test(text.slice(0, 4096));

@@ -6,7 +6,8 @@ import { posix } from "node:path";
 import { quote } from "shlex";
 import { deepMerge } from "../../provider/seed/merge";
 import { HAS_SALT, installScript, minionFiles } from "../../provider/seed/salt";
-import type { SaltMinion } from "../../provider/seed/schema";
+import { DEFAULT_KEY_BITS, type SaltMinion } from "../../provider/seed/schema";
+import { unixText } from "../../provider/seed/text";
 import type { Work } from "./settings";
 
 const KEY_LABEL = "pulumi-minion-key:";
@@ -29,7 +30,7 @@ fi`;
 
 /** A file lets the script name its own interpreter. It is not in /tmp, which may forbid running it. */
 function runScript(script: string): string {
-  const text = script.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  const text = unixText(script);
   return `mkdir -p ${FOLDER}; pulumi_script=$(mktemp ${FOLDER}/script.XXXXXX)
 printf %s ${quote(text.startsWith("#!") ? text : `#!/bin/sh -e\n${text}`)} >"$pulumi_script"
 chmod 700 "$pulumi_script"; "$pulumi_script"; rm -f "$pulumi_script"`;
@@ -65,7 +66,7 @@ function setUpMinion(minion: SaltMinion): string {
     `mkdir -p "$(dirname ${config})" "$(dirname ${key})"; (umask 077`,
     ...files.filter(({ content }) => content).map(write),
     ...("id" in conf ? [] : [`printf 'id: "%s"\\n' "$(uname -n)" >>${config}`]),
-    `[ -s ${key} ] || openssl genrsa -out ${key} ${minion.keySizeBits ?? 2048} 2>/dev/null`,
+    `[ -s ${key} ] || openssl genrsa -out ${key} ${minion.keySizeBits ?? DEFAULT_KEY_BITS} 2>/dev/null`,
     `openssl rsa -in ${key} -pubout -out ${publicKey} 2>/dev/null)`,
     ...files.map(({ path, mode }) => `chmod ${mode.toString(8)} ${quote(path)}`),
     `if ${HAS_SALT}; then systemctl enable salt-minion || :; systemctl restart salt-minion || service salt-minion restart; fi`,
