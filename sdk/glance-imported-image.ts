@@ -1,8 +1,10 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Method, Visibility } from "../provider/glance/inputs";
-import { type OpenStackArgs, withCloud } from "./cloud";
+import type { OpenStackArgs } from "./cloud";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
+import { withCloud } from "./stack-config";
 
+/** What a `GlanceImportedImage` takes. */
 export interface GlanceImportedImageArgs extends OpenStackArgs {
   /**
    * The image's name in Glance, which need not be unique. It changes in place.

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { withCloud } from "./cloud";
 import { collectedInputs } from "./heat/inputs";
 import { type HeatPlacementArgs, placements } from "./heat/placement";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
+import { withCloud } from "./stack-config";
 
 type Input<T> = pulumi.Input<T>;
 
@@ -110,7 +110,7 @@ export class HeatRemoteStack extends PrivateCloudResource {
       files,
     });
     super("HeatRemoteStack", name, { ...rest, ...inputs }, ["stackName", "status", "outputs"], opts);
-    placements.set(this, { cloud: args.cloud, region: args.region, context: args.context });
+    placements.set(this, { cloud: args?.cloud, region: args?.region, context: args?.context });
     warnings?.apply((all) => all?.forEach((warning) => void pulumi.log.warn(warning, this)));
   }
 

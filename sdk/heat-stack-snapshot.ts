@@ -1,9 +1,10 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { withCloud } from "./cloud";
 import { HeatRemoteStack } from "./heat-remote-stack";
 import { type HeatPlacementArgs, placements } from "./heat/placement";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
+import { withCloud } from "./stack-config";
 
+/** What a `HeatStackSnapshot` takes. */
 export interface HeatStackSnapshotArgs extends HeatPlacementArgs {
   /**
    * The stack, or its id or name. A `HeatRemoteStack` brings its own `cloud`, `region` and `context`.
@@ -18,8 +19,8 @@ export interface HeatStackSnapshotArgs extends HeatPlacementArgs {
 }
 
 function inputsOf(args: HeatStackSnapshotArgs) {
+  if (!(args?.stack instanceof HeatRemoteStack)) return withCloud(args);
   const { stack, cloud, region, context } = args;
-  if (!(stack instanceof HeatRemoteStack)) return withCloud(args);
   const its = placements.get(stack);
   const where = {
     cloud: cloud ?? its?.cloud,

@@ -1,10 +1,12 @@
 import type { CustomResourceOptions, Input, Output } from "@pulumi/pulumi";
 import type { Connection } from "./connection";
 import type { ConsoleArgs, DiskArgs, LoaderArgs, NicArgs, RngArgs, VncArgs } from "./libvirt-devices";
-import { type LibvirtHostArgs, withHostUri } from "./libvirt-host";
+import type { LibvirtHostArgs } from "./libvirt-host";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
 import type { SeedArgs } from "./seed";
+import { withHostUri } from "./stack-config";
 
+/** What a `LibvirtDomain` takes. */
 export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
   /**
    * The VM's name on the host. Changing it restarts the VM.
@@ -145,9 +147,19 @@ const OUTPUTS = [
   "restartPending",
   "minionPublicKey",
   "connection",
-];
+] satisfies (keyof LibvirtDomain)[];
 
-/** A virtual machine on a libvirt host. Its id is its UUID. */
+/**
+ * A virtual machine on a libvirt host. Its id is its UUID.
+ *
+ * @example
+ * new LibvirtDomain("web", {
+ *   disks: [{ name: "system", image: "https://example.org/debian.qcow2", sizeGiB: 20 }],
+ *   nics: [{ network: "default" }],
+ *   sshKeys: [publicKey],
+ *   waitFor: "address",
+ * });
+ */
 export class LibvirtDomain extends PrivateCloudResource {
   /** The VM's name on the host. */
   declare readonly name: Output<string>;

@@ -1,7 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { type LibvirtHostArgs, withHostUri } from "./libvirt-host";
+import type { LibvirtHostArgs } from "./libvirt-host";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
+import { withHostUri } from "./stack-config";
 
+/** The addresses that DHCP hands out, both ends included. */
 export interface LibvirtDhcpRangeArgs {
   /** The first address to hand out. */
   start: pulumi.Input<string>;
@@ -9,6 +11,7 @@ export interface LibvirtDhcpRangeArgs {
   end: pulumi.Input<string>;
 }
 
+/** An address that DHCP keeps for one NIC. */
 export interface LibvirtLeaseArgs {
   /** The NIC that gets the address. */
   mac: pulumi.Input<string>;
@@ -18,6 +21,7 @@ export interface LibvirtLeaseArgs {
   hostname?: pulumi.Input<string>;
 }
 
+/** What a `LibvirtNetwork` takes. */
 export interface LibvirtNetworkArgs extends LibvirtHostArgs {
   /**
    * The network's name, unique on its host. Changing it replaces the network.

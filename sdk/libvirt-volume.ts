@@ -1,7 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { type LibvirtHostArgs, withHostUri } from "./libvirt-host";
+import type { LibvirtHostArgs } from "./libvirt-host";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
+import { withHostUri } from "./stack-config";
 
+/** What a `LibvirtVolume` takes. */
 export interface LibvirtVolumeArgs extends LibvirtHostArgs {
   /**
    * The volume's file name, unique in its pool. Changing it replaces the volume, and its data is lost.

@@ -1,8 +1,9 @@
 import type { Input, Output } from "@pulumi/pulumi";
-import { type OpenStackArgs, withCloud } from "./cloud";
+import type { OpenStackArgs } from "./cloud";
 import type { Connection } from "./connection";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
 import type { ForeignMap } from "./seed";
+import { withCloud } from "./stack-config";
 
 /** One network interface: a network to make a port on, or a port that exists. */
 export interface NovaNetworkArgs {
@@ -57,6 +58,7 @@ export interface NovaFileArgs {
   content: Input<string>;
 }
 
+/** What a `NovaServer` takes. */
 export interface NovaServerArgs extends OpenStackArgs {
   /**
    * The server's name. It changes in place.
@@ -151,7 +153,7 @@ const OUTPUTS = [
   "floatingIpAddress",
   "adminPassword",
   "connection",
-];
+] satisfies (keyof NovaServer)[];
 
 /**
  * An OpenStack server, taken from nothing to an address that can be connected to.

@@ -1,6 +1,7 @@
 import type { Input, Output } from "@pulumi/pulumi";
-import { type OpenStackArgs, withCloud } from "./cloud";
+import type { OpenStackArgs } from "./cloud";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
+import { withCloud } from "./stack-config";
 
 type Words = Input<string | Input<string>[]>;
 type TextMap = Input<Record<string, Input<string | number | boolean>>>;
@@ -49,6 +50,7 @@ export interface ZunHealthcheckArgs {
   retries?: Input<number>;
 }
 
+/** What a `ZunContainer` takes. */
 export interface ZunContainerArgs extends OpenStackArgs {
   /**
    * The container's name. It changes in place.
@@ -172,7 +174,14 @@ export interface ZunAddress {
   subnetId: string;
 }
 
-/** A container in OpenStack's Zun. It is ready when it runs, or has run to its end. */
+const OUTPUTS = ["name", "status", "addresses", "ipAddress", "volumeIds"] satisfies (keyof ZunContainer)[];
+
+/**
+ * A container in OpenStack's Zun. It is ready when it runs, or has run to its end.
+ *
+ * @example
+ * new ZunContainer("web", { image: "nginx:1.27", networks: [{ network: "private" }], exposedPorts: [80] });
+ */
 export class ZunContainer extends PrivateCloudResource {
   /** The container's name. */
   declare readonly name: Output<string>;
@@ -186,13 +195,7 @@ export class ZunContainer extends PrivateCloudResource {
   declare readonly volumeIds: Output<Record<string, string>>;
 
   constructor(name: string, args: ZunContainerArgs, opts?: ResourceOptions) {
-    super(
-      "ZunContainer",
-      name,
-      withCloud(args),
-      ["name", "status", "addresses", "ipAddress", "volumeIds"],
-      opts,
-    );
+    super("ZunContainer", name, withCloud(args), OUTPUTS, opts);
   }
 
   /** Looks up a container by its id or name, without managing it. */

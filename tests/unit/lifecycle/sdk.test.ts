@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import * as pulumi from "@pulumi/pulumi";
+import * as sdk from "../../../sdk";
 import { registrationsOf } from "../../support/program";
 import { Toy } from "../../support/toy";
 
@@ -24,6 +25,12 @@ describe("the SDK's base class", () => {
   it("protects a resource while import is set, whatever the program says", async () => {
     const [{ protect }] = await registrationsOf(() => new Toy("a", {}, { import: "x", protect: false }));
     assert.equal(protect, true);
+  });
+
+  it("leaves it to the provider to say what is required when JavaScript gives no arguments", async () => {
+    const classes = Object.values(sdk).filter((one) => one.prototype instanceof sdk.PrivateCloudResource);
+    const sent = await registrationsOf(() => classes.map((Resource) => new Resource("a")));
+    assert.equal(sent.length, 8);
   });
 
   it("passes the paths of secrets, through promises and lists", async () => {
