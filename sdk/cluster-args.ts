@@ -39,7 +39,10 @@ export interface ClusterDefaultsArgs extends ClusterSizeArgs, Omit<LibvirtDomain
   image?: DiskArgs["image"];
   /** The digest of `image`, or the URL of a SHA256SUMS file. **Changing it replaces the VM.** */
   checksum?: DiskArgs["checksum"];
-  /** Groups of the inventory to be in, beside those of the cluster, the host and the size. */
+  /**
+   * Groups of the inventory to be in, beside those named for the cluster, the host and the size. A node's list
+   * takes the place of the one in `defaults`.
+   */
   groups?: string[];
   /**
    * Imports the VM if its host has one of that name, and otherwise makes it. It is protected while this is on.
@@ -62,6 +65,7 @@ export interface ClusterNodeArgs extends ClusterDefaultsArgs {
   macs?: Record<string, Input<string>>;
 }
 
+/** What a `LibvirtCluster` takes. */
 export interface LibvirtClusterArgs {
   /** The DNS domain. The node `web` becomes the VM `web.DOMAIN`, which is also its hostname. */
   domain: Input<string>;

@@ -1,6 +1,7 @@
 /** Lists a cluster's VMs as Ansible's YAML inventory does. JSON of the same shape is valid there. */
 import { withoutUndefined } from "./merge";
 
+/** A VM's variables in an inventory. */
 export interface InventoryHost {
   /** The VM's address, where one is known. Without it Ansible connects to the VM's name. */
   ansible_host?: string;
@@ -8,12 +9,19 @@ export interface InventoryHost {
   ansible_user?: string;
 }
 
+interface Group {
+  /** The members' full names, each with an empty map. */
+  hosts: Record<string, object>;
+}
+
+/** A cluster's VMs, in the shape of Ansible's YAML and JSON inventories. */
 export interface Inventory {
+  /** The group that holds every VM and every other group. */
   all: {
     /** By the VMs' full names. */
     hosts: Record<string, InventoryHost>;
     /** The groups: the cluster's name, `host_NAME`, `size_NAME`, and the nodes' own. */
-    children: Record<string, { hosts: Record<string, object> }>;
+    children: Record<string, Group>;
   };
 }
 
@@ -31,7 +39,7 @@ const groupName = (name: string) => name.replace(/\W/g, "_").replace(/^(?=\d)/, 
 
 export function inventoryOf(cluster: string, members: Member[]): Inventory {
   const hosts = new Map<string, InventoryHost>();
-  const children = new Map<string, { hosts: Record<string, object> }>();
+  const children = new Map<string, Group>();
   for (const { name, address, user, host, size, groups } of members) {
     hosts.set(name, withoutUndefined({ ansible_host: address || undefined, ansible_user: user }));
     for (const group of [cluster, host && `host_${host}`, size && `size_${size}`, ...groups]) {

@@ -146,6 +146,9 @@ export function planNodes(cluster: LibvirtClusterArgs): PlannedNode[] {
   for (const table of ["hosts", "sizes", "diskProfiles", "nicProfiles"] as const) {
     requireMap(cluster[table] ?? {}, table);
   }
-  checkSettings(cluster.defaults ?? {}, "defaults");
+  const defaults: ClusterNodeArgs = cluster.defaults ?? {};
+  checkSettings(defaults, "defaults");
+  if (defaults.macs)
+    refuse("defaults.macs", "would give every node the same addresses. Set it on each node.");
   return Object.entries(cluster.nodes).map(([key, node]) => planNode(cluster, key, node));
 }

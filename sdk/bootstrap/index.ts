@@ -9,6 +9,7 @@ import type { SaltMinionArgs } from "../seed";
 import { COMMANDS, minionKeyIn, standardInput } from "./script";
 import { checked, connectionSchema, loginSchema, workSchema } from "./settings";
 
+/** What a `Bootstrap` takes. */
 export interface BootstrapArgs {
   /** The `connection` of a `NovaServer` or a `LibvirtDomain`. Another machine means another run. */
   connection: Input<Connection>;
@@ -73,7 +74,8 @@ export class Bootstrap extends pulumi.ComponentResource {
   constructor(name: string, args: BootstrapArgs, opts?: pulumi.ComponentResourceOptions) {
     super("private-cloud:index:Bootstrap", name, {}, opts);
     // The three parts are checked apart, so that a preview finds a mistake before the machine exists.
-    const { connection, user, privateKey, privateKeyPassword, password, hostKey, triggers, ...rest } = args;
+    const { connection, user, privateKey, privateKeyPassword, password, hostKey, triggers, ...rest } =
+      args ?? {};
     const machine = checked(this, connectionSchema, { connection }).connection;
     const login = checked(this, loginSchema, { user, privateKey, privateKeyPassword, password, hostKey });
     const work = checked(this, workSchema, rest);

@@ -7,16 +7,6 @@ import { seedShape } from "../../provider/seed/schema";
 const shellText = z.string().refine((text) => !text.includes("\0"), "cannot hold a NUL character.");
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, "is not a variable's name. Use letters, digits and _.");
 
-export const workSchema = z.strictObject({
-  script: shellText.optional(),
-  environment: z.record(variable, shellText).optional(),
-  saltMinion: seedShape.saltMinion,
-  waitForCloudInit: z.boolean().optional(),
-  timeoutMinutes: z.number().positive().optional(),
-});
-
-export type Work = z.infer<typeof workSchema>;
-
 export const loginSchema = z.strictObject({
   user: z.string().min(1).optional(),
   privateKey: z
@@ -29,6 +19,23 @@ export const loginSchema = z.strictObject({
     .regex(/^[^\n\0]*$/, "must be one line.")
     .optional(),
   hostKey: z.string().optional(),
+});
+
+const work = z.strictObject({
+  script: shellText.optional(),
+  environment: z.record(variable, shellText).optional(),
+  saltMinion: seedShape.saltMinion,
+  waitForCloudInit: z.boolean().optional(),
+  timeoutMinutes: z.number().positive().optional(),
+});
+
+export type Work = z.infer<typeof work>;
+
+/** A misspelt input ends up here, so this knows the names of the other parts too, to suggest them. */
+export const workSchema = work.extend({
+  ...loginSchema.shape,
+  connection: z.undefined().optional(),
+  triggers: z.undefined().optional(),
 });
 
 const NO_ADDRESS = 'is missing, since the machine has no address. For a VM, set waitFor: "address".';

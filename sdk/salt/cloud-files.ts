@@ -1,9 +1,10 @@
 /** Reads salt-cloud's providers and profiles, with their `.d` folders and `extends`. */
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { ReaderOptions, Warn } from "./options";
 import { parseSaltFile } from "./parse";
 import { References } from "./references";
-import { type ReaderOptions, type Reading, Setting, type Warn } from "./setting";
+import { type Reading, Setting } from "./setting";
 import { type Mapping, overlay, SaltFileError, type Tree, where } from "./tree";
 
 const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;

@@ -9,9 +9,11 @@ import { credentialOf, loginOf, stackSecret } from "./cloud-login";
 import { contentOf, Profile } from "./cloud-profile";
 import { type Interface, interfaceOf, serverOf } from "./cloud-server";
 import { DEFAULT_MASTER, mastersOf } from "./minion";
-import { type ReaderOptions, type Setting, warnOnce } from "./setting";
+import { checkOptions, type ReaderOptions, warnOnce } from "./options";
+import type { Setting } from "./setting";
 import { SaltFileError } from "./tree";
 
+/** What `readCloudProfiles` takes. */
 export interface CloudProfilesOptions extends ReaderOptions {
   /**
    * Reads only these profiles, so that the others' keys and passwords need not be at hand.
@@ -141,6 +143,7 @@ export function readCloudProfiles(
   profilesPath: string,
   options: CloudProfilesOptions = {},
 ): Record<string, CloudProfile> {
+  checkOptions(options, ["profiles"]);
   const warn = warnOnce(options);
   const providers = new CloudFile(providersPath, options, warn);
   const profiles = new CloudFile(profilesPath, options, warn);

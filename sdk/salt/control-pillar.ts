@@ -5,16 +5,21 @@ import type { ClusterDefaultsArgs, ClusterNodeArgs, LibvirtClusterArgs } from ".
 import { deepMerge, withoutUndefined } from "../merge";
 import type { SaltMinionArgs } from "../seed";
 import { DEFAULT_MASTER, mastersOf } from "./minion";
+import { checkOptions, type ReaderOptions } from "./options";
 import { type Pillar, readPillar } from "./pillar";
-import type { ReaderOptions, Setting } from "./setting";
+import type { Setting } from "./setting";
 import { SaltFileError } from "./tree";
 import { Catalog } from "./virt-catalog";
 import { nameAmong } from "./virt-profiles";
 import { commonSettingsOf, hardwareOf, macsOf } from "./virt-settings";
 
-/** Merged over what the pillar says, so even `saltMinion` can be given in part. */
-export type NodeOverrides = Omit<ClusterNodeArgs, "saltMinion"> & { saltMinion?: Partial<SaltMinionArgs> };
+/** Settings that are merged over what the pillar says of a node. */
+export interface NodeOverrides extends Omit<ClusterNodeArgs, "saltMinion"> {
+  /** Merged over the pillar's minion, so `master` can be left out. */
+  saltMinion?: Partial<SaltMinionArgs>;
+}
 
+/** What `readControlPillar` takes. */
 export interface ControlPillarOptions extends ReaderOptions {
   /**
    * The libvirt URI of each `provider`.
@@ -203,6 +208,7 @@ export function readControlPillar(
   path: string,
   options: ControlPillarOptions = {},
 ): Record<string, LibvirtClusterArgs> {
+  checkOptions(options, ["hosts", "images", "nodes", "importExisting"]);
   return readPillar(path, ["salt", "control"], options, (pillar) =>
     new ControlReader(pillar, options).clusters(),
   );

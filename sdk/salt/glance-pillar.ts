@@ -2,9 +2,11 @@
 import type { GlanceImportedImageArgs } from "../glance-imported-image";
 import { withoutUndefined } from "../merge";
 import type { ResourceOptions } from "../resource";
+import { checkOptions, type ReaderOptions } from "./options";
 import { readPillar } from "./pillar";
-import type { ReaderOptions, Setting } from "./setting";
+import type { Setting } from "./setting";
 
+/** What `readGlancePillar` takes. */
 export interface GlancePillarOptions extends ReaderOptions {
   /**
    * Reads only this profile, for a pillar that puts one image into several clouds.
@@ -21,7 +23,9 @@ export interface GlancePillarOptions extends ReaderOptions {
 
 /** What to pass to `new GlanceImportedImage(name, args, opts)`. */
 export interface PillarImage {
+  /** The image's arguments. */
   args: GlanceImportedImageArgs;
+  /** Its resource options: the timeout, and the import with `importExisting`. */
   opts: ResourceOptions;
 }
 
@@ -65,6 +69,7 @@ export function readGlancePillar(
   path: string,
   options: GlancePillarOptions = {},
 ): Record<string, PillarImage> {
+  checkOptions(options, ["profile", "importExisting"]);
   return readPillar(path, ["glance", "client"], options, ({ role }) => {
     // The formula reads `identity`, and its manual says `server`.
     const all = ["identity", "server"].flatMap((key) => role.get(key)?.entries() ?? []);

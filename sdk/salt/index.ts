@@ -6,4 +6,4 @@ export {
 } from "./cloud-profiles";
 export { type ControlPillarOptions, type NodeOverrides, readControlPillar } from "./control-pillar";
 export { type GlancePillarOptions, type PillarImage, readGlancePillar } from "./glance-pillar";
-export type { ReaderOptions } from "./setting";
+export type { ReaderOptions } from "./options";

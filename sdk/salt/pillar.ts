@@ -1,7 +1,8 @@
 /** Finds a formula's part of a pillar, whether the file is an `.sls`, a reclass class or Salt's own output. */
+import { type ReaderOptions, warnOnce } from "./options";
 import { parseSaltFile } from "./parse";
 import { References } from "./references";
-import { type ReaderOptions, Setting, warnOnce } from "./setting";
+import { Setting } from "./setting";
 import { SaltFileError, type Tree } from "./tree";
 
 function child(tree: Tree | undefined, key: string): Tree | undefined {

@@ -1,34 +1,9 @@
 /** A key of a Salt file, read as the type that it should have. It remembers which keys were asked for. */
 import * as pulumi from "@pulumi/pulumi";
 import { closest, distance } from "fastest-levenshtein";
+import type { Warn } from "./options";
 import { HOW_TO_RENDER, type References } from "./references";
 import { SaltFileError, type Scalar, type Tree, where } from "./tree";
-
-/** What every reader takes. */
-export interface ReaderOptions {
-  /**
-   * Values for `${a:b:c}` references, nested or under flat keys. They win over the file's own, and may be
-   * outputs or secrets where the reference is a password or is inside cloud-init data or minion settings.
-   * @example { "_param:cluster_domain": "example.org", linux: { system: { timezone: "UTC" } } }
-   */
-  parameters?: Record<string, unknown>;
-  /**
-   * Called once with each warning.
-   * @default Pulumi prints it
-   */
-  onWarning?: (message: string) => void;
-}
-
-export type Warn = (message: string) => void;
-
-/** Anchors and `extends` repeat a line in many places, and one warning of it is enough. */
-export function warnOnce({ onWarning = (message) => void pulumi.log.warn(message) }: ReaderOptions): Warn {
-  const said = new Set<string>();
-  return (message) => {
-    if (!said.has(message)) onWarning(message);
-    said.add(message);
-  };
-}
 
 export interface Reading {
   references: References;

@@ -60,6 +60,7 @@ describe("Bootstrap", () => {
       [loginSchema, { privateKey: "~/.ssh/id_ed25519" }, /privateKey: must be the text of a private key/],
       [workSchema, { environment: { "A;B": "1" } }, /environment.*is not a variable's name/],
       [workSchema, { saltMinion: { master: "m", privateKey: "x" } }, /saltMinion.privateKey: is not an RSA/],
+      [workSchema, { username: "debian" }, /username: is not a known input. Did you mean "user"/],
       [connectionSchema, {}, /connection: is missing.*waitFor/],
     ] as const) {
       assert.match(problemsWith(schema, args).join(), problem);

@@ -155,6 +155,11 @@ describe("LibvirtCluster", () => {
     ["a misspelt argument", { ...web({}), default: {} }, /"default" is not a known input/],
     ["a node's own uri", web({ uri: "qemu:///system" }), /nodes.web.uri: .* hosts/],
     ["both disks and a profile", web({ disks: [], diskProfile: "two" }), /both disks and diskProfile/],
+    [
+      "MACs for every node",
+      { ...web({}), defaults: { macs: { front: "m" } } },
+      /defaults.macs: .* each node/,
+    ],
     ["nodes as a list", { nodes: [{}] }, /nodes: must be a plain object/],
     ["no domain", { ...web({}), domain: "" }, /domain: is required/],
   ] as const) {

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import * as pulumi from "@pulumi/pulumi";
 import { stringify } from "yaml";
 import { readControlPillar } from "../../../sdk/salt";
-import { control, controlPillar, IMAGE } from "../../support/salt";
+import { cloud, control, controlPillar, glance, IMAGE } from "../../support/salt";
 
 const AS_TYPED = `_param:
   domain: example.org
@@ -110,6 +110,12 @@ describe("Salt files as people keep them", () => {
   ] as const) {
     it(`refuses ${what}`, () => assert.throws(() => control(content), new RegExp(message)));
   }
+
+  it("refuses an option that the reader does not have", () => {
+    assert.throws(() => control(controlPillar(), { host: {} }), /"host" is not an option.* hosts, images/);
+    assert.throws(() => glance({}, { import: true }), /"import" is not an option.* importExisting/);
+    assert.throws(() => cloud({}, {}, { profile: "web" }), /"profile" is not an option.* profiles/);
+  });
 
   it("names a file that is not there", () => {
     assert.throws(() => readControlPillar("no/such.sls"), /no\/such.sls does not exist/);
