@@ -1,6 +1,6 @@
 /** Reads YAML or JSON to the values that PyYAML gives. No error quotes the text, which may hold secrets. */
 import type * as Yaml from "yaml";
-import { MOST_FILE_BYTES, normalizeText, readText, tooLarge } from "./text-file";
+import { MOST_FILE_BYTES, normalizeText, tooLarge } from "./text-file";
 import { indentContinuations } from "./yaml-indent";
 import { scalarValue, type ScalarType, typeOfWord } from "./yaml-scalar";
 
@@ -246,8 +246,4 @@ export function parseYaml(text: string, source: string, options: YamlOptions = {
   refuseTooManyTokens(text, source);
   const reader = new Reader(normalizeText(text), source, options);
   return { value: reader.valueOf(reader.root, 0), lineOf: (path) => reader.lineOf(path) };
-}
-
-export function readYaml(path: string, options?: YamlOptions): YamlFile {
-  return parseYaml(readText(path), path, options);
 }

@@ -1,4 +1,5 @@
 /** Turns a stack's template arguments into all that Heat needs, so that the provider reads no file. */
+import { isMap } from "../merge";
 import { decodeText } from "../text-file";
 import { type Document, givenDocument, parseDocument, toJson } from "./document";
 import { checkEnvironment, mergeEnvironments } from "./environments";
@@ -47,9 +48,6 @@ interface Opened {
   location: URL;
 }
 
-const isObject = (value: unknown): value is object =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 type Check = (document: Document, source: string) => Document;
 
 function openFile(field: string, reference: unknown, check: Check): Promise<Opened> {
@@ -64,7 +62,7 @@ function openFile(field: string, reference: unknown, check: Check): Promise<Open
 
 function openGiven(field: string, given: unknown, fileField: string, check: Check): Promise<Opened> {
   return blaming(field, () => {
-    if (typeof given !== "string" && !isObject(given)) throw new Error("must be text or an object.");
+    if (typeof given !== "string" && !isMap(given)) throw new Error("must be text or an object.");
     if (typeof given === "string" && /^\S+\.(ya?ml|json|template|env)$/.test(given)) {
       throw new Error(`this looks like a file's name. Give it as ${fileField}.`);
     }
@@ -93,11 +91,11 @@ async function openEnvironments({ environment, environmentFiles }: Sources): Pro
 }
 
 function givenFiles(files: unknown): Map<string, string> {
-  if (!isObject(files)) throw new SourceError("files", "must be a map from each file's name to its text.");
+  if (!isMap(files)) throw new SourceError("files", "must be a map from each file's name to its text.");
   const entries = Object.entries(files).filter(([, text]) => text !== undefined);
   const [bad] = entries.find(([, text]) => typeof text !== "string") ?? [];
   if (bad !== undefined) throw new SourceError(`files[${JSON.stringify(bad)}]`, "must be text.");
-  return new Map<string, string>(entries);
+  return new Map(entries as [string, string][]);
 }
 
 /** Rejects with a `SourceError`. */

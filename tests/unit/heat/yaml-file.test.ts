@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
-import { decodeText } from "../../../sdk/text-file";
-import { parseYaml, readYaml } from "../../../sdk/yaml-file";
+import { decodeText, readText } from "../../../sdk/text-file";
+import { parseYaml } from "../../../sdk/yaml-file";
 import { writeTree } from "../../support/heat-tree";
 
 const valueOf = (text: string, options?) => parseYaml(text, "f", options).value;
@@ -90,8 +90,8 @@ describe("YAML files", () => {
   it("are not read when they are too large, or not files", () => {
     const folder = writeTree({ "huge.yaml": "" });
     truncateSync(join(folder, "huge.yaml"), 2 ** 32);
-    assert.throws(() => readYaml(join(folder, "huge.yaml")), /larger than the limit of 4 MiB/);
-    assert.throws(() => readYaml(folder), /is not a file/);
+    assert.throws(() => readText(join(folder, "huge.yaml")), /larger than the limit of 4 MiB/);
+    assert.throws(() => readText(folder), /is not a file/);
   });
 
   it("are refused within a small heap when aliases or nesting make them huge", () => {
