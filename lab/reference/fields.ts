@@ -16,16 +16,21 @@ const oneLine = (parts?: ts.SymbolDisplayPart[]) =>
   ts.displayPartsToString(parts).replace(/\s+/g, " ").trim();
 
 /** The plain types that a value may have. */
-function choicesOf(checker: ts.TypeChecker, type: ts.Type): ts.Type[] {
-  if (type.flags & ts.TypeFlags.Undefined) return [];
+function plainTypes(checker: ts.TypeChecker, type: ts.Type): ts.Type[] {
   if (type.isUnionOrIntersection()) {
     const isOutput = (part: ts.Type) => part.symbol?.name === "OutputInstance";
     const parts = type.flags & ts.TypeFlags.Union ? type.types : type.types.filter(isOutput);
-    if (parts.length > 0) return [...new Set(parts.flatMap((part) => choicesOf(checker, part)))];
+    if (parts.length > 0) return [...new Set(parts.flatMap((part) => plainTypes(checker, part)))];
   }
   if (!["Promise", "OutputInstance"].includes(type.symbol?.name)) return [type];
-  return checker.getTypeArguments(type as ts.TypeReference).flatMap((inner) => choicesOf(checker, inner));
+  return checker.getTypeArguments(type as ts.TypeReference).flatMap((inner) => plainTypes(checker, inner));
 }
+
+const isUndefined = ({ flags }: ts.Type) => (flags & ts.TypeFlags.Undefined) !== 0;
+const mayBeUndefined = (checker: ts.TypeChecker, type: ts.Type) =>
+  plainTypes(checker, type).some(isUndefined);
+const choicesOf = (checker: ts.TypeChecker, type: ts.Type) =>
+  plainTypes(checker, type).filter((one) => !isUndefined(one));
 
 function elementOf(checker: ts.TypeChecker, type: ts.Type): ts.Type | undefined {
   return checker.isArrayType(type) ? type.getNumberIndexType() : type.getStringIndexType();
@@ -70,10 +75,11 @@ export function fieldsOf(
     const type = checker.getTypeOfSymbol(property);
     const path = prefix + property.name;
     const tag = property.getJsDocTags(checker).find(({ name }) => name === "default");
+    const required = !(property.flags & ts.SymbolFlags.Optional);
     const field = {
       path,
-      type: describeType(checker, type),
-      required: !(property.flags & ts.SymbolFlags.Optional),
+      type: describeType(checker, type) + (required && mayBeUndefined(checker, type) ? " | undefined" : ""),
+      required,
       text: oneLine(property.getDocumentationComment(checker)),
       default: tag && oneLine(tag.text),
     };

@@ -1,0 +1,46 @@
+/** What a change to an input does, in a word or two. */
+import type { AnyDefinition, Effect } from "../../provider/lifecycle/definition";
+import { ruleOf } from "../../provider/lifecycle/fields";
+import { seedShape } from "../../provider/seed";
+import type { Field } from "./fields";
+
+const EFFECTS: Record<Effect, string> = {
+  state: "state only",
+  route: "state only",
+  move: "replaces",
+  update: "updates",
+  replace: "replaces",
+};
+
+const SEED_INPUTS = Object.keys(seedShape).filter((input) => input !== "onSeedChange");
+
+/** Inputs that the SDK turns into others, and those that a definition judges in code and not in its table. */
+const EXCEPTIONS: Record<string, Record<string, string>> = {
+  HeatRemoteStack: { templateFile: EFFECTS.update, environmentFiles: EFFECTS.update },
+  LibvirtDomain: {
+    "disks[].clone": EFFECTS.state,
+    ...Object.fromEntries(SEED_INPUTS.map((input) => [input, "by `onSeedChange`"])),
+  },
+};
+
+/** How a doc comment warns of a replacement that the table of fields is too coarse to show. */
+const BOLD_WARNING = /\*\*[^*]*\breplaces\b[^*]*\*\*/;
+
+/** A nested field does what its input does, unless it says otherwise. */
+export function changeOf(
+  className: string,
+  definition: AnyDefinition,
+  { path, text }: Pick<Field, "path" | "text">,
+): string {
+  const input = path.replace(/\W.*/, "");
+  const exception = EXCEPTIONS[className]?.[path] ?? EXCEPTIONS[className]?.[input];
+  if (exception) return exception;
+  if (!(input in definition.fields)) {
+    throw new Error(`${className}.${input} is neither in its definition's fields nor among the EXCEPTIONS.`);
+  }
+  const change = EFFECTS[ruleOf(definition, input).effect];
+  if (path === input && change === EFFECTS.replace && !/\breplaces\b/.test(text)) {
+    throw new Error(`The doc comment of ${className}.${input} must say that a change replaces.`);
+  }
+  return BOLD_WARNING.test(text) ? EFFECTS.replace : change;
+}
