@@ -1,10 +1,13 @@
 /** Holds the docs and the API report to the code. With `--write`, brings what is generated up to date. */
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { apiReport } from "./api-report";
+import { linkErrors } from "./links";
+import { messageErrors } from "./messages";
 import { snippetErrors, snippetFiles } from "./snippets";
 import { CHECKOUT, compile } from "./source";
 import { withTables } from "./tables";
+import { tooltipErrors } from "./tooltips";
 
 const paths = ["README.md", ...readdirSync(join(CHECKOUT, "docs")).map((file) => join("docs", file))];
 const pages = new Map(
@@ -13,14 +16,12 @@ const pages = new Map(
     .map((path) => [join(CHECKOUT, path), readFileSync(join(CHECKOUT, path), "utf8")]),
 );
 const program = compile(snippetFiles(pages));
-const problems = snippetErrors(program);
-
-for (const [path, page] of pages) {
-  for (const [, target = ""] of page.matchAll(/\]\((?!\w+:)([^)#]+)[^)]*\)/g)) {
-    if (!existsSync(join(dirname(path), target)))
-      problems.push(`${relative(CHECKOUT, path)}: no file ${target}`);
-  }
-}
+const problems = [
+  ...snippetErrors(program),
+  ...tooltipErrors(program),
+  ...messageErrors(),
+  ...[...pages].flatMap(([path, page]) => linkErrors(path, page)),
+];
 
 const generated = new Map([...pages].map(([path, page]) => [path, withTables(program, page)]));
 generated.set(join(CHECKOUT, "docs", "api.txt"), apiReport(program));
