@@ -90,9 +90,9 @@ export class CloudFile {
 }
 
 /** Before 2015 salt-cloud called the driver `provider`. */
-export function driverOf(provider: Setting): string | undefined {
+export function driverOf(provider: Setting): Setting | undefined {
   const [driver, old] = [provider.get("driver"), provider.get("provider")];
-  return (driver ?? old)?.text();
+  return driver ?? old;
 }
 
 function pick<T>(candidates: T[], reference: Setting, settingOf: (candidate: T) => Setting): T {
@@ -100,7 +100,7 @@ function pick<T>(candidates: T[], reference: Setting, settingOf: (candidate: T) 
   const [alias, driver] = whole.split(":");
   const named = (name?: string) => candidates.filter((candidate) => settingOf(candidate).key === name);
   const ofDriver = named(alias).filter((candidate) =>
-    [driver, undefined].includes(driverOf(settingOf(candidate))),
+    [driver, undefined].includes(driverOf(settingOf(candidate))?.text()),
   );
   const match = named(whole)[0] ?? ofDriver[0];
   if (match !== undefined) return match;

@@ -119,9 +119,9 @@ function usable(own: Setting, profiles: CloudFile, providers: CloudFile): Profil
   if (isBase && !own.get("provider")) return undefined;
   const provider = providers.find(own.require("provider", "Name one of the providers."));
   const driver = driverOf(provider);
-  if (driver !== "openstack") {
+  if (!driver?.is("openstack")) {
     return void own.skip(
-      `is skipped, since the driver of ${provider.key} is ${driver ?? "not set"} and not openstack.`,
+      `is skipped, since the driver of ${provider.key} is ${driver?.text() ?? "not set"} and not openstack.`,
     );
   }
   const profile = new Profile(own, provider);
@@ -152,7 +152,7 @@ export function readCloudProfiles(
   if (stray !== undefined || names.length === 0) {
     const problem =
       stray === undefined
-        ? "there are no profiles here."
+        ? "there are no profiles here. Name cloud.profiles, or the folder cloud.profiles.d."
         : `there is no profile "${stray}". Use one of: ${names.join(", ")}.`;
     throw new SaltFileError({ file: profilesPath }, problem);
   }

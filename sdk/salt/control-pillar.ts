@@ -71,10 +71,10 @@ class ControlReader {
       .require("cluster", "Add the clusters of VMs.")
       .entries()
       .filter((cluster) => {
-        const engine = cluster.get("engine")?.text();
-        if (engine !== "virt")
-          cluster.skip(`is skipped, since its engine is ${engine ?? "not set"} and not virt.`);
-        return engine === "virt";
+        const engine = cluster.get("engine");
+        if (engine?.is("virt")) return true;
+        cluster.skip(`is skipped, since its engine is ${engine?.text() ?? "not set"} and not virt.`);
+        return false;
       });
     const clusters = ofVms.map((cluster) => [cluster.key, this.cluster(cluster)] as const);
 

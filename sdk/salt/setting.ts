@@ -138,6 +138,15 @@ export class Setting {
     );
   }
 
+  /** For a value that decides what is read. A slip in it is refused, since Pulumi deletes what is left out. */
+  is(word: string): boolean {
+    const text = this.text();
+    if (text !== word && nearest(text.normalize("NFKC").trim(), [word])) {
+      this.fail(`"${text}" is not ${word}, so this would be left out. Write exactly ${word}.`);
+    }
+    return text === word;
+  }
+
   /** Data in another program's format, whose keys are not ours to judge. */
   data(): unknown {
     const { tree } = this;

@@ -273,6 +273,7 @@ describe("readCloudProfiles", () => {
     ["an unknown provider", { provider: "west" }, {}, /provider: "west" is not defined. Use one of: east/],
     ["extending nothing", { extends: "base" }, {}, /extends: "base" is not defined/],
     ["extending itself", { extends: "web" }, {}, /extends: leads back/],
+    ["a slip in the driver", {}, { driver: "OpenStack" }, /east:driver: .* Write exactly openstack/],
     ["no size", { size: undefined }, {}, /web: has no size/],
     ["no password", {}, { password: undefined }, /east: has no password.* apikey/],
     ["metadata that is no map", { metadata: "a=b" }, {}, /metadata: must be a map/],

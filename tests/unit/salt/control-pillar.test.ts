@@ -182,6 +182,12 @@ describe("readControlPillar", () => {
     );
   });
 
+  it("refuses a slip in the engine, which would take the cluster's VMs out of the program", () => {
+    for (const engine of ["Virt", "virt.", " virt ", "ｖｉｒｔ"]) {
+      assert.throws(() => control(controlPillar({ cluster: { engine } })), /engine: .* Write exactly virt/);
+    }
+  });
+
   it("still returns the VMs when Salt's control is turned off, so that none is deleted", () => {
     const { vms, warnings } = control(controlPillar({ control: { enabled: false } }));
     assert.deepEqual(Object.keys(vms), ["web"]);
