@@ -178,6 +178,7 @@ class Reader {
     if (!this.yaml.isScalar(node)) return convert("", "null");
     const word = node.source ?? "";
     this.characters += word.length;
+    if (node.type === "PLAIN" && MISREAD_SPACE.test(word)) throw this.error(node, NO_BREAK_SPACE);
     const type = this.taggedType(node) ?? (node.type === "PLAIN" ? typeOfWord(word, this.isJson) : "str");
     try {
       return convert(word, type);
@@ -214,13 +215,16 @@ function keyOf(word: string, type: ScalarType): unknown {
   return type === "float" && Number.isInteger(value) ? `${value}.0` : value;
 }
 
+/** As indentation or after a key or a dash, a no-break space can leave YAML valid and make it say something else. */
+const MISREAD_SPACE = /^([\w.-]+:|-)?\u00A0/;
+const NO_BREAK_SPACE = "this line has a no-break space. Type a plain space in its place.";
+
 /** What comes along with text from a web page or a chat. */
 function pastingProblem(text: string, [start]: [number, number]): string | undefined {
   const [line = ""] = text.slice(text.lastIndexOf("\n", start - 1) + 1).split("\n", 1);
   if (line.startsWith("```")) return "this is a Markdown fence. Remove it, and the one at the end.";
-  return line.includes("\u00A0")
-    ? "this line has a no-break space. Type a plain space in its place."
-    : undefined;
+  if (/^\s*\/[/*]/.test(line)) return "neither JSON nor YAML has comments of this kind. Remove it.";
+  return line.includes("\u00A0") ? NO_BREAK_SPACE : undefined;
 }
 
 function syntaxProblem({ code, message }: Yaml.YAMLError): string {

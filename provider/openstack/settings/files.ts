@@ -55,6 +55,15 @@ function decode(bytes: Buffer): string {
   }
 }
 
+const USUAL_FIX = "Check the indentation there, and quote a value that has special characters.";
+
+/** What is left of a web page or a template. Some of it would pass for a key or a password. */
+const LEFTOVERS = [
+  [/^[ \w-]*:?\u00a0/m, "a no-break space", "Type a plain space in its place."],
+  [/^```/m, "a Markdown fence", "Remove it, and the one at the end."],
+  [/^ *\{%|^[ \w-]+: +["']?\{\{ .* \}\}["']? *$/m, "Jinja", "Render the file first."],
+] as const;
+
 /** Scalars stay as written, since YAML would make a number of the password 012345 and false of the region NO. */
 function parse(path: string, text: string): Tree {
   const lineCounter = new LineCounter();
@@ -68,15 +77,15 @@ function parse(path: string, text: string): Tree {
     logLevel: "silent",
   });
   // The parser's own messages quote the line, which may hold a password.
-  const invalid = (offset: number, what: string) =>
+  const invalid = (offset: number, what: string, fix = USUAL_FIX) =>
     new InputError(
       "cloud",
-      `${path} is not valid YAML at line ${lineCounter.linePos(offset).line} (${what}). Check the ` +
-        "indentation there, and quote a value that has special characters.",
+      `${path} is not valid YAML at line ${lineCounter.linePos(offset).line} (${what}). ${fix}`,
     );
-  // Text pasted from a web page has these, and as indentation they would pass for part of a key.
-  const pasted = /^[ \w-]*:?\u00a0|^```/m.exec(source);
-  if (pasted) throw invalid(pasted.index, pasted[0] === "```" ? "a Markdown fence" : "a no-break space");
+  for (const [pattern, what, fix] of LEFTOVERS) {
+    const offset = source.search(pattern);
+    if (offset >= 0) throw invalid(offset, what, fix);
+  }
   const unknownTags = document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED");
   const [fault] = [...document.errors, ...unknownTags];
   if (fault) throw invalid(fault.pos[0], fault.code.toLowerCase().replaceAll("_", " "));

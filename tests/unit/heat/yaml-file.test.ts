@@ -60,6 +60,11 @@ describe("YAML files", () => {
     assert.deepEqual(valueOf("<<: {a: 1}\na: 2", { uniqueKeys: true }), { a: 2 });
   });
 
+  it("keep a no-break space that is part of a text", () => {
+    const text = 'a: 10\u00A0km\nb: "Note:\u00A0c"\nd: |\n  \u00A0e\n';
+    assert.deepEqual(valueOf(text), { a: "10\u00A0km", b: "Note:\u00A0c", d: "\u00A0e\n" });
+  });
+
   it("take __proto__ for a key like any other", () => {
     assert.deepEqual(Object.keys(valueOf("__proto__: {polluted: true}")), ["__proto__"]);
   });
@@ -75,6 +80,10 @@ describe("YAML files", () => {
     ["a: 1\nb: {{ hush }}", /line 2: .*Jinja/],
     ["```yaml\na: hush\n```", /line 1: this is a Markdown fence/],
     ["a:\u00A0hush\nb: 2", /line 1: .*no-break space/],
+    ["a:\n  b:\u00A0hush", /line 2: .*no-break space/],
+    ["a:\n\u00A0 b: hush", /line 2: .*no-break space/],
+    ["a:\n  -\u00A0hush", /line 2: .*no-break space/],
+    ['// hush\n{\n  "a": 1\n}', /line 1: neither JSON nor YAML has comments/],
     ["a: 1\n---\nb: hush", /line 2: a second document/],
     ["a: &a [hush, *a]", /line 1: .*an alias holds itself/],
   ] as const) {

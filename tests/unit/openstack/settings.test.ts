@@ -146,7 +146,10 @@ describe("clouds.yaml", () => {
         password,
       );
     }
-    assert.throws(() => withEntry("\u00a0\u00a0token: t"), /line 4 \(a no-break space\)/);
+    assert.throws(() => withEntry("\u00a0\u00a0token: t"), /line 4 \(a no-break space\). Type a plain/);
+    for (const line of ["{% if a %}", 'password: "{{ vault_password }}"']) {
+      assert.throws(() => withEntry(line), /line 4 \(Jinja\). Render/);
+    }
     assert.throws(() => resolve({}, {}, "- one"), /must be a YAML map/);
   });
 
