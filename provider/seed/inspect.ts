@@ -6,7 +6,7 @@ import { JOINED_LISTS } from "./cloud-config";
 import { ownSection } from "./salt";
 import { type CloudInit, type SeedSettings, isRsaPrivateKey } from "./schema";
 import { enabledCloudInit, guestSettings, seedMethod } from "./settings";
-import { emptyKeys, kindOf } from "./text";
+import { emptyKeys, headerFix, kindOf } from "./text";
 
 /** Not `user`, which also says whom to connect as. */
 const GUEST_FIELDS = ["hostname", "sshKeys", "files", "saltMinion"] as const;
@@ -52,7 +52,7 @@ function checkOwnMinionKey(userData: CloudInit["userData"]): void {
 function textWarnings(field: string, text: unknown): string[] {
   if (typeof text !== "string" || kindOf(text) !== "unrecognized") return [];
   return [
-    `cloudInit.${field} does not start with "#cloud-config", "#!" or another header that cloud-init knows, so the guest will ignore it. Add the missing first line.`,
+    `cloudInit.${field} does not start with "#cloud-config", "#!" or another header that cloud-init knows, so the guest will ignore it. ${headerFix(text)}`,
   ];
 }
 

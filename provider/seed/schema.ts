@@ -3,7 +3,7 @@
 import { createPrivateKey } from "node:crypto";
 import { posix } from "node:path";
 import { z } from "zod";
-import { kindOf, yamlMapProblem } from "./text";
+import { userDataProblem, yamlMapProblem } from "./text";
 
 const LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
 const ACCOUNT = "[A-Za-z_][A-Za-z0-9_.-]{0,31}";
@@ -48,9 +48,7 @@ function textOrMapping(problemOf: (text: string) => string | undefined) {
   });
 }
 
-const userData = textOrMapping((text) =>
-  kindOf(text) === "cloud-config" ? yamlMapProblem(text) : undefined,
-);
+export const userData = textOrMapping(userDataProblem);
 
 const sshKey = z
   .string()

@@ -34,23 +34,48 @@ const SCHEMA = DEFAULT_SCHEMA.extend(new Type("tag:yaml.org,2002:binary", { kind
 
 /**
  * Not the `yaml` package, which refuses much that PyYAML accepts, such as a quoted command whose later lines
- * are not indented. With `json`, a later key replaces an earlier one, as in PyYAML.
+ * are not indented. It serves where lines and the words as typed are needed, which js-yaml does not keep.
+ * With `json`, a later key replaces an earlier one, as in PyYAML.
  */
 function parse(text: string): unknown {
   return load(withoutByteOrderMark(text), { json: true, schema: SCHEMA });
 }
 
+/** Text from a web page has these. As indentation, one can leave the YAML valid and become part of a key. */
+function noBreakSpace(text: string): string | undefined {
+  const index = text.split("\n").findIndex((line) => /^[ -]*([\w.-]+:)?\u00A0/.test(line));
+  return index < 0
+    ? undefined
+    : `has a no-break space on line ${index + 1}. Type a plain space in its place.`;
+}
+
 /** Why the text is not a YAML map, if it is not. */
 export function yamlMapProblem(text: string): string | undefined {
   try {
-    return isRecord(parse(text) ?? {}) ? undefined : 'must be a YAML map. Write "key: value" lines.';
+    const value = parse(text) ?? {};
+    if (!isRecord(value)) return noBreakSpace(text) ?? 'must be a YAML map. Write "key: value" lines.';
+    return Object.keys(value).some((key) => key.startsWith("\u00A0")) ? noBreakSpace(text) : undefined;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const mark = error.mark as YAMLException["mark"] | undefined;
     const where = mark ? ` at line ${mark.line + 1}, column ${mark.column + 1}` : "";
     // Where a reason quotes the text, which may be secret, it does so at its end.
-    return `is not valid YAML${where}: ${error.reason.replace(/ ?["!:].*/s, "")}.`;
+    const problem = `is not valid YAML${where}: ${error.reason.replace(/ ?["!:].*/s, "")}.`;
+    return [problem, noBreakSpace(text)].filter(Boolean).join(" It ");
   }
+}
+
+/** Why cloud-init could not use this text, where that is certain. */
+export function userDataProblem(text: string): string | undefined {
+  if (/^\uFFFD{0,2}\0?#\0/.test(text)) return "is UTF-16 that was read as UTF-8. Save the file as UTF-8.";
+  return kindOf(text) === "cloud-config" ? yamlMapProblem(text) : undefined;
+}
+
+/** What to do about text whose kind is "unrecognized". */
+export function headerFix(text: string): string {
+  const index = text.split("\n").findIndex((line) => /^(#cloud-config|#!\/)/.test(line));
+  if (index > 0) return `Remove what is above the header on line ${index + 1}.`;
+  return /^\S+\.\w+$/.test(text) ? "Give the file's text, not its name." : "Add the missing first line.";
 }
 
 /** The top-level keys that have nothing after them, in text that is a valid map. */

@@ -93,6 +93,27 @@ describe("the preview of a seed", () => {
       userData("packages: [git]"),
       /^warning: cloudInit.userData does not start with "#cloud-config"/,
     ],
+    [
+      "warns of a header that is not first",
+      userData("---\n#cloud-config\na: 1"),
+      /above the header on line 2/,
+    ],
+    ["warns of a file's name", userData("./user-data.yaml"), /^warning: .*the file's text, not its name/],
+    [
+      "refuses no-break spaces that indent",
+      userData("#cloud-config\nntp:\n\u00A0 enabled: true"),
+      /no-break space on line 3/,
+    ],
+    [
+      "names a no-break space after a key",
+      userData("#cloud-config\na:\u00A01\nb: 2"),
+      /not valid YAML.* no-break space on line 2/,
+    ],
+    [
+      "refuses UTF-16 that was read as UTF-8",
+      userData(Buffer.from("\uFEFF#cloud-config\n", "utf16le").toString()),
+      /^cloudInit.userData: is UTF-16/,
+    ],
     ["warns of a header with a space", userData("# cloud-config\na: 1"), /^warning: .*"#cloud-config"/],
     [
       "warns of an empty list that would drop ours",
