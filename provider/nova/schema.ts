@@ -5,14 +5,18 @@ import { z } from "zod";
 import { isMark } from "../lifecycle/marks";
 import { UNKNOWN } from "../lifecycle/paths";
 import { cloudShape } from "../openstack";
+import { userData } from "../seed/schema";
+import { kindOf, withoutByteOrderMark } from "../seed/text";
 import { toYaml } from "../seed/yaml";
 import type { Aliases } from "./aliases";
 
 /** Nova's limit is on the base64 text. */
 const MOST_USER_DATA_BYTES = Math.floor(65535 / 4) * 3;
 
-export function userDataText(userData: string | Record<string, unknown>): string {
-  return typeof userData === "string" ? userData : `#cloud-config\n${toYaml(userData)}`;
+/** Text that is not for cloud-init goes untouched. */
+export function userDataText(given: string | Record<string, unknown>): string {
+  if (typeof given !== "string") return `#cloud-config\n${toYaml(given)}`;
+  return kindOf(given) === "unrecognized" ? given : withoutByteOrderMark(given);
 }
 
 function isDistinct(values: (string | undefined)[]): boolean {
@@ -86,10 +90,9 @@ export const schema = z
     bootVolume: z.strictObject({ sizeGiB: z.int().min(1), type: reference.optional() }).optional(),
     volumes: references.optional(),
     floatingIp: floatingIp.optional(),
-    userData: z
-      .union([z.string(), z.record(z.string(), z.unknown())])
+    userData: userData
       .refine(
-        (userData) => Buffer.byteLength(userDataText(userData)) <= MOST_USER_DATA_BYTES,
+        (given) => Buffer.byteLength(userDataText(given)) <= MOST_USER_DATA_BYTES,
         `is over Nova's limit of ${MOST_USER_DATA_BYTES} bytes. Have the guest download the rest.`,
       )
       .optional(),

@@ -69,6 +69,7 @@ describe("a server's inputs", () => {
     [{ metadata: { "a/b": "1" } }, /metadata.*must be up to 255 letters/],
     [{ metadata: { pulumi_nonce: "1" } }, /metadata.*a label that this package sets/],
     [{ userData: "é".repeat(25000) }, /userData: is over Nova's limit/],
+    [{ userData: "#cloud-config\na: b: c" }, /userData: is not valid YAML at line 2/],
     [{ ignoreCidrs: ["10.0.0.0"] }, /ignoreCidrs\[0\]: must be a range/],
     [{ name: "web " }, /name: must be printable/],
     [
@@ -79,6 +80,16 @@ describe("a server's inputs", () => {
     it(`are refused with ${problem.source.replaceAll("\\", "")}`, () =>
       assert.match(problemsWith(schema, inputs).join(), problem));
   }
+
+  it("are sent without the byte-order mark that would hide a header from cloud-init", () => {
+    const resolved = { nics: [], groupIds: [], volumeIds: [], named: [] };
+    const sent = (userData) =>
+      serverRequest({ userData }, resolved, { nonce: "n", owner: "o" }, true).user_data;
+    assert.deepEqual(
+      ["\uFEFF#!/bin/sh\r\n", "\uFEFFother"].map((text) => Buffer.from(sent(text), "base64").toString()),
+      ["#!/bin/sh\r\n", "\uFEFFother"],
+    );
+  });
 
   it("are sent to an old cloud without what it would refuse", () => {
     const resolved = { nics: [], groupIds: [], volumeIds: [], named: [] };
