@@ -145,6 +145,18 @@ describe("a VM's seed", () => {
     });
   });
 
+  it('builds a new VM with "replace", and leaves nothing of the old one', async () => {
+    const vm = newVm();
+    const args = { ...STOPPED, seed: "cloud-init", hostname: "one", disks: [{ sizeGiB: 0.01 }] };
+    await vm.up(args);
+    const old = vm.id;
+    await vm.up({ ...args, hostname: "two", onSeedChange: "replace" });
+    assert.equal((await metaDataOn(driveIn(await definedXml(vm.id))!)).hostname, "two");
+    await assert.rejects(virsh("domstate", old), /failed to get domain/);
+    assert.deepEqual(await volumesOf(old), []);
+    await vm.destroy();
+  });
+
   it("still tells the minion's key after a crash in the create", async () => {
     const vm = newVm();
     const args = { ...IDLE, seed: "cloud-init", saltMinion: { master: "salt" } };

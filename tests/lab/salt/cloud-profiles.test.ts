@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { NovaServer } from "../../../sdk";
-import { endpoint, labAuth, show } from "../../support/openstack";
+import { endpoint, labAuth, must, show, until } from "../../support/openstack";
 import { cloud, saltFile } from "../../support/salt";
+import { uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 
 const { auth_url, username, password, project_name } = labAuth();
@@ -49,6 +50,42 @@ describe("a salt-cloud profile in the lab", () => {
     assert.equal(floatingips[0].port_details.device_id, server.id);
     assert.equal((await server.preview(args, opts)).step, "same");
     assert.ok(!server.transcript.includes(`"${password}"`));
+  });
+
+  it("waits for Rackspace's automation, with the profile's key pair, zone and address", async () => {
+    const name = uniqueName("salt");
+    const public_key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
+    await must("compute", "POST", "/os-keypairs", { keypair: { name, public_key } });
+    const { args, opts } = profileOf({
+      rackconnect: true,
+      managedcloud: true,
+      ssh_key_name: name,
+      availability_zone: "nova",
+      ssh_interface: "private_ips",
+      protocol: "ipv6",
+    });
+    const managed = new Subject(NovaServer);
+    try {
+      const making = managed.up({ ...args, name }, opts);
+      for (const [key, value] of [
+        ["rackconnect_automation_status", "DEPLOYED"],
+        ["rax_service_level_automation", "Complete"],
+      ]) {
+        await Promise.race([making, until(key, async () => managed.said("progress").includes(key))]);
+        assert.equal(managed.state, undefined);
+        const [{ id }] = (await show("compute", `/servers?name=${name}`)).servers;
+        await must("compute", "POST", `/servers/${id}/metadata`, { metadata: { [key]: value } });
+      }
+      await making;
+      const held = (await show("compute", `/servers/${managed.id}`)).server;
+      assert.deepEqual(
+        [held.key_name, held["OS-EXT-AZ:availability_zone"], managed.outputs.ipAddress],
+        [name, "nova", held.addresses.private.find(({ version }) => version === 6).addr],
+      );
+    } finally {
+      await managed.destroy();
+      await must("compute", "DELETE", `/os-keypairs/${name}`);
+    }
   });
 
   it("imports instance_id through base_url, and changes nothing", async () => {
