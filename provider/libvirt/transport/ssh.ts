@@ -58,6 +58,17 @@ export async function sshUser(route: Route, signal: AbortSignal): Promise<string
   return user;
 }
 
+/** ssh keeps this status for its own failures. Any other is that of what it ran on the host. */
+const SSH_FAILED = 255;
+
+function adviceFor({ host, port, user }: Route, status: number | null): string {
+  if (status !== SSH_FAILED) {
+    return "Check that libvirt runs on the host, that the account may use it, and that virt-ssh-helper or nc is installed.";
+  }
+  const login = `ssh ${port === undefined ? "" : `-p ${port} `}${user === undefined ? "" : `${user}@`}${host}`;
+  return `Make \`${login}\` log in without a prompt: check the address, accept the host's key, and use a key or an agent.`;
+}
+
 export async function openSsh(route: Route): Promise<Channel> {
   const program = programOf(route);
   const ssh = spawn(program, [...loginArguments(route), `sh -c ${quote(relayScript(route))}`]);
@@ -80,7 +91,9 @@ export async function openSsh(route: Route): Promise<Channel> {
     closed: new Promise((resolve) => {
       const report = () => {
         const words = complaint.trim().replace(/\s*\n\s*/g, " ");
-        resolve(`ssh ended with ${ssh.signalCode ?? `status ${ssh.exitCode}`}${words && `: ${words}`}`);
+        const ending = `ssh ended with ${ssh.signalCode ?? `status ${ssh.exitCode}`}${words && `: ${words}`}`;
+        const neverAnswered = ssh.exitCode !== null && (ssh.stdout as Socket).bytesRead === 0;
+        resolve(neverAnswered ? `${ending.replace(/\.$/, "")}. ${adviceFor(route, ssh.exitCode)}` : ending);
       };
       // A shared connection's master process inherits the pipes, and may keep them open for hours.
       ssh.on("close", report).on("exit", () => setTimeout(report, 500).unref());

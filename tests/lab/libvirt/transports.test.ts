@@ -89,10 +89,17 @@ describe("libvirt's transports", () => {
       const ssh = sshWith(`UserKnownHostsFile ${scratchFolder()}/none`);
       await assert.rejects(
         connectTo(ssh.uri()),
-        /Cannot connect to libvirt at qemu\+ssh:\/\/lab-kvm\/system: ssh ended .*Host key verification failed/,
+        /Cannot connect to libvirt at qemu\+ssh:\/\/lab-kvm\/system: ssh ended .*Host key verification failed. Make `ssh lab-kvm` log in without a prompt/,
       );
       assert.equal(ssh.runs(), 1);
       assert.deepEqual(await placeOf(`${ssh.uri()}&no_verify=1`), OTHER_HOST);
+    });
+
+    it("tells a daemon that cannot be reached from a login that failed", async () => {
+      await assert.rejects(
+        connectTo(`${uriOf("SSH")}&socket=${scratchFolder()}/none`),
+        /ssh ended with status 1.*Check that libvirt runs on the host/,
+      );
     });
 
     it("names a missing ssh", async () => {
