@@ -17,6 +17,7 @@ export const objectName = z
     `must be at most ${LONGEST_NAME_BYTES} bytes long.`,
   );
 
+/** At four bytes a character it still fits a VM's name, whose limit is the lowest. */
 export function autoName(logicalName: string, suffix: string): string {
-  return `${[...logicalName.replace(/[/\p{C}]/gu, "-")].slice(0, 56).join("")}-${suffix}`;
+  return `${[...logicalName.replace(/[/\p{C}]/gu, "-")].slice(0, 48).join("")}-${suffix}`;
 }

@@ -4,6 +4,7 @@ import { urlCredentials } from "../../images";
 import type { Definition } from "../../lifecycle/definition";
 import { defineProvider } from "../../lifecycle/provider";
 import { type Host, hostConnector, hostFields } from "../host";
+import { autoName } from "../names";
 import { compare } from "./compare";
 import { shutdownSeconds } from "./job";
 import { findMarked } from "./neighbours";
@@ -70,7 +71,7 @@ const definition: Definition<Inputs, Outputs, Host, keyof typeof DEFAULTS> = {
     cloudInit: "update",
   },
   timeoutMinutes: (inputs) => Math.max(10, 8 + shutdownSeconds(inputs) / 60),
-  autoName: (logicalName, suffix) => `${logicalName.replaceAll(/[/\p{Cc}]/gu, "-").slice(0, 48)}-${suffix}`,
+  autoName,
 
   credentials: ({ disks }) => [
     ...urlCredentials({ disks }),
