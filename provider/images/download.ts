@@ -11,7 +11,7 @@ import { meter, sizeGuard, TooLargeError } from "./size";
 import { redactUrl } from "./source";
 import { ChecksumError, verify } from "./verify";
 
-const versionSchema = z.object({ validator: z.string().optional(), sizeBytes: z.number().optional() });
+export const versionSchema = z.object({ validator: z.string().optional(), sizeBytes: z.number().optional() });
 
 /** What a server says of a file, by which a change to it shows. */
 export type Version = z.infer<typeof versionSchema>;

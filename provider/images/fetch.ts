@@ -16,7 +16,7 @@ import {
 } from "./cache";
 import { type Digest, formatDigest, Hasher } from "./checksum";
 import { type Compression, compressionOf, COMPRESSIONS, decompress } from "./compression";
-import { download, isSameVersion } from "./download";
+import { download, isSameVersion, versionSchema } from "./download";
 import { Writer } from "./files";
 import { HEAD_BYTES, identify, type Identity } from "./format";
 import { get, persist } from "./http";
@@ -43,7 +43,7 @@ const entrySchema = z.object({
   publishedSha256: z.string(),
   sizeBytes: z.number(),
   compression: z.enum(COMPRESSIONS).optional(),
-  version: z.object({ validator: z.string().optional(), sizeBytes: z.number().optional() }).optional(),
+  version: versionSchema.optional(),
   /** When the server last vouched for it. */
   checkedAtMs: z.number().optional(),
 });
