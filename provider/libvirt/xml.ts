@@ -50,10 +50,13 @@ export function findAll(parent: XmlElement | undefined, path: string): XmlElemen
 export const find = (parent: XmlElement | undefined, path: string): XmlElement | undefined =>
   findAll(parent, path)[0];
 
+export function textOf(target: XmlElement | undefined): string {
+  return target?.children.filter((child) => typeof child === "string").join("") ?? "";
+}
+
 export function textAt(parent: XmlElement | undefined, path: string): string | undefined {
-  return find(parent, path)
-    ?.children.filter((child) => typeof child === "string")
-    .join("");
+  const target = find(parent, path);
+  return target && textOf(target);
 }
 
 export function attributeAt(parent: XmlElement | undefined, path: string, name: string): string | undefined {

@@ -31,10 +31,6 @@ export function setAttributes(target: XmlElement, values: Record<string, string 
   target.attributes = element(target.name, { ...target.attributes, ...values }).attributes;
 }
 
-export function textOf(target: XmlElement | undefined): string {
-  return target?.children.filter((child) => typeof child === "string").join("") ?? "";
-}
-
 /** The devices that `extraXml` brought have an alias that starts with this. */
 export const EXTRA_ALIAS = "ua-extra-";
 

@@ -10,19 +10,10 @@ import {
   isXmlText,
   parseXml,
   renderXml,
+  textOf,
   type XmlElement,
 } from "../../xml";
-import {
-  add,
-  addDevice,
-  aliasOf,
-  allDevices,
-  drop,
-  dropDevices,
-  EXTRA_ALIAS,
-  setAttributes,
-  textOf,
-} from "./edit";
+import { add, addDevice, aliasOf, allDevices, drop, dropDevices, EXTRA_ALIAS, setAttributes } from "./edit";
 import { malformation } from "./well-formed";
 
 const words = (text: string) => new Set(text.split(" "));

@@ -3,8 +3,8 @@
  * call as the hardware, and is right after a crash that state has missed. Users' VMs carry it: only add to it.
  */
 import { NONCE_LABEL, OWNER_LABEL } from "../../../lifecycle/marks";
-import { element, elementsIn, find, textAt, type XmlElement } from "../../xml";
-import { add, drop, ensure, textOf } from "./edit";
+import { element, elementsIn, find, textAt, textOf, type XmlElement } from "../../xml";
+import { add, drop, ensure } from "./edit";
 
 export const NAMESPACE = "urn:pulumi-private-cloud:domain";
 

@@ -1,9 +1,9 @@
 /** What a host can run, and the bare VM that is made from it. */
 import { InputError } from "../../../lifecycle/errors";
 import { suggestName } from "../../../lifecycle/problems";
-import { element, find, findAll, textAt, type XmlElement } from "../../xml";
+import { element, find, findAll, textAt, textOf, type XmlElement } from "../../xml";
 import { DEFAULTS, type Inputs } from "../schema";
-import { addDevice, allDevices, drop, dropDevices, dropNamed, ensure, setAttributes, textOf } from "./edit";
+import { addDevice, allDevices, drop, dropDevices, dropNamed, ensure, setAttributes } from "./edit";
 
 export interface Platform {
   arch: string;
