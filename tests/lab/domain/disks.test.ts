@@ -159,6 +159,17 @@ describe("a VM's disks", () => {
     assert.deepEqual(await volumesOf(vm.name), []);
   });
 
+  it("hide the host and path of a signed URL once it is in state", async () => {
+    const vm = newVm();
+    const file = server.publish(rawImage(MIB));
+    const args = { ...STOPPED, disks: [{ image: `${file.url}?signature=1` }] };
+    await vm.up(args);
+    await virsh("vol-delete", vm.outputs.diskPaths[0]);
+    await vm.refresh();
+    file.intercept = (_, response) => response.writeHead(404).end();
+    await assert.rejects(vm.up(args), /Cannot fetch \[secret\]\?…: the server answered 404/);
+  });
+
   describe("when the list changes", () => {
     const bytes = rawImage(MIB);
     const data = { name: "data", sizeGiB: 0.01 };
