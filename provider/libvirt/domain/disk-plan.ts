@@ -76,13 +76,15 @@ export async function findAttachment(host: Host, disk: NamedDisk): Promise<Attac
   };
 }
 
+/** Not the record's own path once someone has moved the disk, or put a snapshot on top of it. */
+export function fileOf({ defined }: Sight, record: DiskRecord): string {
+  const device = deviceFor(defined, record);
+  return (device && pathOf(device)) ?? record.path;
+}
+
 /** The size that the guest sees, or nothing if the disk's file has gone. */
-export async function capacityOf(
-  vm: Vm,
-  { defined, live }: Sight,
-  record: DiskRecord,
-): Promise<number | undefined> {
-  const device = deviceFor(live ?? defined, record);
+export async function capacityOf(vm: Vm, sight: Sight, record: DiskRecord): Promise<number | undefined> {
+  const device = deviceFor(sight.live ?? sight.defined, record);
   // A stopped VM's disk is opened to find its size, which fails if the file is missing.
   const measured =
     device &&
@@ -91,8 +93,7 @@ export async function capacityOf(
       throw error;
     }));
   if (measured !== undefined) return measured;
-  const definition = deviceFor(defined, record);
-  const volume = await lookUpVolume(vm.host, (definition && pathOf(definition)) ?? record.path);
+  const volume = await lookUpVolume(vm.host, fileOf(sight, record));
   return volume && sizeOf(volume, record.format);
 }
 
@@ -115,6 +116,14 @@ async function planKnown({ vm, sight, ledger, findPool }: Scene, disk: NamedDisk
   if (bytes === undefined && record.origin === "made") {
     await findPool(vm.host, posix.dirname(record.path), disk.poolField);
     bytes = await capacityOf(vm, sight, record);
+  }
+  const file = fileOf(sight, record);
+  if (record.origin === "made" && bytes === undefined && file !== record.path) {
+    throw new InputError(
+      ["disks", disk.index],
+      `the VM has ${file} for this disk, which cannot be read. Restore that file, or use \`virsh edit\` to give ` +
+        `the VM ${record.path} again.`,
+    );
   }
   const isLost = record.origin === "made" && (bytes === undefined || ledger.scrap.includes(record.path));
   if (!isLost) return { disk, attachment: record, growToBytes: growth(disk, bytes) };

@@ -6,7 +6,7 @@ import { ignoring } from "../rpc";
 import type { XmlElement } from "../xml";
 import { survey } from "./addresses";
 import { formatGiB, type NamedDisk, namedDisks } from "./disk-list";
-import { capacityOf, isSize } from "./disk-plan";
+import { capacityOf, fileOf, isSize } from "./disk-plan";
 import { macsOf, memoryOf, type Outputs, outputsOf } from "./outputs";
 import { calls } from "./procedures";
 import type { Disk, Inputs } from "./schema";
@@ -64,10 +64,8 @@ async function observeDisk(
     ...(format !== undefined && format !== realFormat && { format: realFormat as Disk["format"] }),
     ...(bus !== undefined && bus !== busOf(device) && { bus: busOf(device) }),
   };
-  return {
-    disk: { ...declared, ...drift },
-    lost: record.origin === "made" && bytes === undefined ? record : undefined,
-  };
+  const isLost = record.origin === "made" && bytes === undefined && fileOf(sight, record) === record.path;
+  return { disk: { ...declared, ...drift }, lost: isLost ? record : undefined };
 }
 
 async function observeDisks(vm: Vm, sight: Sight, ledger: Ledger, known: Known) {

@@ -170,6 +170,23 @@ describe("a VM's disks", () => {
     await assert.rejects(vm.up(args), /Cannot fetch \[secret\]\?…: the server answered 404/);
   });
 
+  it("are not made again when only a snapshot on top of them has gone", async () => {
+    const vm = newVm();
+    const args = { ...STOPPED, disks: [{ sizeGiB: 0.01 }] };
+    await vm.up(args);
+    const [path] = vm.outputs.diskPaths;
+    await write(path, 3);
+    await virsh("snapshot-create-as", vm.id, "top", "--disk-only", "--no-metadata");
+    rmSync(disksIn(await definedXml(vm.id))[0].path);
+    await vm.refresh();
+    assert.equal((await vm.preview(args)).step, "same");
+    await assert.rejects(
+      vm.up({ ...args, disks: [{ sizeGiB: 0.02 }] }),
+      /disks\[0\]: the VM has .*top for this disk, which cannot be read/,
+    );
+    await assertHolds(path, 3);
+  });
+
   describe("when the list changes", () => {
     const bytes = rawImage(MIB);
     const data = { name: "data", sizeGiB: 0.01 };
