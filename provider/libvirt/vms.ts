@@ -1,7 +1,8 @@
-/** What volumes and networks need to know about the VMs that may be using them. */
+/** All the VMs of a host, for finding those that use a volume, a network or a MAC. */
 import type { Host } from "./host";
 import { type DomainRef, domainRef, ignoring, procedures, repeatable, xdr } from "./rpc";
-import { parseXml, type XmlElement } from "./xml";
+import { shared } from "./sharing";
+import { mayMention, parseXml, type XmlElement } from "./xml";
 
 const { array, int, string, uhyper, uint } = xdr;
 
@@ -11,30 +12,44 @@ const calls = procedures("domain", {
   list: repeatable(273, { wanted: int, flags: uint }, { domains: array(domainRef) }),
 });
 
-const VIEWS = { running: { list: 1, xml: 0 }, defined: { list: 4, xml: 2 } };
+const AS_IT_IS = 0;
+export const AS_DEFINED = 2;
 const IN_BYTES = 1;
 
-export interface Vm {
-  ref: DomainRef;
-  xml: XmlElement;
+export async function listDomains(host: Host): Promise<DomainRef[]> {
+  return (await host.call(calls.list, { wanted: 1, flags: 0 })).domains;
 }
 
-/** The VMs whose XML, as they run or as they will next start, may hold `name`. */
-export async function vmsMentioning(host: Host, name: string, view: keyof typeof VIEWS): Promise<Vm[]> {
-  // Parsing is the cost on a host with hundreds of VMs, and these characters are never escaped.
-  const parts = name.match(/[\w.-]+/g) ?? [];
-  const { domains } = await host.call(calls.list, { wanted: 1, flags: VIEWS[view].list });
-  const vms = await Promise.all(
-    domains.map(async (ref) => {
-      const answer = await host
-        .call(calls.xml, { domain: ref, flags: VIEWS[view].xml })
-        .catch(ignoring("noDomain"));
-      return answer && parts.every((part) => answer.xml.includes(part))
-        ? [{ ref, xml: parseXml(answer.xml) }]
-        : [];
-    }),
+export async function domainXml(host: Host, domain: DomainRef, flags: number): Promise<string> {
+  return (await host.call(calls.xml, { domain, flags })).xml;
+}
+
+const describeAll = shared(async (host) => {
+  const looks = (await listDomains(host)).flatMap((ref) =>
+    (ref.id < 0 ? [AS_IT_IS] : [AS_IT_IS, AS_DEFINED]).map(async (flags) => ({
+      ref,
+      text: (await domainXml(host, ref, flags).catch(ignoring("noDomain"))) ?? "",
+    })),
   );
-  return vms.flat();
+  return Promise.all(looks);
+});
+
+/** A running VM has two: as it runs, and as it will next start. */
+export interface VmView {
+  ref: DomainRef;
+  xml: XmlElement;
+  live: boolean;
+}
+
+/** The views that may hold any of `names`. */
+export async function vmsMentioning(host: Host, names: string[]): Promise<VmView[]> {
+  if (names.length === 0) return [];
+  return (await describeAll(host))
+    .filter(({ text }) => mayMention(text, names))
+    .map(({ ref, text }) => {
+      const xml = parseXml(text);
+      return { ref, xml, live: xml.attributes.id !== undefined };
+    });
 }
 
 export async function resizeLive(host: Host, domain: DomainRef, disk: string, bytes: number): Promise<void> {

@@ -71,6 +71,11 @@ export function descendants(parent: XmlElement | undefined, name: string): XmlEl
   ]);
 }
 
+/** Spares parsing, which is the cost on a host with hundreds of objects. These characters are never escaped. */
+export function mayMention(xml: string, texts: string[]): boolean {
+  return xml !== "" && texts.some((text) => text.split(/[^\w.:/-]+/).every((part) => xml.includes(part)));
+}
+
 /** XML has no way to write the other control characters, or half a surrogate pair. */
 export function isXmlText(text: string): boolean {
   return /^[\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]*$/u.test(text);

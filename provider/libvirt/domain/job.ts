@@ -4,10 +4,8 @@ import { posix } from "node:path";
 import type { Change } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import { hasDrive, seedChanges } from "../../seed";
-
 import { type NamedDisk, namedDisks, sameImage, volumeName } from "./disk-list";
 import { type PlannedDisk, planDisks, type PoolFinder } from "./disk-plan";
-import { holdersOf } from "./neighbours";
 import type { Outputs } from "./outputs";
 import {
   DEFAULT_POOL,
@@ -30,7 +28,6 @@ import {
   readLedger,
   revisionOf,
 } from "./xml/ledger";
-import { allMacs } from "./xml/nics";
 
 export const ALL_INPUTS: ReadonlySet<Input> = new Set(Object.keys(schema.shape) as Input[]);
 
@@ -81,31 +78,6 @@ async function planSeed(
   const folder = (await findPool(vm.host, pool, "pool"))?.folder ?? pool;
   const name = volumeName({ name: sight.name, uuid: vm.uuid }, `seed-${instanceId.slice(0, 8)}`, "iso");
   return { instanceId, path: posix.join(folder, name) };
-}
-
-/** Two VMs with one MAC disturb each other, and two that write to one volume destroy it. */
-export async function refuseShared({ vm, inputs, sight, ledger, disks = [] }: Job): Promise<void> {
-  const macs = (inputs.nics ?? []).map(({ mac }, index) => ({
-    wanted: mac?.toLowerCase(),
-    field: ["nics", index, "mac"],
-  }));
-  const volumes = disks
-    .filter(({ attachment }) => attachment.origin === "attached" && !attachment.cdrom)
-    .map(({ disk, attachment }) => ({ wanted: attachment.path, field: ["disks", disk.index, "volume"] }));
-  const held = [...allMacs(sight.defined), ...ledger.disks.map(({ path }) => path)];
-  const fresh = [...macs, ...volumes].filter(({ wanted }) => wanted !== undefined && !held.includes(wanted));
-  const [holder] = await holdersOf(
-    vm.host,
-    vm.uuid,
-    fresh.flatMap(({ wanted }) => wanted ?? []),
-    true,
-  );
-  if (!holder) return;
-  throw new InputError(
-    fresh.find(({ wanted }) => wanted === holder.held)?.field ?? "disks",
-    `${holder.held} is taken by the VM ${holder.name}. Take it from that VM first. If that VM is the one being ` +
-      "replaced, set the resource option deleteBeforeReplace: true.",
-  );
 }
 
 export function detachWarning({ name, path }: DiskRecord): string {

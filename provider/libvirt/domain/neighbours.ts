@@ -1,60 +1,87 @@
 /** The other VMs on the host: which of them carry our mark, and what they hold. */
 import type { Marked, Search } from "../../lifecycle/definition";
-import { NONCE_LABEL } from "../../lifecycle/marks";
+import { InputError } from "../../lifecycle/errors";
+import { NONCE_LABEL, OWNER_LABEL } from "../../lifecycle/marks";
 import type { Host } from "../host";
-import { type DomainRef, ignoring } from "../rpc";
-import { find, findAll, parseXml, type XmlElement } from "../xml";
+import { type DomainRef, ignoring, isLibvirtError } from "../rpc";
+import { shared } from "../sharing";
+import { attachmentsOf } from "../storage";
+import { listDomains, vmsMentioning } from "../vms";
+import { parseXml } from "../xml";
+import type { Job } from "./job";
 import { calls, CONFIG } from "./procedures";
-import { pathsOf } from "./xml/disks";
 import { NAMESPACE } from "./xml/ledger";
 import { allMacs } from "./xml/nics";
 
 const CUSTOM_ELEMENT = 2;
 
-async function listDomains(host: Host): Promise<DomainRef[]> {
-  return (await host.call(calls.list, { wanted: 1, flags: 0 })).domains;
+interface Labels {
+  nonce?: string;
+  owner?: string;
 }
 
+async function readLabels(host: Host, domain: DomainRef): Promise<Labels | undefined> {
+  try {
+    const args = { domain, type: CUSTOM_ELEMENT, uri: NAMESPACE, flags: CONFIG };
+    const { attributes } = parseXml((await host.call(calls.metadata, args)).xml);
+    const { uuid, [NONCE_LABEL]: nonce, [OWNER_LABEL]: owner } = attributes;
+    return uuid === domain.uuid ? { nonce, owner } : {};
+  } catch (error) {
+    return isLibvirtError(error, "noMetadata") ? {} : ignoring("noDomain", "operationInvalid")(error);
+  }
+}
+
+/** A VM gets its labels from the call that makes it, so each is asked once in a run. */
+const knownLabels = new Map<string, Labels>();
+
+const listOwners = shared(async (host) => {
+  const owned = (await listDomains(host)).map(async (domain) => {
+    const key = `${host.uri} ${domain.uuid}`;
+    const labels = knownLabels.get(key) ?? (await readLabels(host, domain));
+    if (labels) knownLabels.set(key, labels);
+    return { domain, owner: labels?.owner };
+  });
+  return Promise.all(owned);
+});
+
+/** What is remembered only picks whom to ask. The VM that a create made has its nonce for a UUID. */
 export async function findMarked(host: Host, { mark }: Search): Promise<Marked[]> {
-  async function markOf(domain: DomainRef): Promise<Marked[]> {
-    const answer = await host
-      .call(calls.metadata, { domain, type: CUSTOM_ELEMENT, uri: NAMESPACE, flags: CONFIG })
-      .catch(ignoring("noDomain", "noMetadata", "operationInvalid"));
-    if (!answer?.xml.includes(mark.owner) && !answer?.xml.includes(mark.nonce)) return [];
-    const { uuid, [NONCE_LABEL]: nonce } = parseXml(answer.xml).attributes;
-    return uuid === domain.uuid ? [{ id: uuid, nonce }] : [];
+  const marked = (await listOwners(host))
+    .filter(({ domain, owner }) => domain.uuid === mark.nonce || owner === mark.owner)
+    .map(async ({ domain }) => {
+      const { nonce, owner } = (await readLabels(host, domain)) ?? {};
+      return nonce === mark.nonce || owner === mark.owner ? [{ id: domain.uuid, nonce }] : [];
+    });
+  return (await Promise.all(marked)).flat();
+}
+
+/** Two VMs with one MAC disturb each other, and two that write to one volume destroy it. */
+export async function refuseShared({ vm, inputs, sight, ledger, disks = [] }: Job): Promise<void> {
+  const held = [...allMacs(sight.defined), ...ledger.disks.map(({ path }) => path)];
+  const macs = (inputs.nics ?? [])
+    .flatMap(({ mac }, index) => (mac ? [{ wanted: mac.toLowerCase(), field: ["nics", index, "mac"] }] : []))
+    .filter(({ wanted }) => !held.includes(wanted));
+  const volumes = disks
+    .filter(
+      ({ attachment: { origin, cdrom, path } }) => origin === "attached" && !cdrom && !held.includes(path),
+    )
+    .map(({ disk, attachment }) => ({ wanted: attachment.path, field: ["disks", disk.index, "volume"] }));
+  const wantedOf = ({ wanted }: { wanted: string }) => wanted;
+  const [views, attachments] = await Promise.all([
+    vmsMentioning(vm.host, macs.map(wantedOf)),
+    attachmentsOf(vm.host, volumes.map(wantedOf)),
+  ]);
+  const holdings = [
+    ...views.flatMap(({ ref, xml }) => allMacs(xml).map((mac) => ({ domain: ref, holds: mac }))),
+    ...attachments.filter(({ exclusive }) => exclusive).map(({ domain, path }) => ({ domain, holds: path })),
+  ];
+  for (const { wanted, field } of [...macs, ...volumes]) {
+    const holder = holdings.find(({ domain, holds }) => holds === wanted && domain.uuid !== vm.uuid)?.domain;
+    if (!holder) continue;
+    throw new InputError(
+      field,
+      `${wanted} is taken by the VM ${holder.name}. Take it from that VM first. If that VM is the one being ` +
+        "replaced, set the resource option deleteBeforeReplace: true.",
+    );
   }
-  return (await Promise.all((await listDomains(host)).map(markOf))).flat();
-}
-
-export interface Holder {
-  /** The MAC or the path. */
-  held: string;
-  name: string;
-}
-
-/** A disk's whole chain counts, and with `written` only a file on top that is neither read-only nor shared. */
-function holdingsIn(domain: XmlElement, written: boolean): string[] {
-  const disks = findAll(domain, "devices/disk");
-  const exclusive = disks.filter((disk) => !find(disk, "readonly") && !find(disk, "shareable"));
-  const paths = written ? exclusive.flatMap((disk) => pathsOf(disk).slice(0, 1)) : disks.flatMap(pathsOf);
-  return [...allMacs(domain), ...paths];
-}
-
-/** The VMs other than `uuid` that have any of these MACs or files, now or at their next boot. */
-export async function holdersOf(host: Host, uuid: string | undefined, wanted: string[], written = false) {
-  if (wanted.length === 0) return [];
-  // Parsing is the cost on a host with hundreds of VMs, and these characters are never escaped.
-  const mayHold = (xml: string) =>
-    wanted.some((one) => one.split(/[^\w.:/-]+/).every((part) => xml.includes(part)));
-  async function heldBy(domain: DomainRef, flags: number): Promise<Holder[]> {
-    const answer = await host.call(calls.xml, { domain, flags }).catch(ignoring("noDomain"));
-    const held = answer && mayHold(answer.xml) ? holdingsIn(parseXml(answer.xml), written) : [];
-    return wanted.filter((one) => held.includes(one)).map((one) => ({ held: one, name: domain.name }));
-  }
-  const others = (await listDomains(host)).filter((domain) => domain.uuid !== uuid);
-  const looks = others.flatMap((domain) =>
-    (domain.id < 0 ? [0] : [0, CONFIG]).map((flags) => heldBy(domain, flags)),
-  );
-  return (await Promise.all(looks)).flat();
 }

@@ -1,4 +1,4 @@
-/** The domain calls of libvirt's `remote_protocol.x`. */
+/** The domain calls of libvirt's `remote_protocol.x`, but for those that ../vms.ts shares. */
 import { action, domainRef, networkRef, procedures, repeatable, xdr } from "../rpc";
 
 const { array, bool, int, optional, string, struct, uhyper, uint, uuid } = xdr;
@@ -20,7 +20,6 @@ const guestInterface = struct({ name: string, mac: optional(string), addresses: 
 export type GuestInterface = xdr.ValueOf<typeof guestInterface>;
 
 export const calls = procedures("domain", {
-  xml: repeatable(14, { domain, flags }, { xml: string }),
   autostart: repeatable(15, { domain }, { autostart: bool }),
   lookupByName: repeatable(23, { name: string }, { domain }),
   lookupByUuid: repeatable(24, { uuid }, { domain }),
@@ -37,11 +36,9 @@ export const calls = procedures("domain", {
   pinVcpu: repeatable(225, { domain, vcpu: uint, cpus: bytes, flags }),
   undefine: repeatable(231, { domain, flags }),
   powerOff: repeatable(234, { domain, flags }),
-  blockResize: repeatable(251, { domain, disk: string, bytes: uhyper, flags }),
   shutDown: repeatable(258, { domain, flags }),
   metadata: repeatable(265, { domain, type: int, uri: optional(string), flags }, { xml: string }),
   wakeUp: action(267, { domain, flags }),
-  list: repeatable(273, { wanted: int, flags }, { domains: array(domain) }),
   pinEmulator: repeatable(279, { domain, cpus: bytes, flags }),
   listNetworks: repeatable(283, { wanted: int, flags }, { networks: array(networkRef) }),
   define: repeatable(350, { xml: string, flags }, { domain }),

@@ -1,9 +1,8 @@
 /** Deleting a VM, and the volumes that it made. */
 import { messageOf } from "../../lifecycle/errors";
 import { ignoring } from "../rpc";
-import { deleteVolume } from "../storage";
+import { attachmentsOf, deleteVolume, overlaysOn } from "../storage";
 import { descendants } from "../xml";
-import { holdersOf } from "./neighbours";
 import { stop } from "./power";
 import { calls } from "./procedures";
 import type { Vm } from "./vm";
@@ -14,13 +13,19 @@ import { type Holdings, ledgerOf, ownVolumes, readLedger, writeLedger } from "./
 /** Its managed save, the records of its snapshots and checkpoints, and its NVRAM. */
 const WITH_ALL_STATE = 1 | 2 | 4 | 16;
 
-/** Only a volume with the VM's UUID in its name can be its own, whatever a ledger has been edited to say. */
-async function deleteOwn(vm: Vm, paths: string[]): Promise<void> {
+/**
+ * Only a volume with the VM's UUID in its name can be its own, whatever a ledger has been edited to say.
+ * @param chain The files of the VM's own disks. Its snapshots are among them, and keep nothing.
+ */
+async function deleteOwn(vm: Vm, paths: string[], chain: string[] = []): Promise<void> {
   const own = paths.filter((path) => path.includes(vm.uuid));
-  const holders = await holdersOf(vm.host, vm.uuid, own);
+  // The XML of a VM that is off does not say what lies beneath its disks, so the pools are asked too.
+  const [attachments, overlays] = await Promise.all([attachmentsOf(vm.host, own), overlaysOn(vm.host, own)]);
   for (const path of own) {
-    const holder = holders.find(({ held }) => held === path);
-    if (holder) vm.operation.warn(`Kept the volume ${path}, since the VM ${holder.name} uses it.`);
+    const holder = attachments.find((one) => one.path === path && one.domain.uuid !== vm.uuid)?.domain;
+    const overlay = overlays.find((one) => one.backing?.path === path && !chain.includes(one.path));
+    const user = holder ? `the VM ${holder.name}` : overlay && `the overlay ${overlay.path}`;
+    if (user) vm.operation.warn(`Kept the volume ${path}, since ${user} uses it.`);
     else await deleteVolume(vm.host, path);
   }
 }
@@ -49,13 +54,14 @@ export async function removeVm(vm: Vm, copy: Holdings | undefined, shutdownSecon
   const defined = await vm.defined().catch(ignoring("noDomain"));
   const ledger = ledgerOf(defined, copy, false);
   const own = ownVolumes(ledger);
+  const chain = defined && pathsOf(defined);
   if (defined) await stop(vm, shutdownSeconds);
-  await deleteOwn(vm, own);
+  await deleteOwn(vm, own, chain);
   if (!defined) return;
   await vm.host.call(calls.undefine, { domain: vm.ref, flags: WITH_ALL_STATE }).catch(ignoring("noDomain"));
 
   // After a snapshot the definition names the image beneath its disks, which counted as a use of it just now.
-  if (descendants(defined, "backingStore").length > 0) await deleteOwn(vm, own);
+  if (descendants(defined, "backingStore").length > 0) await deleteOwn(vm, own, chain);
 
   const expected = [
     ...own,

@@ -5,11 +5,10 @@ import type { Operation } from "../../lifecycle/operation";
 import { suggestName } from "../../lifecycle/problems";
 import { hasDrive, inspectSeed, requireSeedTools, seedMethod } from "../../seed";
 import type { Host } from "../host";
-import { checkPool, isHostImage } from "../storage";
+import { attachmentsOf, checkPool, isHostImage } from "../storage";
 import { findAll } from "../xml";
 import { cloneFor, type NamedDisk, namedDisks } from "./disk-list";
 import { findAttachment, glimpseImage } from "./disk-plan";
-import { holdersOf } from "./neighbours";
 import { calls } from "./procedures";
 import { DEFAULT_POOL, type Input, type Inputs } from "./schema";
 import { checkFit, emptySize, noDiskToSeed } from "./volumes";
@@ -118,7 +117,8 @@ async function validateDisk(host: Host, disk: NamedDisk, poolIsKnown: boolean): 
   const image = await glimpseImage(host, disk);
   checkFit(disk, image);
   const isBacking = "volume" in image && cloneFor(disk) === "overlay";
-  const [writer] = isBacking ? await holdersOf(host, undefined, [image.volume.path], true) : [];
+  const attachments = await attachmentsOf(host, isBacking ? [image.volume.path] : []);
+  const writer = attachments.find(({ exclusive }) => exclusive)?.domain;
   if (writer) {
     throw new InputError(
       ["disks", disk.index, "image"],

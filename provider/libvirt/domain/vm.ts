@@ -1,6 +1,7 @@
 /** One domain on one host. */
 import type { Host } from "../host";
 import { type DomainRef, ignoring, xdr } from "../rpc";
+import { AS_DEFINED, domainXml } from "../vms";
 import { parseXml, renderXml, textAt, type XmlElement } from "../xml";
 import { calls } from "./procedures";
 
@@ -18,7 +19,7 @@ const STATES = [
 export type State = (typeof STATES)[number];
 
 /** Without `SECURE`, defining what was read would erase the VM's passwords. */
-const [SECURE, INACTIVE] = [1, 2];
+const SECURE = 1;
 const VALIDATE = 1;
 
 /** A VM at one moment. */
@@ -67,7 +68,7 @@ export class Vm {
   }
 
   defined(): Promise<XmlElement> {
-    return this.xml(SECURE | INACTIVE);
+    return this.xml(SECURE | AS_DEFINED);
   }
 
   async live(): Promise<XmlElement | undefined> {
@@ -92,7 +93,7 @@ export class Vm {
   }
 
   private async xml(flags: number): Promise<XmlElement> {
-    const { xml } = await this.host.call(calls.xml, { domain: this.ref, flags });
+    const xml = await domainXml(this.host, this.ref, flags);
     for (const [, password] of xml.matchAll(/ passwd='([^']*)'/g)) this.operation.hide(password);
     return parseXml(xml);
   }

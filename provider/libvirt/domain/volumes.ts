@@ -1,16 +1,17 @@
 /** Makes and grows a VM's own volumes. */
-import { mkdtemp, open, rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
-import { type Image, meter, withImage } from "../../images";
+import { type Image, withImage } from "../../images";
 import { InputError } from "../../lifecycle/errors";
 import { type SeededDiskRequest, withSeededDisk } from "../../seed";
-import { type Host, persistently } from "../host";
+import type { Host } from "../host";
 import {
   bytesOfGiB,
   createEmpty,
   createFromImage,
   createWithContent,
+  downloadVolume,
   findHostImage,
   formatOfImage,
   growVolume,
@@ -21,14 +22,11 @@ import {
   openPool,
   writeVolume,
 } from "../storage";
-import { volumeCalls } from "../storage/procedures";
+import { resizeLive } from "../vms";
 import { cloneFor, formatFor, formatGiB, type NamedDisk } from "./disk-list";
-import type { PlannedDisk } from "./disk-plan";
-import { calls } from "./procedures";
+import { fileOf, type PlannedDisk } from "./disk-plan";
 import type { Vm } from "./vm";
-import { type Attachment, deviceFor, pathOf, targetOf } from "./xml/disks";
-
-const IN_BYTES = 1;
+import { type Attachment, deviceFor, targetOf } from "./xml/disks";
 
 /** What the qemu-nbd seed writes into a disk. */
 export type OfflineSeed = Pick<SeededDiskRequest, "settings" | "name" | "minionKey">;
@@ -88,15 +86,8 @@ async function withLocalCopy<T>(
   if (!("volume" in image)) return use(image.path);
   const folder = await mkdtemp(join(tmpdir(), "pulumi-private-cloud-"));
   const path = join(folder, "image");
-  const show = meter(host.operation, "downloaded", image.volume.fileBytes);
   try {
-    await persistently(async () => {
-      const file = await open(path, "w", 0o600);
-      let received = 0;
-      const take = (chunk: Buffer) => file.appendFile(chunk).then(() => show((received += chunk.length)));
-      const args = { volume: image.volume.ref, offset: 0, length: 0, flags: 0 };
-      await host.download(volumeCalls.download, args, take).finally(() => file.close());
-    });
+    await downloadVolume(host, image.volume, path);
     return await use(path);
   } finally {
     await rm(folder, { recursive: true, force: true });
@@ -174,21 +165,15 @@ export function noDiskToSeed(): InputError {
 export async function growDisk(vm: Vm, { disk, attachment, growToBytes: bytes }: PlannedDisk): Promise<void> {
   if (bytes === undefined) return;
   vm.operation.progress(`growing the disk ${disk.name}`);
-  const { defined, live } = await vm.look();
-  const running = live && deviceFor(live, attachment);
+  const sight = await vm.look();
+  const running = sight.live && deviceFor(sight.live, attachment);
   if (running) {
     // QEMU would as readily shrink it, should someone have grown it further since the plan.
-    if ((await vm.capacityOf(targetOf(running))) >= bytes) return;
-    await vm.host.call(calls.blockResize, {
-      domain: vm.ref,
-      disk: targetOf(running),
-      bytes,
-      flags: IN_BYTES,
-    });
+    const target = targetOf(running);
+    if ((await vm.capacityOf(target)) < bytes) await resizeLive(vm.host, vm.ref, target, bytes);
     return;
   }
-  const device = deviceFor(defined, attachment);
-  const path = (device && pathOf(device)) ?? attachment.path;
+  const path = fileOf(sight, attachment);
   const volume = await lookUpVolume(vm.host, path);
   if (!volume) {
     throw new InputError(

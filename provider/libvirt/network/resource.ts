@@ -6,7 +6,7 @@ import { defineProvider } from "../../lifecycle/provider";
 import { type Host, hostConnector, hostFields } from "../host";
 import { autoName } from "../names";
 import { xdr } from "../rpc";
-import { type Vm, vmsMentioning } from "../vms";
+import { vmsMentioning, type VmView } from "../vms";
 import { attributeAt, findAll } from "../xml";
 import { addressOf, subnetOf } from "./addresses";
 import * as api from "./api";
@@ -52,9 +52,10 @@ function observe(network: api.Network, declared: Inputs): Observation<Inputs, Ou
 /** libvirt takes the bridge away from under running VMs, and does not plug them in again. */
 async function refuseIfInUse(host: Host, { ref, live }: api.Network, what: string): Promise<void> {
   // The network's own count of connections starts again from zero whenever a lease is changed.
-  const isPlugged = ({ xml }: Vm) =>
+  const isPlugged = ({ xml, live }: VmView) =>
+    live &&
     findAll(xml, "devices/interface/source").some(({ attributes }) => attributes.network === ref.name);
-  const names = (live ? await vmsMentioning(host, ref.name, "running") : [])
+  const names = (live ? await vmsMentioning(host, [ref.name]) : [])
     .filter(isPlugged)
     .map((vm) => vm.ref.name);
   if (names.length === 0) return;

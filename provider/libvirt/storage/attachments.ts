@@ -1,27 +1,39 @@
-/** The VMs that use a volume, as a disk or as a disk's backing file. */
+/** The VMs that use a file, as a disk or beneath one, now or at their next boot. */
+import { posix } from "node:path";
 import type { Host } from "../host";
 import type { DomainRef } from "../rpc";
 import { vmsMentioning } from "../vms";
-import { attributeAt, descendants, findAll, type XmlElement } from "../xml";
-import type { Volume } from "./volumes";
+import { attributeAt, descendants, find, findAll, type XmlElement } from "../xml";
+import { findPool } from "./pools";
 
 export interface Attachment {
+  path: string;
   domain: DomainRef;
-  /** The disk's target, such as `vdb`, if the VM is running and has this very volume as a disk. */
+  /** The file is the top of a disk that is neither read-only nor shared. */
+  exclusive: boolean;
+  /** The disk's target, such as `vdb`, if the VM is running and has this very file as a disk. */
   liveDisk?: string;
 }
 
-export async function attachmentsOf(host: Host, { path, pool, name }: Volume): Promise<Attachment[]> {
-  const isIt = ({ attributes: source }: XmlElement) =>
-    source.file === path || source.dev === path || (source.pool === pool && source.volume === name);
-  const attachments = new Map<string, Attachment>();
-  for (const view of ["defined", "running"] as const) {
-    for (const { ref, xml } of await vmsMentioning(host, name, view)) {
-      if (!descendants(xml, "source").some(isIt)) continue;
-      const disk = findAll(xml, "devices/disk").find((one) => findAll(one, "source").some(isIt));
-      const liveDisk = view === "running" ? attributeAt(disk, "target", "dev") : undefined;
-      attachments.set(ref.uuid, { domain: ref, liveDisk });
+/** A source gives a path, or a pool and a volume. */
+async function pathIn(host: Host, source: XmlElement): Promise<string | undefined> {
+  const { file, dev, pool, volume } = source.attributes;
+  if (pool === undefined || volume === undefined) return file ?? dev;
+  return posix.join((await findPool(host, pool))?.folder ?? pool, volume);
+}
+
+export async function attachmentsOf(host: Host, paths: string[]): Promise<Attachment[]> {
+  const names = paths.map((path) => posix.basename(path));
+  const attachments: Attachment[] = [];
+  for (const { ref: domain, xml, live } of await vmsMentioning(host, names)) {
+    for (const source of descendants(xml, "source")) {
+      const path = await pathIn(host, source);
+      if (path === undefined || !paths.includes(path)) continue;
+      const disk = findAll(xml, "devices/disk").find((one) => find(one, "source") === source);
+      const exclusive = disk !== undefined && !find(disk, "readonly") && !find(disk, "shareable");
+      const liveDisk = live ? attributeAt(disk, "target", "dev") : undefined;
+      attachments.push({ path, domain, exclusive, liveDisk });
     }
   }
-  return [...attachments.values()];
+  return attachments;
 }

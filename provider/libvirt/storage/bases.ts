@@ -24,8 +24,8 @@ import {
 } from "./volumes";
 
 /** These names are found in users' pools: never change them. */
-export const baseName = (sha256: string, format: VolumeFormat): string => `pulumi-base-${sha256}.${format}`;
-export const isBaseName = (name: string): boolean => /^pulumi-base-[0-9a-f]{64}\.(qcow2|raw)$/.test(name);
+const baseName = (sha256: string, format: VolumeFormat): string => `pulumi-base-${sha256}.${format}`;
+const isBaseName = (name: string): boolean => /^pulumi-base-[0-9a-f]{64}\.(qcow2|raw)$/.test(name);
 
 /** The base that a volume is, or is a claim on. */
 function baseNamedBy({ name }: VolumeRef): string | undefined {
@@ -60,13 +60,13 @@ async function useOf(host: Host, base: Volume): Promise<Use> {
     const unused = await refreshPool(host, pool)
       .then(() => backingNothing(host, pool, [base.name], mayBeThisBase))
       // libvirt stops a pool that it cannot read.
-      .catch((error: unknown) =>
-        error instanceof LibvirtError ? undefined : Promise.reject(error as Error),
-      );
+      .catch((error: unknown) => {
+        if (!(error instanceof LibvirtError)) throw error;
+      });
     if (unused?.length === 0) return "used";
     if (!unused) pool.active = false;
   }
-  if ((await attachmentsOf(host, base)).length > 0) return "used";
+  if ((await attachmentsOf(host, [base.path])).length > 0) return "used";
   const unseen = pools.filter(({ active }) => !active).map(({ name }) => name);
   const hiddenIn = unseen.length > 0 && (await listPools(host)).find(({ name }) => unseen.includes(name));
   return hiddenIn ? { hiddenIn } : "unused";

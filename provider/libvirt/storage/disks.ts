@@ -161,7 +161,7 @@ export async function growVolume(
 ): Promise<Volume> {
   const volume = await currentVolume(host, ref);
   if (volume.format === format && sizeOf(volume, format) >= bytes) return volume;
-  const live = (await attachmentsOf(host, volume)).find(({ liveDisk }) => liveDisk !== undefined);
+  const live = (await attachmentsOf(host, [volume.path])).find(({ liveDisk }) => liveDisk !== undefined);
   if (live?.liveDisk === undefined) await growIdle(host, volume, format, bytes);
   else {
     // QEMU would as readily shrink the disk, so its size has to be sure.

@@ -19,7 +19,7 @@ export interface HostImage {
 export const isHostImage = (location: string): boolean => location.startsWith(PREFIX);
 
 /** @param reference A path on the host, or `POOL/NAME`. */
-export async function requireVolume(host: Host, reference: string, field: Path | string): Promise<Volume> {
+async function requireVolume(host: Host, reference: string, field: Path | string): Promise<Volume> {
   const volume = reference.includes("/") ? await lookUpVolume(host, reference) : undefined;
   if (volume) return volume;
   throw new InputError(

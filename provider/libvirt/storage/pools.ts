@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, UncertainError } from "../../lifecycle/errors";
 import type { Path } from "../../lifecycle/paths";
-import { done, pending, waitFor } from "../../lifecycle/wait";
+import { done, pending, type Progress, waitFor } from "../../lifecycle/wait";
 import type { Host } from "../host";
 import { ignoring, isLibvirtError, LibvirtError, type PoolRef } from "../rpc";
 import { element, parseXml, renderXml, textAt } from "../xml";
@@ -32,7 +32,7 @@ export function isSamePool(a: string, b: string): boolean {
 }
 
 /** Every run chooses the same name, so two that define the pool at once end with one. */
-export function poolNameFor(folder: string): string {
+function poolNameFor(folder: string): string {
   const hash = createHash("sha256").update(tidy(folder)).digest("hex").slice(0, 8);
   return `pulumi-${posix
     .basename(tidy(folder))
@@ -140,6 +140,10 @@ export function requireActive(pool: Pool): void {
   );
 }
 
+export function busyIfRefused(answer: unknown): Progress {
+  return answer instanceof LibvirtError ? pending(`waiting: ${answer.reason}`) : done();
+}
+
 /** Has libvirt read the pool's folder again, which it refuses to do while it is making a volume there. */
 export async function refreshPool(host: Host, pool: Pool): Promise<void> {
   const refresh = () =>
@@ -149,7 +153,5 @@ export async function refreshPool(host: Host, pool: Pool): Promise<void> {
       if (isLibvirtError(error, "internal")) return error;
       throw error;
     });
-  const judge = (answer: object) =>
-    answer instanceof LibvirtError ? pending(`waiting: ${answer.reason}`) : done();
-  await waitFor(refresh, judge, host.operation);
+  await waitFor(refresh, busyIfRefused, host.operation);
 }

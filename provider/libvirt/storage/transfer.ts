@@ -1,10 +1,12 @@
 /** A volume's bytes, in libvirt streams. */
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
+import { open } from "node:fs/promises";
 import { meter } from "../../images/size";
 import { type Host, persistently } from "../host";
 import type { Piece, VolumeRef } from "../rpc";
 import { volumeCalls } from "./procedures";
+import type { Volume } from "./volumes";
 
 export interface LocalFile {
   path: string;
@@ -67,5 +69,17 @@ export function readVolume(host: Host, volume: VolumeRef, mostBytes: number): Pr
     const args = { volume, offset: 0, length: mostBytes, flags: 0 };
     await host.download(volumeCalls.download, args, (chunk) => chunks.push(chunk));
     return Buffer.concat(chunks);
+  });
+}
+
+/** Copies a volume's file to one on this machine that only its owner can read. */
+export function downloadVolume(host: Host, { ref: volume, fileBytes }: Volume, path: string): Promise<void> {
+  const show = meter(host.operation, "downloaded", fileBytes);
+  return persistently(async () => {
+    const file = await open(path, "w", 0o600);
+    let received = 0;
+    const take = (chunk: Buffer) => file.appendFile(chunk).then(() => show((received += chunk.length)));
+    const args = { volume, offset: 0, length: 0, flags: 0 };
+    await host.download(volumeCalls.download, args, take).finally(() => file.close());
   });
 }

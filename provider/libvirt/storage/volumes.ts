@@ -1,10 +1,20 @@
 /** Finding volumes, and the single calls that make and remove them. */
 import { posix } from "node:path";
-import { done, pending, waitFor } from "../../lifecycle/wait";
+import { waitFor } from "../../lifecycle/wait";
 import type { Host } from "../host";
-import { ignoring, isLibvirtError, LibvirtError, type VolumeRef } from "../rpc";
-import { attributeAt, element, parseXml, renderXml, textAt } from "../xml";
-import { findPool, holdsFiles, isFolder, listPools, type Pool, refreshPool, requireActive } from "./pools";
+import { ignoring, isLibvirtError, type VolumeRef } from "../rpc";
+import { shared } from "../sharing";
+import { attributeAt, element, mayMention, parseXml, renderXml, textAt } from "../xml";
+import {
+  busyIfRefused,
+  findPool,
+  holdsFiles,
+  isFolder,
+  listPools,
+  type Pool,
+  refreshPool,
+  requireActive,
+} from "./pools";
 import { poolCalls, volumeCalls } from "./procedures";
 
 export type VolumeFormat = "qcow2" | "raw";
@@ -42,7 +52,7 @@ export function sizeOf(volume: Volume, format: string): number {
   return format === "raw" ? volume.fileBytes : volume.capacityBytes;
 }
 
-export function parseVolume(ref: VolumeRef, xml: string): Volume {
+function parseVolume(ref: VolumeRef, xml: string): Volume {
   const root = parseXml(xml);
   const capacityBytes = Number(textAt(root, "capacity"));
   const backingPath = textAt(root, "backingStore/path");
@@ -63,9 +73,13 @@ export function parseVolume(ref: VolumeRef, xml: string): Volume {
 }
 
 /** `undefined` also where libvirt still lists a volume whose file has gone. */
+async function xmlOf(host: Host, ref: VolumeRef): Promise<string | undefined> {
+  return (await host.call(volumeCalls.xml, { volume: ref, flags: 0 }).catch(ignoring("noVolume")))?.xml;
+}
+
 export async function describeVolume(host: Host, ref: VolumeRef): Promise<Volume | undefined> {
-  const answer = await host.call(volumeCalls.xml, { volume: ref, flags: 0 }).catch(ignoring("noVolume"));
-  return answer && parseVolume(ref, answer.xml);
+  const xml = await xmlOf(host, ref);
+  return xml === undefined ? undefined : parseVolume(ref, xml);
 }
 
 export async function currentVolume(host: Host, ref: VolumeRef): Promise<Volume> {
@@ -105,16 +119,23 @@ export async function lookUpVolume(host: Host, reference: string): Promise<Volum
   return pool && findVolume(host, pool, posix.basename(reference));
 }
 
-/** The volumes in running pools that libvirt knows to be backed by this one. */
-export async function overlaysOn(host: Host, { path }: Volume): Promise<Volume[]> {
+const describeAll = shared(async (host) => {
   const pools = (await listPools(host)).filter((pool) => pool.active && holdsFiles(pool));
   const inPool = async (pool: Pool) =>
-    Promise.all((await listVolumes(host, pool)).map((ref) => describeVolume(host, ref)));
+    Promise.all((await listVolumes(host, pool)).map(async (ref) => ({ ref, text: await xmlOf(host, ref) })));
   // A pool can be stopped or undefined while it is being read.
   const volumes = await Promise.all(
     pools.map((pool) => inPool(pool).catch(ignoring("noPool", "operationInvalid"))),
   );
-  return volumes.flat().filter((volume): volume is Volume => volume?.backing?.path === path);
+  return volumes.flatMap((some) => some ?? []);
+});
+
+/** The volumes in running pools that libvirt knows to be backed by one of these files. */
+export async function overlaysOn(host: Host, paths: string[]): Promise<Volume[]> {
+  if (paths.length === 0) return [];
+  return (await describeAll(host))
+    .flatMap(({ ref, text }) => (text !== undefined && mayMention(text, paths) ? parseVolume(ref, text) : []))
+    .filter(({ backing }) => backing && paths.includes(backing.path));
 }
 
 /** The volume once libvirt has seen that it has this format. It looks at uploaded bytes only later. */
@@ -174,7 +195,5 @@ export async function removeVolume(host: Host, ref: VolumeRef): Promise<void> {
       if (pool) requireActive(pool);
       return error;
     });
-  const judge = (answer: unknown) =>
-    answer instanceof LibvirtError ? pending(`waiting: ${answer.reason}`) : done();
-  await waitFor(remove, judge, host.operation);
+  await waitFor(remove, busyIfRefused, host.operation);
 }

@@ -16,12 +16,13 @@ import {
   isSamePool,
   lookUpVolume,
   openPool,
+  overlaysOn,
   type Pool,
   sizeOf,
   type Volume,
   type VolumeFormat,
 } from "../storage";
-import { allocate, overlaysOn, removeVolume, volumeXml } from "../storage/volumes";
+import { allocate, removeVolume, volumeXml } from "../storage/volumes";
 import { type Inputs, isBlank, isItsPool, type Outputs, poolSpellings, schema, shrinkProblem } from "./rules";
 
 type Known = Existing<Inputs, Outputs>;
@@ -48,9 +49,12 @@ function outputsOf(volume: Volume, format: string): Outputs {
 }
 
 async function refuseIfInUse(host: Host, volume: Volume): Promise<void> {
-  const [attachments, overlays] = await Promise.all([attachmentsOf(host, volume), overlaysOn(host, volume)]);
+  const [attachments, overlays] = await Promise.all([
+    attachmentsOf(host, [volume.path]),
+    overlaysOn(host, [volume.path]),
+  ]);
   const users = [
-    ...attachments.map(({ domain }) => `the VM ${domain.name}`),
+    ...new Set(attachments.map(({ domain }) => `the VM ${domain.name}`)),
     ...overlays.map(({ path }) => `the overlay ${path}`),
   ];
   if (users.length === 0) return;

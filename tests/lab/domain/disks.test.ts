@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { isoImage } from "../../../provider/seed/iso";
 import { LibvirtVolume } from "../../../sdk";
@@ -393,6 +393,21 @@ describe("a VM's disks", () => {
       assert.ok(vm.warnings.includes(`Kept ${top}`));
       assert.deepEqual([await volumesOf(id), existsSync(base)], [[top], false]);
       leftovers.push(top);
+    });
+
+    it("are kept beneath someone's overlay, or if a VM names them by their pool", async () => {
+      const [vm, other] = [newVm(), newVm()];
+      await vm.up({ ...STOPPED, disks: [{ sizeGiB: 0.01 }, { sizeGiB: 0.01 }] });
+      const [beneath, named] = vm.outputs.diskPaths;
+      const clone = join(await poolFolder(), uniqueName("clone"));
+      const backing = ["--backing-vol", beneath, "--backing-vol-format", "qcow2"];
+      await virsh("vol-create-as", "default", basename(clone), "11M", "--format", "qcow2", ...backing);
+      const source = `<source pool="default" volume="${basename(named)}"/>`;
+      await other.up({ ...STOPPED, extraXml: `<disk type="volume">${source}<target dev="vda"/></disk>` });
+      await vm.destroy();
+      assert.deepEqual([beneath, named].map(existsSync), [true, true]);
+      leftovers.push(clone, beneath, named);
+      assert.ok(vm.warnings.includes(`Kept the volume ${beneath}, since the overlay ${clone} uses it`));
     });
 
     it("are named by a refresh, and go with a destroy, after virsh has undefined the VM", async () => {
