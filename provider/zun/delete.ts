@@ -1,11 +1,11 @@
 import type { Context, Existing } from "../lifecycle/definition";
-import { done, failed, pending, type Progress, waitFor } from "../lifecycle/wait";
+import { done, pending, waitFor } from "../lifecycle/wait";
 import { hasStatus, type Session } from "../openstack";
 import { perform } from "./actions";
 import { type Container, Zun } from "./api";
 import { volumeNonceOf } from "./observe";
 import type { Inputs, Outputs } from "./schema";
-import { describe } from "./status";
+import { deletionProgress, describe } from "./status";
 import { removeVolumes, volumesMarked } from "./volumes";
 
 const DELETABLE = ["Running", "Created", "Error", "Stopped", "Deleted", "Dead"];
@@ -38,17 +38,6 @@ async function requestDeletion(zun: Zun, container: Container, context: Context<
 }
 
 const byForce = (id: string) => `have an administrator run \`openstack appcontainer delete --force ${id}\``;
-
-/** A container in Error stays so until its deletion begins, and returns there if that fails. */
-function deletionProgress(before: Container): (now: Container | undefined) => Progress {
-  let wasInError = before.status === "Error";
-  return (now) => {
-    if (!now) return done();
-    wasInError &&= now.status === "Error" && now.status_reason === before.status_reason;
-    if (now.status !== "Error" || wasInError || now.task_state) return pending("deleting");
-    return failed(`Zun could not delete the container ${now.uuid}, which is ${describe(now)}`);
-  };
-}
 
 export async function remove(
   context: Context<Session>,

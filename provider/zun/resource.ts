@@ -32,7 +32,10 @@ export const provider = defineProvider<Inputs, Outputs, Session, never>({
     return `${stem.slice(0, 200) || "container"}-${suffix}`;
   },
 
-  inspect(operation, { command }) {
+  inspect(operation, { command, image }) {
+    if (image?.includes("@")) {
+      operation.warn('image: Zun ignores a digest, and runs the tag, or else "latest". Pin the image by a tag.');
+    }
     const operator = shellOperatorIn(command ?? []);
     if (!operator) return;
     operation.warn(

@@ -8,10 +8,24 @@ export function describe({ status, status_reason: reason, status_detail: detail 
   return why && why !== status ? `${status}: ${why}` : status;
 }
 
+/**
+ * Zun sets Error when a start fails, as for a command that does not exist. But each read of the container puts
+ * Docker's own state, Created or Stopped, in its place, and keeps only the reason.
+ */
+function failedToStart({ status, status_reason: reason, status_detail: detail }: Container): boolean {
+  return ["Created", "Stopped"].includes(status) && Boolean(reason && detail?.endsWith("(error)"));
+}
+
+/** Zun stops a container whose ports it cannot plug in, and counts the start as a success. */
+const lacksNetwork = ({ status, status_reason: reason }: Container) =>
+  status === "Stopped" && reason === "failed to configure network";
+
 /** A container that stops by itself is a job that has finished, unless it was to wait for input. */
 export function runProgress(container: Container): Progress {
   const { uuid, status, task_state: task, interactive } = container;
   if (task) return pending(`${status}, ${task.replaceAll("_", " ")}`);
+  if (failedToStart(container) || lacksNetwork(container))
+    return failed(`The container ${uuid} did not start, and is ${describe(container)}`);
   if (["Creating", "Created", "Rebuilding"].includes(status)) return pending(status);
   if (status === "Running" || (status === "Stopped" && !interactive)) return done();
   const subject = status === "Stopped" ? "The interactive container" : "The container";
@@ -21,21 +35,31 @@ export function runProgress(container: Container): Progress {
 /** Zun takes a failed container's volumes and host from it, so starting it again would not mend it. */
 export function troubleWith(container: Container): Trouble | undefined {
   const reason = `it is ${describe(container)}`;
-  if (["Error", "Dead", "Deleted", "Deleting"].includes(container.status))
+  if (["Error", "Dead", "Deleted", "Deleting"].includes(container.status) || failedToStart(container))
     return { reason, repair: "replace" };
   return runProgress({ ...container, task_state: null }).state === "done"
     ? undefined
     : { reason, repair: "update" };
 }
 
-export function wakingAction({
-  status,
-  task_state: task,
-  interactive,
-}: Container): "start" | "unpause" | undefined {
+export function wakingAction(container: Container): "start" | "unpause" | undefined {
+  const { status, task_state: task, interactive } = container;
   if (task) return undefined;
   if (status === "Paused") return "unpause";
-  return status === "Created" || (status === "Stopped" && interactive) ? "start" : undefined;
+  const shouldRun = status === "Created" || (status === "Stopped" && interactive) || lacksNetwork(container);
+  return shouldRun ? "start" : undefined;
+}
+
+/** A failed deletion shows as a new reason, beside Error or whatever state Docker reports in its place. */
+export function deletionProgress(before: Container): (now: Container | undefined) => Progress {
+  let hasOldReason = true;
+  return (now) => {
+    if (!now) return done();
+    const isDeleting = now.status === "Deleting";
+    hasOldReason &&= !isDeleting && now.status_reason === before.status_reason;
+    if (isDeleting || hasOldReason || now.task_state || !now.status_reason) return pending("deleting");
+    return failed(`Zun could not delete the container ${now.uuid}, which is ${describe(now)}`);
+  };
 }
 
 export function failedExitOf({ status, status_detail: detail }: Container): string | undefined {

@@ -192,6 +192,11 @@ describe("ZunContainer", () => {
     assert.match(warnings, /no shell runs it, so && is passed on/);
   });
 
+  it("warns that a digest does not pin the image", async () => {
+    const { warnings } = await make.subject().preview({ ...small, image: `nginx@sha256:${"0".repeat(64)}` });
+    assert.match(warnings, /image: Zun ignores a digest/);
+  });
+
   describe("on a cloud whose Zun is older", () => {
     let front: Front;
     let args;

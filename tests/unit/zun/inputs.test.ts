@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { createRequest } from "../../../provider/zun/request";
 import { schema } from "../../../provider/zun/schema";
-import { runProgress, troubleWith } from "../../../provider/zun/status";
+import { deletionProgress, runProgress, troubleWith, wakingAction } from "../../../provider/zun/status";
 import { canBeSplit, joinWords, wordsOf } from "../../../provider/zun/words";
 
 describe("a container's command", () => {
@@ -109,6 +109,36 @@ describe("a container's state", () => {
       state: "failed",
       reason: "The container c is Melting: hot",
     });
+  });
+
+  // These are the records that Zun's Docker driver leaves. The lab's runtime has no state of its own to report.
+  it("is a failed start, though Docker's own state has taken the place of Error", () => {
+    const record = { status_reason: "exec: not found", status_detail: "Exited(127)  ago (error)" };
+    for (const failure of [container("Created", record), container("Stopped", record)]) {
+      const reason = `The container c did not start, and is ${failure.status}: exec: not found`;
+      assert.deepEqual(runProgress(failure), { state: "failed", reason });
+      assert.equal(troubleWith(failure)?.repair, "replace");
+    }
+  });
+
+  it("is no finished job if Zun stopped it for want of its network, and calls for another start", () => {
+    const unplugged = container("Stopped", { status_reason: "failed to configure network" });
+    assert.deepEqual(
+      [runProgress(unplugged).state, troubleWith(unplugged)?.repair, wakingAction(unplugged)],
+      ["failed", "update", "start"],
+    );
+  });
+
+  it("is a failed deletion once it has a new reason, or its old one again", () => {
+    const [old, refused] = ["old", "port in use"].map((status_reason) => ({ status_reason }));
+    const states = (before, ...seen) => seen.map(deletionProgress(before)).map(({ state }) => state);
+    const [error, deleting] = [container("Error", old), container("Deleting", old)];
+    assert.deepEqual(states(error, error, deleting, undefined), ["pending", "pending", "done"]);
+    assert.deepEqual(states(error, deleting, error), ["pending", "failed"]);
+    assert.deepEqual(states(container("Running"), container("Stopped"), container("Stopped", refused)), [
+      "pending",
+      "failed",
+    ]);
   });
 
   it("calls for a replacement only when the container is beyond starting", () => {
