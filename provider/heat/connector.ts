@@ -8,19 +8,13 @@ import {
   type CloudInputs,
   cloudShape,
   connector as cloudConnector,
-  type Credential,
-  hasStatus,
-  path,
   type Session,
 } from "../openstack";
+import { SECRET_FIELD, SECRET_REFERENCE, storedCredential } from "./credential";
 
 export interface Placement extends CloudInputs {
   context?: { regionName?: string; credentialSecretId?: string; caCert?: string; insecure?: boolean };
 }
-
-const SECRET_FIELD = "context.credentialSecretId";
-/** Only the id is taken from a reference. Its host is never called, since it would be sent the token. */
-const SECRET_REFERENCE = /^(?:https?:\/\/\S+\/secrets\/)?([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\/?$/i;
 
 const text = z.string().min(1).optional();
 
@@ -47,50 +41,6 @@ export function comparePlacement(before: Placement, after: Placement, verdicts: 
     ([field, part]) => field === "context" && (part ?? "regionName") === "regionName",
   );
   if (mayDiffer || before.context?.regionName !== after.context?.regionName) verdicts.set("context", "move");
-}
-
-const credentialSchema = z.object({ auth_type: text, auth: z.record(z.string(), z.unknown()) });
-
-function credentialIn(payload: string): Credential | undefined {
-  try {
-    return credentialSchema.parse(JSON.parse(payload.replace(/^\uFEFF/, "")));
-  } catch {
-    return undefined;
-  }
-}
-
-async function fetchPayload(caller: Session, id: string): Promise<string> {
-  try {
-    const options = { as: "text", headers: { accept: "*/*" } } as const;
-    return await caller.service("key-manager").get<string>(path`/secrets/${id}/payload`, options);
-  } catch (error) {
-    const where = caller.place.label;
-    if (hasStatus(error, 403)) {
-      throw new InputError(SECRET_FIELD, `${where} may not read this secret. Use one of that project's.`);
-    }
-    if (!hasStatus(error, 404)) throw error;
-    throw new InputError(SECRET_FIELD, `${where} has no such secret, or it has no payload. Check the id.`);
-  }
-}
-
-/** A payload cannot change once it is stored, so one run fetches it once. */
-const payloads = new Map<string, Promise<string>>();
-
-async function storedCredential(caller: Session, reference: string, operation: Operation) {
-  const id = reference.replace(SECRET_REFERENCE, "$1");
-  const key = JSON.stringify([caller.place.key, caller.userId, id]);
-  // Another operation's fetch may have failed, or met that operation's deadline.
-  const fetch = () => fetchPayload(caller, id);
-  const payload = payloads.get(key)?.catch(fetch) ?? fetch();
-  payloads.set(key, payload);
-  const credential = credentialIn(await payload);
-  if (!credential) {
-    const form = '{"auth_type": "v3password", "auth": {"auth_url": …}}';
-    throw new InputError(SECRET_FIELD, `the secret's payload is not a credential. Store JSON like ${form}.`);
-  }
-  const secrets = Object.entries(credential.auth).filter(([name]) => /password|secret|token|key/.test(name));
-  operation.hide(secrets.map(([, value]) => value));
-  return credential;
 }
 
 /** The session's own errors name `cloud` and `region`, which are not what the program gave. */

@@ -7,7 +7,7 @@ const ACTIONS = "CREATE UPDATE DELETE ROLLBACK ADOPT SUSPEND RESUME CHECK SNAPSH
 
 export type Action = "CREATE" | "UPDATE" | "DELETE" | "SUSPEND" | "RESUME" | "CHECK" | "RESTORE";
 
-export function parseStatus(status: string): { action: string; phase: string } {
+function parseStatus(status: string): { action: string; phase: string } {
   const [, action = "", phase = ""] = /^([A-Z]+)_(IN_PROGRESS|COMPLETE|FAILED)$/.exec(status) ?? [];
   if (ACTIONS.includes(action)) return { action, phase };
   throw new Error(`Heat reports the status "${status}", which this package does not know.`);
@@ -31,7 +31,7 @@ export function sightingOf(stack: StackSummary): Sighting {
   return { status: stack.stack_status, reason: stack.stack_status_reason ?? "" };
 }
 
-export const inWords = ({ status, reason }: Sighting): string => (reason ? `${status}: ${reason}` : status);
+const inWords = ({ status, reason }: Sighting): string => (reason ? `${status}: ${reason}` : status);
 
 export function troubleOf(stack: StackSummary): Trouble | undefined {
   const status = stack.stack_status;

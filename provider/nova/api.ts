@@ -7,7 +7,6 @@ import {
   type Port as KnownPort,
   type Service,
   type Session,
-  type Volume,
 } from "../openstack";
 
 export interface Server {
@@ -64,7 +63,6 @@ export interface FloatingIp {
 export const VERSIONS = {
   deleteOnTermination: "2.3",
   tags: "2.52",
-  lastWithFiles: "2.56",
   volumeType: "2.67",
 };
 
@@ -101,10 +99,6 @@ export function attachedVolumes(server: Server): { id: string; delete_on_termina
 
 export function volumesDeletedWith(server: Server): string[] {
   return attachedVolumes(server).flatMap((volume) => (volume.delete_on_termination ? [volume.id] : []));
-}
-
-export async function findVolume(session: Session, id: string): Promise<Volume | undefined> {
-  return (await session.service("volume").find<{ volume: Volume }>(path`/volumes/${id}`))?.volume;
 }
 
 /** Oldest first. */

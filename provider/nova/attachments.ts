@@ -1,8 +1,8 @@
 /** Changes to a running server's ports, security groups and volumes. Each starts from what is there. */
 import type { Context } from "../lifecycle/definition";
 import { done, failed, pending, type Progress, waitFor } from "../lifecycle/wait";
-import { path, type Session, type Volume } from "../openstack";
-import { findVolume, type Port, portsOf } from "./api";
+import { findVolume, path, type Session, type Volume } from "../openstack";
+import { type Port, portsOf } from "./api";
 import type { Nic } from "./schema";
 
 export async function detachPort(context: Context<Session>, serverId: string, port: Port): Promise<void> {
@@ -32,7 +32,7 @@ export async function setGroups(session: Session, port: Port, groupIds: string[]
 }
 
 /** Nova reserves the volume before it answers, so a volume at rest on the wrong side means that it gave up. */
-export function volumeProgress(
+function volumeProgress(
   volume: Volume | undefined,
   serverId: string,
   verb: "attach" | "detach",

@@ -2,13 +2,13 @@ import { randomBytes } from "node:crypto";
 import type { Context, CreateContext, Marked, Search } from "../lifecycle/definition";
 import { messageOf } from "../lifecycle/errors";
 import { markTags, NONCE_LABEL, OWNER_LABEL } from "../lifecycle/marks";
-import { waitFor } from "../lifecycle/wait";
 import { connector, type Session } from "../openstack";
 import { withNames } from "./aliases";
-import { getServer, novaAt, offers, portsOf, type Server, VERSIONS } from "./api";
+import { novaAt, offers, portsOf, type Server, VERSIONS } from "./api";
 import { deleteServer } from "./delete";
 import { reconcileFloatingIp } from "./floating";
 import { inDeclaredOrder } from "./nics";
+import { waitForServer } from "./power";
 import { requireBasics, requireFree } from "./preflight";
 import { resolve } from "./references";
 import { serverRequest, versionFor } from "./request";
@@ -79,24 +79,15 @@ export async function create(context: CreateContext<Session, Outputs>, inputs: I
   }
 
   try {
-    await waitFor(
-      () => getServer(session, id),
-      (built) => buildProgress(built),
-      context,
-    );
+    await waitForServer(context, id, buildProgress);
     let __floatingIpId: string | undefined;
     if (resolved.floating) {
       const ports = inDeclaredOrder({}, resolved.nics, await portsOf(session, id));
       __floatingIpId = await reconcileFloatingIp(context, { serverId: id, ports, source: resolved.floating });
       context.record({ __floatingIpId });
     }
-    if (inputs.waitForMetadata) {
-      await waitFor(
-        () => getServer(session, id),
-        (built) => buildProgress(built, inputs.waitForMetadata),
-        context,
-      );
-    }
+    if (inputs.waitForMetadata) 
+      await waitForServer(context, id, (built) => buildProgress(built, inputs.waitForMetadata));
     return await waitForAddress(context, id, inputs, { ...memory, __floatingIpId });
   } catch (error) {
     if (inputs.deleteOnFailure) await discard(context, inputs, id);

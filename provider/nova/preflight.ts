@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Context, Field, Review } from "../lifecycle/definition";
 import { InputError, TakenError } from "../lifecycle/errors";
-import { path, type Session } from "../openstack";
+import { findVolume, path, portWith, type Session } from "../openstack";
 import type { Identified } from "./aliases";
-import { findVolume, type Flavor, type Image, offers, type Port, VERSIONS } from "./api";
+import { type Flavor, type Image, offers, type Port, VERSIONS } from "./api";
 import { allocatedFor } from "./floating";
 import { findFlavor, resolve, type Resolved, resolveFlavor } from "./references";
 import type { Inputs, Outputs } from "./schema";
@@ -164,8 +164,7 @@ export async function requireFree(session: Session, resolved: Resolved, serverId
   for (const { network, port, fixedIp } of resolved.nics) {
     if (port) refuse(`The port ${port}`, (await portAt(port)).device_id);
     if (!network || !fixedIp) continue;
-    const query = { network_id: network, fixed_ips: `ip_address=${fixedIp}` };
-    const [holder] = await neutron.list<Port>("/ports", "ports", { query });
+    const holder = await portWith(session, network, fixedIp);
     refuse(`The address ${fixedIp}`, holder && (holder.device_id || `the port ${holder.id}`));
   }
   for (const id of resolved.volumeIds) {

@@ -1,13 +1,12 @@
 /** Gathers what the services hold about one server. */
 import type { Context, Existing, Observation } from "../lifecycle/definition";
 import { done, failed, pending, waitFor } from "../lifecycle/wait";
-import type { Session } from "../openstack";
+import { findVolume, namesOf, type Session } from "../openstack";
 import { describeWanted } from "./addresses";
-import { type Aliases, type Identified, withNames } from "./aliases";
+import { type Aliases, withNames } from "./aliases";
 import {
   attachedVolumes,
   findServer,
-  findVolume,
   floatingIpsOn,
   getServer,
   portsOf,
@@ -33,10 +32,6 @@ export async function surveyWithNames(
   const found = await survey(session, server, known);
   const { ports, floatingIps } = found;
   const unnamed = (ids: string[]) => [...new Set(ids)].filter((id) => !(id in known));
-  const inNeutron = async (route: string, key: string, ids: string[]) => {
-    const query = { id: unnamed(ids), fields: ["id", "name"] };
-    return query.id.length > 0 ? session.service("network").list<Identified>(route, key, { query }) : [];
-  };
   const networkIds = [
     ...ports.map((one) => one.network_id),
     ...floatingIps.map((one) => one.floating_network_id),
@@ -45,8 +40,8 @@ export async function surveyWithNames(
   const things = await Promise.all([
     // Always asked, so that a program can follow an image's new name without losing its server.
     server.image ? findImage(session, server.image.id) : undefined,
-    inNeutron("/networks", "networks", networkIds),
-    inNeutron("/security-groups", "security_groups", groupIds),
+    namesOf(session, "networks", unnamed(networkIds)),
+    namesOf(session, "security-groups", unnamed(groupIds)),
     ...unnamed([server.flavor.id]).map((id) => findFlavor(session, id)),
     ...unnamed(attachedVolumes(server).map(({ id }) => id)).map((id) => findVolume(session, id)),
   ]);

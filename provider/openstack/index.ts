@@ -5,17 +5,17 @@ export { hasStatus, HttpError } from "./http/errors";
 export type { Reply } from "./http/exchange";
 export {
   isUuid,
-  type Network,
+  namesOf,
   type Port,
+  portWith,
   resolveNetwork,
   resolvePort,
   resolveSecurityGroup,
   resolveVolume,
-  type SecurityGroup,
   theOnly,
-  type Volume,
 } from "./lookups";
 export { atLeast, type Microversions } from "./microversions";
 export { cloudCredentials, cloudFields, type CloudInputs, type CloudSettings, cloudShape } from "./schema";
 export { type CallOptions, path, type Service } from "./service";
 export type { Credential, Session } from "./session";
+export { deleteVolume, findVolume, type Volume } from "./volumes";

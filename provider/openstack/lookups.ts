@@ -4,13 +4,14 @@ import type { Path } from "../lifecycle/paths";
 import { suggestName } from "../lifecycle/problems";
 import { path } from "./service";
 import type { Session } from "./session";
+import type { Volume } from "./volumes";
 
 interface Listed {
   id: string;
   name?: string | null;
 }
 
-export interface Network extends Listed {
+interface Network extends Listed {
   name: string;
   status: string;
   subnets: string[];
@@ -30,18 +31,9 @@ export interface Port extends Listed {
   security_groups?: string[];
 }
 
-export interface SecurityGroup extends Listed {
+interface SecurityGroup extends Listed {
   name: string;
   project_id?: string;
-}
-
-export interface Volume extends Listed {
-  status: string;
-  /** In GiB. */
-  size: number;
-  multiattach?: boolean;
-  metadata?: Record<string, string>;
-  attachments: { server_id?: string | null; device?: string | null }[];
 }
 
 export const isUuid = (text: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
@@ -59,6 +51,24 @@ export function theOnly<T extends { id: string }>(
     field,
     `${ids.length} ${noun}s are named "${reference}": ${ids.join(", ")}. Give the id of one.`,
   );
+}
+
+/** The names of some of Neutron's objects. */
+export async function namesOf(
+  session: Session,
+  collection: "networks" | "ports" | "security-groups",
+  ids: string[],
+): Promise<{ id: string; name: string }[]> {
+  // With no filter, Neutron would list them all.
+  if (ids.length === 0) return [];
+  const query = { id: ids, fields: ["id", "name"] };
+  return session.service("network").list(`/${collection}`, collection.replace("-", "_"), { query });
+}
+
+/** The port that holds an address, as far as this project can see. */
+export async function portWith(session: Session, networkId: string, address: string): Promise<Port | undefined> {
+  const query = { network_id: networkId, fixed_ips: `ip_address=${address}` };
+  return (await session.service("network").list<Port>("/ports", "ports", { query }))[0];
 }
 
 interface Collection {

@@ -1,7 +1,7 @@
 /** Reads a container back, as outputs and as the inputs that would make it. */
 import type { Observation } from "../lifecycle/definition";
 import { NONCE_LABEL } from "../lifecycle/marks";
-import { type Network, type Port, type SecurityGroup, type Session } from "../openstack";
+import { namesOf, type Session } from "../openstack";
 import type { Container } from "./api";
 import { addressesOf, attachedTo, matchEntries } from "./networks";
 import { idsOf } from "./references";
@@ -49,12 +49,6 @@ function inputsOf(container: Container, declared: Inputs): Partial<Inputs> {
   };
 }
 
-async function listByIds<T>(session: Session, collection: string, ids: string[]): Promise<T[]> {
-  if (ids.length === 0) return [];
-  const query = { id: ids, fields: ["id", "name"] };
-  return session.service("network").list<T>(`/${collection}`, collection.replace("-", "_"), { query });
-}
-
 /** Adds the names of the container's groups and ports, where the inputs have one that is not known yet. */
 async function learnIds(
   session: Session,
@@ -73,8 +67,8 @@ async function learnIds(
     ? Object.values(attachedTo(container)).flat()
     : [];
   const [groups, ports] = await Promise.all([
-    listByIds<SecurityGroup>(session, "security-groups", groupIds ?? []),
-    listByIds<Port>(
+    namesOf(session, "security-groups", groupIds ?? []),
+    namesOf(
       session,
       "ports",
       addresses.map(({ port }) => port),
@@ -96,7 +90,7 @@ export async function observe(
 ): Promise<Observation<Inputs, Outputs>> {
   const attached = attachedTo(container);
   const [networks, ids] = await Promise.all([
-    listByIds<Network>(
+    namesOf(
       session,
       "networks",
       Object.keys(attached).filter((id) => !(id in knownNames)),

@@ -7,6 +7,7 @@ import { InputError, TakenError } from "../lifecycle/errors";
 import type { Path } from "../lifecycle/paths";
 import {
   type Port,
+  portWith,
   resolveNetwork,
   resolvePort,
   resolveSecurityGroup,
@@ -125,8 +126,7 @@ async function holderOf(
   { networkId, port, fixedIp }: Attachment,
 ): Promise<string | undefined> {
   if (!fixedIp) return port?.device_id || undefined;
-  const query = { network_id: networkId, fixed_ips: `ip_address=${fixedIp}` };
-  const [taken] = await session.service("network").list<Port>("/ports", "ports", { query });
+  const taken = await portWith(session, networkId, fixedIp);
   return taken && (taken.device_id || `the port ${taken.id}`);
 }
 

@@ -5,7 +5,7 @@
 import type { Context, CreateContext } from "../lifecycle/definition";
 import { markLabels, NONCE_LABEL } from "../lifecycle/marks";
 import { done, failed, pending, waitFor } from "../lifecycle/wait";
-import { hasStatus, path, type Session, type Volume } from "../openstack";
+import { deleteVolume, findVolume, type Session, type Volume } from "../openstack";
 import { type Mount, type Outputs, plainPath } from "./schema";
 
 /** Which mount a volume is for. It is on users' volumes, so it never changes. */
@@ -19,10 +19,6 @@ export async function volumesMarked(session: Session, nonce: string): Promise<Vo
   const listed = await session.service("volume").list<Volume>("/volumes/detail", "volumes", { query });
   // Cinder ignores a filter that its operator has not allowed.
   return listed.filter(({ metadata }) => metadata?.[NONCE_LABEL] === nonce);
-}
-
-async function findVolume(session: Session, id: string): Promise<Volume | undefined> {
-  return (await session.service("volume").find<{ volume: Volume }>(path`/volumes/${id}`))?.volume;
 }
 
 const isFor = (volume: Volume, { mountPath, volumeSizeGiB }: Mount) =>
@@ -75,27 +71,6 @@ export async function provideVolumes(
   return ids;
 }
 
-async function removeVolume(context: Context<Session>, id: string): Promise<void> {
-  const { session } = context;
-  const look = () => findVolume(session, id);
-  const isBusy = (volume?: Volume) => ["creating", "detaching", "deleting"].includes(volume?.status ?? "");
-  const settle = () =>
-    waitFor(
-      look,
-      (volume) => (isBusy(volume) ? pending(`the volume ${id} is ${volume?.status}`) : done()),
-      context,
-    );
-  if (!(await settle())) return;
-  try {
-    await session.service("volume").delete(path`/volumes/${id}`);
-  } catch (error) {
-    // A repeat of a call whose reply was lost is refused, since the volume is being deleted.
-    if (!hasStatus(error, 400) || (await settle())) throw error;
-  }
-  const left = await settle();
-  if (left) throw new Error(`Cinder could not delete the volume ${id}: it is ${left.status}.`);
-}
-
 /** @param container Whose they were. One that something else has attached since is kept. */
 export async function removeVolumes(
   context: Context<Session>,
@@ -104,8 +79,11 @@ export async function removeVolumes(
 ): Promise<void> {
   for (const { id, attachments } of volumes) {
     const other = attachments.find(({ server_id }) => server_id !== container);
-    if (other)
+    if (other) {
       context.warn(`The volume ${id} is kept, since it is attached to ${other.server_id ?? "a host"}.`);
-    else await removeVolume(context, id);
+      continue;
+    }
+    const failure = await deleteVolume(context, id);
+    if (failure) throw new Error(failure);
   }
 }

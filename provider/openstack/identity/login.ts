@@ -9,7 +9,7 @@ import { logInV2 } from "./v2";
 import { logInV3 } from "./v3";
 
 /** The version of Keystone that the settings point to, if they do. */
-export function statedVersion({ authType, authUrl, method, values }: Cloud): 2 | 3 | undefined {
+function statedVersion({ authType, authUrl, method, values }: Cloud): 2 | 3 | undefined {
   if (method === "apiKey" || authType === "v2password") return 2;
   if (authType !== "password") return 3;
   const inUrl = authUrl.slice(identityRoot(authUrl).length).slice("/v".length);

@@ -35,7 +35,7 @@ export function searchFolders({ env, cwd, platform }: Surroundings): string[] {
   return [...new Set([cwd, ...parents.map((parent) => join(parent, "openstack"))])];
 }
 
-export function searchPath(kind: FileKind, around: Surroundings): string[] {
+function searchPath(kind: FileKind, around: Surroundings): string[] {
   const { OS_CLIENT_CONFIG_FILE, OS_CLIENT_SECURE_FILE } = around.env;
   const named = { clouds: OS_CLIENT_CONFIG_FILE, secure: OS_CLIENT_SECURE_FILE, "clouds-public": "" }[kind];
   const usual = searchFolders(around).flatMap((folder) =>
