@@ -109,7 +109,7 @@ export interface NovaServerArgs extends OpenStackArgs {
    * @default false, unless the cloud forces one
    */
   configDrive?: Input<boolean>;
-  /** Small files, usually at most five of 10 KiB. **Changing them replaces the server.** */
+  /** Small files, usually at most five of 7.5 KiB. **Changing them replaces the server.** */
   files?: Input<Input<NovaFileArgs>[]>;
   /** Keys and values on the server. They change in place, and keys that others set are left alone. */
   metadata?: Input<Record<string, Input<string>>>;

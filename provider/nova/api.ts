@@ -56,6 +56,7 @@ export interface FloatingIp {
   floating_network_id: string;
   port_id: string | null;
   description?: string;
+  port_forwardings?: unknown[];
   revision_number?: number;
 }
 
@@ -63,23 +64,33 @@ export interface FloatingIp {
 export const VERSIONS = {
   deleteOnTermination: "2.3",
   tags: "2.52",
+  multiattach: "2.60",
   volumeType: "2.67",
+  /** Ports whose QoS policy guarantees bandwidth. */
+  portResources: "2.72",
 };
 
 export async function offers(session: Session, version: string): Promise<boolean> {
   return atLeast((await session.service("compute").microversions()).max, version);
 }
 
-/** Nova at this microversion, or at its oldest if it does not go that far. */
-export async function novaAt(session: Session, version: string): Promise<Service> {
+/** Nova at the first of these microversions that it offers, or else at its oldest. */
+export async function novaAt(session: Session, ...versions: string[]): Promise<Service> {
   const nova = session.service("compute");
-  return (await offers(session, version)) ? nova.at(version) : nova;
+  const { max } = await nova.microversions();
+  return nova.at(versions.find((version) => atLeast(max, version)));
+}
+
+/** Also finds one that is SOFT_DELETED, which some clouds keep for a while after it is deleted. */
+export async function findRemains(session: Session, id: string): Promise<Server | undefined> {
+  const nova = await novaAt(session, VERSIONS.deleteOnTermination);
+  const server = (await nova.find<{ server: Server }>(path`/servers/${id}`))?.server;
+  return server?.status === "DELETED" ? undefined : server;
 }
 
 export async function findServer(session: Session, id: string): Promise<Server | undefined> {
-  const nova = await novaAt(session, VERSIONS.deleteOnTermination);
-  const server = (await nova.find<{ server: Server }>(path`/servers/${id}`))?.server;
-  return server && !["DELETED", "SOFT_DELETED"].includes(server.status) ? server : undefined;
+  const server = await findRemains(session, id);
+  return server?.status === "SOFT_DELETED" ? undefined : server;
 }
 
 export async function getServer(session: Session, id: string): Promise<Server> {
@@ -91,6 +102,20 @@ export async function getServer(session: Session, id: string): Promise<Server> {
 
 export async function act(session: Session, id: string, action: object): Promise<void> {
   await session.service("compute").post(path`/servers/${id}/action`, action);
+}
+
+interface Action {
+  action: string;
+  request_id: string;
+  /** "Error" when it failed. */
+  message: string | null;
+}
+
+/** A resize or a detachment that fails leaves no fault on the server, only an entry among its actions. */
+export async function lastAction(session: Session, id: string, action: string): Promise<Action | undefined> {
+  const nova = session.service("compute");
+  const newestFirst = await nova.list<Action>(path`/servers/${id}/os-instance-actions`, "instanceActions");
+  return newestFirst.find((one) => one.action === action);
 }
 
 export function attachedVolumes(server: Server): { id: string; delete_on_termination?: boolean }[] {

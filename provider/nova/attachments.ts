@@ -2,17 +2,30 @@
 import type { Context } from "../lifecycle/definition";
 import { done, failed, pending, type Progress, waitFor } from "../lifecycle/wait";
 import { findVolume, path, type Session, type Volume } from "../openstack";
-import { type Port, portsOf } from "./api";
+import { lastAction, novaAt, type Port, portsOf, VERSIONS } from "./api";
 import type { Nic } from "./schema";
+
+/** Waits on `look`, unless Nova gives up the action that it has just accepted, as when the guest does not let go. */
+async function follow(context: Context<Session>, serverId: string, action: string, look: () => Promise<Progress>) {
+  const unlessGivenUp = async () => {
+    const progress = await look();
+    if (progress.state !== "pending") return progress;
+    const last = await lastAction(context.session, serverId, action);
+    if (last?.message !== "Error") return progress;
+    return failed(
+      `Nova gave up ${progress.status}. See \`openstack server event show ${serverId} ${last.request_id}\`.`,
+    );
+  };
+  await waitFor(unlessGivenUp, (progress) => progress, context);
+}
 
 export async function detachPort(context: Context<Session>, serverId: string, port: Port): Promise<void> {
   const { session } = context;
   await session.service("compute").delete(path`/servers/${serverId}/os-interface/${port.id}`);
-  await waitFor(
-    () => portsOf(session, serverId),
-    (ports) => (ports.some(({ id }) => id === port.id) ? pending(`detaching the port ${port.id}`) : done()),
-    context,
-  );
+  await follow(context, serverId, "detach_interface", async () => {
+    const isAttached = (await portsOf(session, serverId)).some(({ id }) => id === port.id);
+    return isAttached ? pending(`detaching the port ${port.id}`) : done();
+  });
 }
 
 /** Nova answers once the port is attached. */
@@ -58,12 +71,9 @@ export async function moveVolume(
   verb: "attach" | "detach",
 ): Promise<void> {
   const { session } = context;
-  const nova = session.service("compute");
+  const nova = await novaAt(session, VERSIONS.multiattach);
   if (verb === "detach") await nova.delete(path`/servers/${serverId}/os-volume_attachments/${volumeId}`);
   else await nova.post(path`/servers/${serverId}/os-volume_attachments`, { volumeAttachment: { volumeId } });
-  await waitFor(
-    () => findVolume(session, volumeId),
-    (volume) => volumeProgress(volume, serverId, verb),
-    context,
-  );
+  const look = async () => volumeProgress(await findVolume(session, volumeId), serverId, verb);
+  await follow(context, serverId, `${verb}_volume`, look);
 }

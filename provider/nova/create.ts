@@ -11,7 +11,7 @@ import { inDeclaredOrder } from "./nics";
 import { waitForServer } from "./power";
 import { requireBasics, requireFree } from "./preflight";
 import { resolve } from "./references";
-import { serverRequest, versionFor } from "./request";
+import { serverRequest, versionsFor } from "./request";
 import type { Inputs, Outputs } from "./schema";
 import { buildProgress } from "./status";
 import { waitForAddress } from "./survey";
@@ -69,7 +69,7 @@ export async function create(context: CreateContext<Session, Outputs>, inputs: I
   const id = await context.once(async () => {
     await requireFree(session, resolved);
     context.record(Object.assign(memory, { adminPassword: password }));
-    const nova = await novaAt(session, versionFor(inputs));
+    const nova = await novaAt(session, ...versionsFor(inputs));
     return (await nova.post<{ server: { id: string } }>("/servers", { server })).server.id;
   });
   if (memory.adminPassword === undefined) {

@@ -1,16 +1,32 @@
 import type { Context } from "../lifecycle/definition";
 import { waitFor } from "../lifecycle/wait";
-import { deleteVolume, path, type Session } from "../openstack";
-import { findServer, volumesDeletedWith } from "./api";
+import { deleteVolume, hasStatus, path, type Session } from "../openstack";
+import { findRemains, volumesDeletedWith } from "./api";
 import { releaseIdle } from "./floating";
 import { deletion } from "./status";
 
+/** A soft-deleted server goes on holding its ports, addresses and volumes, for as long as the cloud keeps it. */
+async function purge(session: Session, id: string): Promise<void> {
+  try {
+    await session.service("compute").post(path`/servers/${id}/action`, { forceDelete: null }, { repeatable: true });
+  } catch (error) {
+    if (hasStatus(error, 404)) return;
+    if (!hasStatus(error, 403)) throw error;
+    throw new Error(
+      `The cloud keeps the deleted server ${id}, with its addresses and volumes, and forbids you to purge it. ` +
+        `Try again once the cloud has. ${error.message}`,
+    );
+  }
+}
+
 export async function deleteServer(context: Context<Session>, id: string): Promise<void> {
   const { session } = context;
-  const server = await findServer(session, id);
-  if (server) {
-    await session.service("compute").delete(path`/servers/${id}`);
-    await waitFor(() => findServer(session, id), deletion, context);
+  const remains = () => waitFor(() => findRemains(session, id), deletion, context);
+  const server = await findRemains(session, id);
+  if (server && server.status !== "SOFT_DELETED") await session.service("compute").delete(path`/servers/${id}`);
+  if (server && (await remains())) {
+    await purge(session, id);
+    if (await remains()) throw new Error(`Nova did not purge the server ${id}. See \`openstack server event list ${id}\`.`);
   }
   context.progress("releasing what belonged to the server");
   await releaseIdle(context, id);

@@ -17,6 +17,9 @@ const beingTaken = new Set<string>();
 
 class NoRouterError extends Error {}
 
+/** An address that forwards ports is in use, though it has no port of its own. */
+const isIdle = ({ port_id, port_forwardings }: FloatingIp) => !port_id && !port_forwardings?.length;
+
 export async function allocatedFor(session: Session, serverId: string): Promise<FloatingIp[]> {
   const description = ALLOCATED_FOR + serverId;
   // An old Neutron ignores a filter that it does not know, and these addresses get released.
@@ -109,8 +112,8 @@ function suits({ given, pool }: FloatingSource, address: FloatingIp): boolean {
 }
 
 /** The idle addresses that may be taken, the best first. */
-function candidates(all: FloatingIp[], source: FloatingSource, { serverId, previousId }: Wish): FloatingIp[] {
-  const idle = all.filter((one) => !one.port_id && suits(source, one));
+export function candidates(all: FloatingIp[], source: FloatingSource, { serverId, previousId }: Wish): FloatingIp[] {
+  const idle = all.filter((one) => isIdle(one) && suits(source, one));
   if (source.given) return idle;
   const former = idle.filter((one) => one.description === ALLOCATED_FOR + serverId);
   const spare = source.reuseFree ? idle.filter((one) => !one.description?.startsWith(ALLOCATED_FOR)) : [];
@@ -165,13 +168,12 @@ export async function releaseIdle(
   keptId?: string,
 ): Promise<void> {
   const neutron = context.session.service("network");
-  for (const { id, port_id, floating_ip_address } of await allocatedFor(context.session, serverId)) {
+  for (const address of await allocatedFor(context.session, serverId)) {
+    const { id, port_id, floating_ip_address } = address;
     if (id === keptId) continue;
-    if (!port_id) await neutron.delete(path`/floatingips/${id}`);
-    else
-      context.warn(
-        `The floating IP ${floating_ip_address} was moved to the port ${port_id}, and is not released.`,
-      );
+    const use = port_id ? `was moved to the port ${port_id}` : "now forwards ports";
+    if (isIdle(address)) await neutron.delete(path`/floatingips/${id}`);
+    else context.warn(`The floating IP ${floating_ip_address} ${use}, and is not released.`);
   }
 }
 

@@ -1,8 +1,8 @@
 /** The actions that take a server through a restart. */
 import type { Context } from "../lifecycle/definition";
 import { type Progress, waitFor } from "../lifecycle/wait";
-import { path, type Session } from "../openstack";
-import { act, type Flavor, getServer, type Server } from "./api";
+import type { Session } from "../openstack";
+import { act, type Flavor, getServer, lastAction, type Server } from "./api";
 import { confirmation, idleness, readiness } from "./status";
 
 export function waitForServer(context: Context<Session>, id: string, judge: (server: Server) => Progress) {
@@ -21,14 +21,6 @@ export async function settle(context: Context<Session>, id: string): Promise<Ser
   if (server.status !== "ERROR") return confirm(context, server);
   if (server["OS-SRV-USG:launched_at"]) await act(context.session, id, { reboot: { type: "HARD" } });
   return waitForServer(context, id, readiness);
-}
-
-/** A resize that fails early leaves no fault on the server, only an entry among its actions. */
-async function lastAction(session: Session, id: string, action: string) {
-  type Action = { action: string; request_id: string; message: string | null };
-  const nova = session.service("compute");
-  const newestFirst = await nova.list<Action>(path`/servers/${id}/os-instance-actions`, "instanceActions");
-  return newestFirst.find((one) => one.action === action);
 }
 
 export async function resize(context: Context<Session>, id: string, flavor: Flavor): Promise<void> {

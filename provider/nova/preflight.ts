@@ -44,10 +44,12 @@ export function checkFit(image: Image, flavor: Flavor, bootVolume: Inputs["bootV
 async function checkFiles(session: Session, files: NonNullable<Inputs["files"]>): Promise<void> {
   type Limits = { limits: { absolute: { maxPersonality?: number; maxPersonalitySize?: number } } };
   const { limits } = await session.service("compute").get<Limits>("/limits");
-  const { maxPersonality: count = -1, maxPersonalitySize: bytes = -1 } = limits.absolute;
+  const { maxPersonality: count = -1, maxPersonalitySize: encodedBytes = -1 } = limits.absolute;
   if (count >= 0 && files.length > count) {
     throw new InputError("files", `this cloud takes at most ${count}. Write the rest from userData.`);
   }
+  // Nova holds the base64 text to the limit, whatever its reference says.
+  const bytes = Math.floor(encodedBytes / 4) * 3;
   const index = files.findIndex(({ content }) => bytes >= 0 && Buffer.byteLength(content) > bytes);
   if (index < 0) return;
   throw new InputError(
@@ -113,7 +115,7 @@ export async function validate(
     !isDeepStrictEqual(olds?.[field as Field<Inputs>], value);
   const inputs: Inputs = Object.fromEntries(Object.entries(known).filter(isNew));
   const { files, keyName, availabilityZone, bootVolume } = inputs;
-  const [{ image, flavor }] = await Promise.all([
+  const [{ image, flavor, hasMultiattach }] = await Promise.all([
     resolve(session, inputs),
     files?.length && checkFiles(session, files),
     keyName && checkKeyPair(session, keyName),
@@ -121,6 +123,13 @@ export async function validate(
     bootVolume?.type && checkVolumeType(session, bootVolume.type),
     !olds && !known.networks?.length && !unknown.has("networks") && checkDefaultNetwork(session),
   ]);
+  if (!olds && hasMultiattach && files?.length) {
+    throw new InputError(
+      "files",
+      `Nova dropped files before it gained multiattach volumes (in microversion ${VERSIONS.multiattach}), so it ` +
+        "makes no server with both. Write the files from userData.",
+    );
+  }
   if (image && flavor && !unknown.has("bootVolume")) checkFit(image, flavor, known.bootVolume);
 }
 

@@ -21,6 +21,7 @@ export interface Resolved {
   nics: Nic[];
   groupIds: string[];
   volumeIds: string[];
+  hasMultiattach: boolean;
   floating?: FloatingSource;
   /** Everything that was looked up. */
   named: (Identified | undefined)[];
@@ -41,16 +42,19 @@ export async function findImage(session: Session, id: string): Promise<Image | u
 async function resolveImage(session: Session, reference: string): Promise<Image> {
   let image = isUuid(reference) ? await findImage(session, reference) : undefined;
   if (!image) {
-    // Glance takes what comes before a colon for an operator, and splits at commas outside quotes.
-    const query = { name: `in:"${reference.replace(/["\\]/g, "\\$&")}"` };
-    const named = await session.service("image").list<Image>("/images", "images", { query });
+    // Without the operator, Glance takes what comes before a colon in the name for one.
+    const query = { name: `eq:${reference}` };
+    const listed = await session.service("image").list<Image>("/images", "images", { query });
+    // Some databases compare names without regard to case.
+    const named = listed.filter(({ name }) => name === reference);
     const active = named.filter(({ status }) => status === "active");
     image = theOnly(active.length > 0 ? active : named, "image", reference, "image");
   }
   if (!image) {
     throw new InputError(
       "image",
-      `no image has the name or id "${reference}". See \`openstack image list\`.`,
+      `no image has the name or id "${reference}". See \`openstack image list\`. A hidden image, or ` +
+        "another project's community image, goes only by its id.",
     );
   }
   if (image.status === "active") return image;
@@ -99,6 +103,9 @@ async function resolveFloating(session: Session, choice: FloatingIpChoice): Prom
     const found = await listFloatingIps(session, { floating_ip_address: address });
     if (!found) throw noFloatingIps();
     const given = found.find((one) => one.floating_ip_address === address);
+    if (given?.port_forwardings?.length) {
+      throw new InputError("floatingIp.address", `${address} forwards ports, so no server can have it. Choose another.`);
+    }
     if (given) return { given };
     throw new InputError(
       "floatingIp.address",
@@ -139,6 +146,7 @@ export async function resolve(session: Session, inputs: Inputs): Promise<Resolve
     nics: nics.map(({ nic }) => nic),
     groupIds: ids(groups),
     volumeIds: ids(disks),
+    hasMultiattach: disks.some(({ multiattach }) => multiattach),
     named: [image, flavor, floating?.pool, ...nics.map(({ found }) => found), ...groups, ...disks],
   };
 }

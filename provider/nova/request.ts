@@ -6,9 +6,10 @@ import { type Inputs, userDataText } from "./schema";
 
 const base64 = (text: string) => Buffer.from(text).toString("base64");
 
-/** The oldest microversion that has all that is asked for. The one with tags still has files. */
-export function versionFor({ bootVolume }: Inputs): string {
-  return bootVolume?.type === undefined ? VERSIONS.tags : VERSIONS.volumeType;
+/** Best first. Nova refuses some volumes and ports at an older one, but only the one with tags still has files. */
+export function versionsFor({ files }: Inputs): string[] {
+  const { portResources, volumeType, multiattach, tags } = VERSIONS;
+  return files?.length ? [tags] : [portResources, volumeType, multiattach, tags];
 }
 
 function disks({ bootVolume }: Inputs, { image, volumeIds }: Resolved) {

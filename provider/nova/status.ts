@@ -37,7 +37,7 @@ export function confirmation(server: Server): Progress {
 
 /** A server that was in ERROR stays so while it is deleted. With no task left, Nova has given up. */
 export function deletion(server: Server | undefined): Progress {
-  if (!server) return done();
+  if (!server || (server.status === "SOFT_DELETED" && !taskOf(server))) return done();
   return server.status === "ERROR" && !taskOf(server) ? failed(fault(server)) : pending("deleting");
 }
 

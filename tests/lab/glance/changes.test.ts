@@ -2,11 +2,12 @@ import assert from "node:assert/strict";
 import { rmSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { GlanceImportedImage } from "../../../sdk";
+import { behindProxy } from "../../support/behind-proxy";
 import { digestOf, localFile, rawImage, useImageServer } from "../../support/images";
 import { login, must } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
-import { ADMIN, assertHolds, behindProxy, idsNamed, imageOf, patch, useGlance } from "./glance";
+import { ADMIN, assertHolds, idsNamed, imageOf, patch, useGlance } from "./glance";
 
 describe("a Glance image", () => {
   const { publish, pathOf, urlOf, newSubject } = useGlance();

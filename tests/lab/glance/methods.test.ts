@@ -2,12 +2,13 @@ import assert from "node:assert/strict";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { withImage } from "../../../provider/images";
+import { behindProxy } from "../../support/behind-proxy";
 import { digestOf, localFile, rawImage, useImageServer } from "../../support/images";
 import { login, must } from "../../support/openstack";
 import { labSetting } from "../../support/scratch";
 import { assertNoTrace } from "../../support/wire";
 import { operation } from "../../unit/images/fetching";
-import { ADMIN, assertHolds, behindProxy, idsNamed, imageOf, useGlance } from "./glance";
+import { ADMIN, assertHolds, idsNamed, imageOf, useGlance } from "./glance";
 
 describe("getting an image's data into Glance", () => {
   const { publish, pathOf, urlOf, newSubject } = useGlance();

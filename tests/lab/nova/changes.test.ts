@@ -9,6 +9,8 @@ import { isSecret } from "../../support/wire";
 
 describe("a NovaServer with everything", () => {
   const [lab, admin] = [new Project(), new Project("lab-admin")];
+  /** As large as the lab's Nova takes. */
+  const motd = "é".repeat(3840);
   let subject, id, args, image, web, ssh, data, logs;
 
   const change = async (changes) => {
@@ -47,7 +49,7 @@ describe("a NovaServer with everything", () => {
       floatingIp: { pool: "public" },
       userData: { packages: ["nginx"] },
       configDrive: true,
-      files: [{ path: "/etc/motd", content: "héllo\n" }],
+      files: [{ path: "/etc/motd", content: motd }],
       metadata: { role: "web", "old key": "1" },
     };
     await subject.up(args);
@@ -65,7 +67,7 @@ describe("a NovaServer with everything", () => {
     const version = { "openstack-api-version": "compute 2.3" };
     const seen = (await admin.call("compute", "GET", `/servers/${id}`, undefined, version)).server;
     assert.equal(atob(seen["OS-EXT-SRV-ATTR:user_data"]), "#cloud-config\npackages:\n  - nginx\n");
-    assert.deepEqual((await lab.handed(id)).files, { "/etc/motd": "héllo\n" });
+    assert.deepEqual((await lab.handed(id)).files, { "/etc/motd": motd });
     assert.deepEqual(await groupsOf(), [[web.id]]);
     assert.equal((await lab.volume(data.id)).attachments[0].server_id, id);
   });

@@ -33,8 +33,8 @@ describe("previewing a NovaServer", () => {
     ["too many files", { files: [1, 2, 3, 4, 5, 6].map((n) => file(n)) }, /files: .* at most 5/],
     [
       "too large a file",
-      { files: [file(0), file(1, "é".repeat(6000))] },
-      /files\[1\].content: .* 10240 bytes/,
+      { files: [file(0), file(1, "é".repeat(3841))] },
+      /files\[1\].content: .* 7680 bytes/,
     ],
   ] as const) {
     it(`refuses ${what}`, () => assert.rejects(preview(args), problem));

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { chooseAddress, classify } from "../../../provider/nova/addresses";
+import { candidates } from "../../../provider/nova/floating";
 import { governedPorts, planNics } from "../../../provider/nova/nics";
 import { serverRequest } from "../../../provider/nova/request";
 import { schema } from "../../../provider/nova/schema";
@@ -58,6 +59,13 @@ describe("a server's ports", () => {
   });
 });
 
+describe("a server's floating IP", () => {
+  it("is not taken from among those that serve a port or forward ports", () => {
+    const all = [{ id: "bound", port_id: "p" }, { id: "forwarding", port_forwardings: [{}] }, { id: "idle", port_forwardings: [] }];
+    assert.deepEqual(candidates(all as never, { reuseFree: true }, { serverId: "s", ports: [] }), [all[2]]);
+  });
+});
+
 describe("a server's inputs", () => {
   for (const [inputs, problem] of [
     [{ networks: [{}] }, /networks\[0\]: needs either network or port/],
@@ -92,7 +100,7 @@ describe("a server's inputs", () => {
   });
 
   it("are sent to an old cloud without what it would refuse", () => {
-    const resolved = { nics: [], groupIds: [], volumeIds: [], named: [] };
+    const resolved = { nics: [], groupIds: [], volumeIds: [], hasMultiattach: false, named: [] };
     const request = (hasTags) => serverRequest({}, resolved, { nonce: "n", owner: "o" }, hasTags);
     assert.deepEqual([request(false).tags, request(false).networks], [undefined, undefined]);
     assert.deepEqual([request(true).tags?.length, request(true).networks], [2, "auto"]);
