@@ -14,6 +14,7 @@ import {
 } from "./microversions";
 import { nextPage } from "./paging";
 import type { Cloud } from "./settings/resolve";
+import { advising } from "./unreachable";
 
 type Scalar = string | number | boolean;
 
@@ -41,6 +42,9 @@ export function path(parts: TemplateStringsArray, ...values: string[]): string {
   });
   return String.raw({ raw: parts }, ...segments);
 }
+
+const OTHER_ENDPOINT =
+  "If this machine cannot reach that address, choose another with cloud.interface or cloud.endpointOverrides.";
 
 const knownMicroversions = new Map<string, Promise<Microversions>>();
 
@@ -160,7 +164,7 @@ export class Service {
     try {
       return await send<T>({ ...options, service, method, url, headers, signal, progress }, cloud);
     } catch (error) {
-      if (rejected !== undefined || !hasStatus(error, 401)) throw error;
+      if (rejected !== undefined || !hasStatus(error, 401)) throw advising(error, OTHER_ENDPOINT);
       return this.call(method, url, options, token.id);
     }
   }

@@ -1,9 +1,11 @@
 /** One token for each set of credentials, shared by every resource in the run. */
 import { createHash } from "node:crypto";
 import { InputError } from "../../lifecycle/errors";
+import { isRecord } from "../../lifecycle/paths";
 import { hasStatus } from "../http/errors";
 import { send } from "../http/send";
 import { type Cloud, identityRoot } from "../settings/resolve";
+import { advising } from "../unreachable";
 import type { Token } from "./token";
 import { logInV2 } from "./v2";
 import { logInV3 } from "./v3";
@@ -27,16 +29,24 @@ async function discoverVersion(cloud: Cloud): Promise<2 | 3> {
   return Array.isArray(offered) && offered.some(({ id }) => id?.startsWith("v2")) ? 2 : 3;
 }
 
+function explained(error: unknown, { source }: Cloud): unknown {
+  if (!hasStatus(error, 400, 401, 403, 404)) {
+    return advising(error, `Check this address in ${source}, and that this machine can reach it: it may need a VPN or a proxy.`);
+  }
+  // Keystone accepts the password, and gives a receipt for it in place of a token.
+  const advice =
+    isRecord(error.body) && "receipt" in error.body
+      ? "This user needs a second factor. Use an application credential, or a token from `openstack token issue`."
+      : "Check auth_url, the credentials, the project and their domains.";
+  return new InputError("cloud", `could not log in with ${source}. ${error.message}. ${advice}`);
+}
+
 async function logIn(cloud: Cloud): Promise<Token> {
-  const version = statedVersion(cloud) ?? (await discoverVersion(cloud));
   try {
+    const version = statedVersion(cloud) ?? (await discoverVersion(cloud));
     return await (version === 2 ? logInV2(cloud) : logInV3(cloud));
   } catch (error) {
-    if (!hasStatus(error, 400, 401, 403, 404)) throw error;
-    throw new InputError(
-      "cloud",
-      `could not log in with ${cloud.source}. ${error.message}. Check the credentials, the project and their domains.`,
-    );
+    throw explained(error, cloud);
   }
 }
 

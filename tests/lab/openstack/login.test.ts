@@ -91,6 +91,32 @@ describe("logging in to Keystone", () => {
     assert.equal(logins(), 1);
   });
 
+  it("says what to check when Keystone, or a service, cannot be reached", async () => {
+    front.close();
+    const cloud = { ...labSettings(), maxRetries: 0 };
+    await assert.rejects(
+      sessionOf({ cloud: { ...cloud, authUrl: front.url } }),
+      /Keystone: POST .*ECONNREFUSED.* Check this address in the cloud settings, .*VPN/,
+    );
+    await assert.rejects(
+      networksOf(await sessionOf({ cloud: { ...cloud, endpointOverrides: { network: front.origin } } })),
+      /Neutron: GET .*ECONNREFUSED.* cloud\.interface or cloud\.endpointOverrides/,
+    );
+  });
+
+  it("tells a user who needs a second factor the way out", async () => {
+    const options = { multi_factor_auth_enabled: true, multi_factor_auth_rules: [["password", "token"]] };
+    const { user } = await asAdmin("POST", "/users", { user: { name: uniqueName("u"), password: "first", options } });
+    try {
+      await assert.rejects(
+        sessionOf({ cloud: { authUrl: front.url, userId: user.id, password: "first" } }),
+        /needs a second factor\. Use an application credential/,
+      );
+    } finally {
+      await asAdmin("DELETE", `/users/${user.id}`);
+    }
+  });
+
   it("happens again when the token is about to expire", async () => {
     front.amend = (headers) => (headers.date = "Tue, 01 Jan 2999 00:00:00 GMT");
     const session = await sessionOf({ cloud: { ...labSettings(), authUrl: front.url } });
