@@ -21,6 +21,16 @@ export function explainVisibility(error: unknown, visibility: unknown): unknown 
   return new InputError("visibility", `${problem} (${messageOf(error)})`, { cause: error });
 }
 
+/** On Ceph, disks are clones of their image, and Glance cannot delete it while any is left. */
+export function inUseError(id: string, cause: unknown): Error {
+  return new Error(
+    `The image ${id} is in use by its store, usually for the disks of servers or volumes made from it. Delete those ` +
+      "first, or leave the image in Glance with the resource option retainOnDelete or with `pulumi state delete`. " +
+      `(${messageOf(cause)})`,
+    { cause },
+  );
+}
+
 export function protectedError(id: string, verb: "deleted" | "replaced"): Error {
   return new Error(
     `The image ${id} is protected, so it cannot be ${verb}. Turn protection off first: set protected: false ` +

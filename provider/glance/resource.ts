@@ -19,7 +19,7 @@ import { fillImage } from "./create";
 import { findMarked, MOST_TRIES } from "./draft";
 import { type Inputs, type Outputs, schema } from "./inputs";
 import { asText, editsFor, observationOf, outputsOf, sameSet } from "./metadata";
-import { explainVisibility, protectedError } from "./refusals";
+import { explainVisibility, inUseError, protectedError } from "./refusals";
 import { validate, withLocation } from "./validate";
 
 /** Removing a property twice is an error, so each try starts from what the image has by then. */
@@ -130,6 +130,7 @@ export const provider = defineProvider<
     try {
       await glance.delete(id);
     } catch (error) {
+      if (hasStatus(error, 409) && /in use|snapshot/.test(error.detail)) throw inUseError(id, error);
       throw hasStatus(error, 403) && (await glance.image(id))?.protected
         ? protectedError(id, "deleted")
         : error;

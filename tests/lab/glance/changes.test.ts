@@ -205,6 +205,17 @@ describe("a Glance image", () => {
     assert.deepEqual(await idsNamed(subject.name), []);
   });
 
+  it("names the way out when its store will not let go of it", async () => {
+    const subject = newSubject();
+    await subject.up({ location });
+    const message = `Image ${subject.id} could not be deleted because it is in use`;
+    await behindProxy(
+      (call) => (call.startsWith("DELETE") ? [409, { message }] : undefined),
+      () => assert.rejects(subject.destroy(), /in use by its store.*retainOnDelete/),
+    );
+    assert.deepEqual(await idsNamed(subject.name), [subject.state.id]);
+  });
+
   it("is public only for an administrator, and a member is told the way out", async () => {
     const subject = newSubject();
     await assert.rejects(
