@@ -6,9 +6,13 @@ import { type Credential, hasStatus, path, type Session } from "../openstack";
 
 export const SECRET_FIELD = "context.credentialSecretId";
 /** Only the id is taken from a reference. Its host is never called, since it would be sent the token. */
-export const SECRET_REFERENCE = /^(?:https?:\/\/\S+\/secrets\/)?([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\/?$/i;
+export const SECRET_REFERENCE =
+  /^(?:https?:\/\/\S+\/secrets\/)?([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\/?$/i;
 
-const credentialSchema = z.object({ auth_type: z.string().min(1).optional(), auth: z.record(z.string(), z.unknown()) });
+const credentialSchema = z.object({
+  auth_type: z.string().min(1).optional(),
+  auth: z.record(z.string(), z.unknown()),
+});
 
 function credentialIn(payload: string): Credential | undefined {
   try {

@@ -14,8 +14,7 @@ import { isFailure } from "./status";
 type StackChange = Change<StackInputs, StackOutputs>;
 
 /** Whether it takes an update to mend a stack. A failed suspend or resume is first tried again. */
-const needsUpdate = (status: string): boolean =>
-  isFailure(status) && !/^(SUSPEND|RESUME)/.test(status);
+const needsUpdate = (status: string): boolean => isFailure(status) && !/^(SUSPEND|RESUME)/.test(status);
 
 export const changesStack = ({ changed }: StackChange): boolean =>
   [...changed].some((field) => field !== "suspended");

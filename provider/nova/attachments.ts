@@ -6,7 +6,12 @@ import { lastAction, novaAt, type Port, portsOf, VERSIONS } from "./api";
 import type { Nic } from "./schema";
 
 /** Waits on `look`, unless Nova gives up the action that it has just accepted, as when the guest does not let go. */
-async function follow(context: Context<Session>, serverId: string, action: string, look: () => Promise<Progress>) {
+async function follow(
+  context: Context<Session>,
+  serverId: string,
+  action: string,
+  look: () => Promise<Progress>,
+) {
   const unlessGivenUp = async () => {
     const progress = await look();
     if (progress.state !== "pending") return progress;
@@ -45,11 +50,7 @@ export async function setGroups(session: Session, port: Port, groupIds: string[]
 }
 
 /** Nova reserves the volume before it answers, so a volume at rest on the wrong side means that it gave up. */
-function volumeProgress(
-  volume: Volume | undefined,
-  serverId: string,
-  verb: "attach" | "detach",
-): Progress {
+function volumeProgress(volume: Volume | undefined, serverId: string, verb: "attach" | "detach"): Progress {
   if (!volume)
     return verb === "detach" ? done() : failed("The volume was deleted while it was being attached.");
   if (["reserved", "attaching", "detaching"].includes(volume.status))

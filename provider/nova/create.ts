@@ -86,7 +86,7 @@ export async function create(context: CreateContext<Session, Outputs>, inputs: I
       __floatingIpId = await reconcileFloatingIp(context, { serverId: id, ports, source: resolved.floating });
       context.record({ __floatingIpId });
     }
-    if (inputs.waitForMetadata) 
+    if (inputs.waitForMetadata)
       await waitForServer(context, id, (built) => buildProgress(built, inputs.waitForMetadata));
     return await waitForAddress(context, id, inputs, { ...memory, __floatingIpId });
   } catch (error) {

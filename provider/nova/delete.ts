@@ -8,7 +8,9 @@ import { deletion } from "./status";
 /** A soft-deleted server goes on holding its ports, addresses and volumes, for as long as the cloud keeps it. */
 async function purge(session: Session, id: string): Promise<void> {
   try {
-    await session.service("compute").post(path`/servers/${id}/action`, { forceDelete: null }, { repeatable: true });
+    await session
+      .service("compute")
+      .post(path`/servers/${id}/action`, { forceDelete: null }, { repeatable: true });
   } catch (error) {
     if (hasStatus(error, 404)) return;
     if (!hasStatus(error, 403)) throw error;
@@ -23,10 +25,12 @@ export async function deleteServer(context: Context<Session>, id: string): Promi
   const { session } = context;
   const remains = () => waitFor(() => findRemains(session, id), deletion, context);
   const server = await findRemains(session, id);
-  if (server && server.status !== "SOFT_DELETED") await session.service("compute").delete(path`/servers/${id}`);
+  if (server && server.status !== "SOFT_DELETED")
+    await session.service("compute").delete(path`/servers/${id}`);
   if (server && (await remains())) {
     await purge(session, id);
-    if (await remains()) throw new Error(`Nova did not purge the server ${id}. See \`openstack server event list ${id}\`.`);
+    if (await remains())
+      throw new Error(`Nova did not purge the server ${id}. See \`openstack server event list ${id}\`.`);
   }
   context.progress("releasing what belonged to the server");
   await releaseIdle(context, id);

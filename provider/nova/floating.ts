@@ -112,7 +112,11 @@ function suits({ given, pool }: FloatingSource, address: FloatingIp): boolean {
 }
 
 /** The idle addresses that may be taken, the best first. */
-export function candidates(all: FloatingIp[], source: FloatingSource, { serverId, previousId }: Wish): FloatingIp[] {
+export function candidates(
+  all: FloatingIp[],
+  source: FloatingSource,
+  { serverId, previousId }: Wish,
+): FloatingIp[] {
   const idle = all.filter((one) => isIdle(one) && suits(source, one));
   if (source.given) return idle;
   const former = idle.filter((one) => one.description === ALLOCATED_FOR + serverId);

@@ -104,7 +104,10 @@ async function resolveFloating(session: Session, choice: FloatingIpChoice): Prom
     if (!found) throw noFloatingIps();
     const given = found.find((one) => one.floating_ip_address === address);
     if (given?.port_forwardings?.length) {
-      throw new InputError("floatingIp.address", `${address} forwards ports, so no server can have it. Choose another.`);
+      throw new InputError(
+        "floatingIp.address",
+        `${address} forwards ports, so no server can have it. Choose another.`,
+      );
     }
     if (given) return { given };
     throw new InputError(

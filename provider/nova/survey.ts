@@ -4,14 +4,7 @@ import { done, failed, pending, waitFor } from "../lifecycle/wait";
 import { findVolume, namesOf, type Session } from "../openstack";
 import { describeWanted } from "./addresses";
 import { type Aliases, withNames } from "./aliases";
-import {
-  attachedVolumes,
-  findServer,
-  floatingIpsOn,
-  getServer,
-  portsOf,
-  type Server,
-} from "./api";
+import { attachedVolumes, findServer, floatingIpsOn, getServer, portsOf, type Server } from "./api";
 import { allocatedFor } from "./floating";
 import { type Memory, observe, outputsOf, type Survey } from "./observe";
 import { findFlavor, findImage } from "./references";

@@ -66,7 +66,11 @@ export async function namesOf(
 }
 
 /** The port that holds an address, as far as this project can see. */
-export async function portWith(session: Session, networkId: string, address: string): Promise<Port | undefined> {
+export async function portWith(
+  session: Session,
+  networkId: string,
+  address: string,
+): Promise<Port | undefined> {
   const query = { network_id: networkId, fixed_ips: `ip_address=${address}` };
   return (await session.service("network").list<Port>("/ports", "ports", { query }))[0];
 }

@@ -34,7 +34,9 @@ export const provider = defineProvider<Inputs, Outputs, Session, never>({
 
   inspect(operation, { command, image }) {
     if (image?.includes("@")) {
-      operation.warn('image: Zun ignores a digest, and runs the tag, or else "latest". Pin the image by a tag.');
+      operation.warn(
+        'image: Zun ignores a digest, and runs the tag, or else "latest". Pin the image by a tag.',
+      );
     }
     const operator = shellOperatorIn(command ?? []);
     if (!operator) return;

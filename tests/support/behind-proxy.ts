@@ -29,7 +29,11 @@ export async function behindProxy<T>(
       const { reply, bytes } = await pass();
       return [reply.statusCode, JSON.parse(bytes.toString() || "null") as never];
     };
-    const answer = await rule(`${incoming.method} ${url.pathname.replace(/[0-9a-f-]{36}/, "*")}`, forward, incoming.headers);
+    const answer = await rule(
+      `${incoming.method} ${url.pathname.replace(/[0-9a-f-]{36}/, "*")}`,
+      forward,
+      incoming.headers,
+    );
     if (answer === "drop") return incoming.socket.destroy();
     if (answer)
       return outgoing

@@ -31,7 +31,10 @@ async function discoverVersion(cloud: Cloud): Promise<2 | 3> {
 
 function explained(error: unknown, { source }: Cloud): unknown {
   if (!hasStatus(error, 400, 401, 403, 404)) {
-    return advising(error, `Check this address in ${source}, and that this machine can reach it: it may need a VPN or a proxy.`);
+    return advising(
+      error,
+      `Check this address in ${source}, and that this machine can reach it: it may need a VPN or a proxy.`,
+    );
   }
   // Keystone accepts the password, and gives a receipt for it in place of a token.
   const advice =

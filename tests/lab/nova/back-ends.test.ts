@@ -12,7 +12,8 @@ describe("a NovaServer, where the cloud's back ends do more than the lab's", () 
   it("is made, and given a volume, at microversions that allow multiattach, which rules out files", async () => {
     const versions: unknown[] = [];
     const rule = async (call, forward, headers) => {
-      if (/^POST .*\/(servers|os-volume_attachments)$/.test(call)) versions.push(headers["openstack-api-version"]);
+      if (/^POST .*\/(servers|os-volume_attachments)$/.test(call))
+        versions.push(headers["openstack-api-version"]);
       if (!/^GET .*\/volumes\/\*$/.test(call)) return undefined;
       const [status, body] = await forward();
       return [status, { volume: { ...body.volume, multiattach: true } }] as [number, unknown];
@@ -33,7 +34,10 @@ describe("a NovaServer, where the cloud's back ends do more than the lab's", () 
     const port = await lab.make("ports", { network_id: isolated.id, device_id: subject.id });
     const attached = { ...args, volumes: [volume.id] };
     await subject.up({ ...attached, networks: [...BASE.networks, { port: port.id }] });
-    await assert.rejects(subject.up(attached), new RegExp(`gave up detaching the port ${port.id}.* event show`));
+    await assert.rejects(
+      subject.up(attached),
+      new RegExp(`gave up detaching the port ${port.id}.* event show`),
+    );
   });
 
   it("is purged where deletion is soft, and so gives back its address and its volume", async () => {

@@ -106,7 +106,9 @@ describe("logging in to Keystone", () => {
 
   it("tells a user who needs a second factor the way out", async () => {
     const options = { multi_factor_auth_enabled: true, multi_factor_auth_rules: [["password", "token"]] };
-    const { user } = await asAdmin("POST", "/users", { user: { name: uniqueName("u"), password: "first", options } });
+    const { user } = await asAdmin("POST", "/users", {
+      user: { name: uniqueName("u"), password: "first", options },
+    });
     try {
       await assert.rejects(
         sessionOf({ cloud: { authUrl: front.url, userId: user.id, password: "first" } }),

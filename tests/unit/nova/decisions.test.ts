@@ -61,7 +61,11 @@ describe("a server's ports", () => {
 
 describe("a server's floating IP", () => {
   it("is not taken from among those that serve a port or forward ports", () => {
-    const all = [{ id: "bound", port_id: "p" }, { id: "forwarding", port_forwardings: [{}] }, { id: "idle", port_forwardings: [] }];
+    const all = [
+      { id: "bound", port_id: "p" },
+      { id: "forwarding", port_forwardings: [{}] },
+      { id: "idle", port_forwardings: [] },
+    ];
     assert.deepEqual(candidates(all as never, { reuseFree: true }, { serverId: "s", ports: [] }), [all[2]]);
   });
 });
