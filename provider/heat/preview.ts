@@ -27,7 +27,7 @@ function explain(error: unknown, context: Context<Session>, certain = false): un
     });
   }
   if (certain || !MISSING_OBJECT.test(error.detail)) {
-    const field = /^(The )?Parameter/.test(error.detail) ? "parameters" : "template";
+    const field = /^(The (following )?)?parameter/i.test(error.detail) ? "parameters" : "template";
     throw new InputError(field, `${heatIn(context)} refused it: ${error.detail}`);
   }
   context.warn(`${heatIn(context)} will refuse the stack unless this changes first: ${error.detail}`);

@@ -51,6 +51,17 @@ function compare(
   }
 }
 
+function explained(error: unknown, name: string): unknown {
+  if (hasStatus(error, 409)) return new TakenError(`The name "${name}"`, name);
+  // Heat passes on Keystone's refusal without its reason.
+  if (!hasStatus(error, 403) || !error.detail.startsWith("Access was denied")) return error;
+  return new Error(
+    `${error.message}. Heat makes a trust for each new stack, and Keystone refuses one to an application ` +
+      "credential (older releases, only to a restricted one). If you use one, log in with a password or by OpenID Connect.",
+    { cause: error },
+  );
+}
+
 const definition: Definition<StackInputs, StackOutputs, Session, keyof typeof defaults> = {
   noun: "stack",
   schema,
@@ -114,7 +125,7 @@ const definition: Definition<StackInputs, StackOutputs, Session, keyof typeof de
       try {
         return (await heatOf(session).post<{ stack: { id: string } }>("/stacks", body)).stack.id;
       } catch (error) {
-        throw hasStatus(error, 409) ? new TakenError(`The name "${name}"`, name) : error;
+        throw explained(error, name);
       }
     });
     context.record({ stackName: name });

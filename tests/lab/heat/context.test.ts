@@ -56,6 +56,7 @@ describe("HeatRemoteStack's context", () => {
     const regionName = "RegionTwo";
     const theirs = () => new LabStack(subject.id, { cloud: "lab-other", region: regionName });
     let applicationSecret: string;
+    let applicationContext: object;
 
     it("makes the stack in the secret's project, and not in the caller's", async () => {
       await subject.up(args({ regionName, credentialSecretId: await store(passwordOf("lab-other")) }));
@@ -91,8 +92,15 @@ describe("HeatRemoteStack's context", () => {
         application_credential_secret: made.secret,
       };
       const credentialSecretId = idOf(await store({ auth_type: "v3applicationcredential", auth }));
-      assert.equal((await subject.up(args({ regionName, credentialSecretId }))).step, "update");
+      applicationContext = { regionName, credentialSecretId };
+      assert.equal((await subject.up(args(applicationContext))).step, "update");
       assert.deepEqual(await theirs().actions(), ["CREATE"]);
+    });
+
+    it("updates a stack as an application credential, and says why that cannot make one", async () => {
+      await subject.up({ ...args(applicationContext), parameters: { word: "changed" } });
+      assert.equal(await theirs().output("word"), "changed");
+      await assert.rejects(newStack().up(args(applicationContext)), /403.*makes a trust.*log in with a password/);
     });
 
     it("destroys it as that credential, having shown no payload", async () => {
@@ -131,6 +139,18 @@ describe("HeatRemoteStack's context", () => {
       const context = { insecure: true, credentialSecretId: await store(passwordOf("lab-other")) };
       await assert.rejects(newStack().preview({ cloud, ...args(context) }), /certificate/);
     });
+  });
+
+  it("reads a credential that is stored as bytes", async () => {
+    const body = {
+      payload: btoa(JSON.stringify(passwordOf("lab-other"))),
+      payload_content_type: "application/octet-stream",
+      payload_content_encoding: "base64",
+    };
+    const { secret_ref } = await must("key-manager", "POST", "/secrets", body);
+    cleanups.push(() => ask("key-manager", "DELETE", `/secrets/${idOf(secret_ref)}`));
+    const invalid = { ...args({ credentialSecretId: secret_ref }), template: { ...ECHO, resources: { it: {} } } };
+    await assert.rejects(newStack().preview(invalid), /Heat in project other, .* refused it/);
   });
 
   it("says what is wrong with a secret, without quoting it", async () => {

@@ -35,6 +35,13 @@ describe("HeatRemoteStack's preview", () => {
     await assert.rejects(preview({ size: 9 }), /parameters: .*out of range/);
   });
 
+  it("refuses a change to an immutable parameter", async () => {
+    const subject = newStack();
+    const template = hot({ parameters: { zone: { type: "string", immutable: true } } });
+    await subject.up({ template, parameters: { zone: "a" } });
+    await assert.rejects(subject.preview({ template, parameters: { zone: "b" } }), /parameters: .*immutable.*zone/);
+  });
+
   it("validates the template while a parameter is unknown", async () => {
     await newStack().preview({ template: sized, parameters: { size: unknown() } });
     const template = { ...sized, ...badType };

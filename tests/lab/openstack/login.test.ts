@@ -43,6 +43,24 @@ describe("logging in to Keystone", () => {
     await assertReachesTheLab({ authUrl: front.url, token, projectId });
   });
 
+  it("works under a trust, in the trustor's project", async () => {
+    const [trustor, trustee] = [await login(), await login("lab-other")];
+    const { trust } = await must("identity", "POST", "/OS-TRUST/trusts", {
+      trust: {
+        trustor_user_id: trustor.userId,
+        trustee_user_id: trustee.userId,
+        project_id: projectId,
+        roles: [{ name: "member" }],
+        impersonation: false,
+      },
+    });
+    try {
+      await assertReachesTheLab({ name: "lab-other", trustId: trust.id });
+    } finally {
+      await must("identity", "DELETE", `/OS-TRUST/trusts/${trust.id}`);
+    }
+  });
+
   it("works by an application credential's id or name, but only for its own project", async () => {
     const path = `/users/${(await login()).userId}/application_credentials`;
     const made = await must("identity", "POST", path, { application_credential: { name: uniqueName("a") } });
