@@ -61,7 +61,10 @@ const OWN_FIELDS = new Set(
   ).split(" "),
 );
 
-const word = z.string().min(1).max(255);
+const isStorable = (value: unknown) => !/[\u{10000}-\u{10ffff}]/u.test(String(value));
+const UNSTORABLE = "has an emoji or another character beyond U+FFFF, which Glance does not store. Remove it.";
+
+const word = z.string().min(1).max(255).refine(isStorable, UNSTORABLE);
 const count = z
   .number()
   .int()
@@ -71,13 +74,13 @@ const count = z
 const properties = z
   .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
   .superRefine((map, context) => {
-    for (const key of Object.keys(map)) {
+    for (const [key, value] of Object.entries(map)) {
       const refuse = (message: string) => context.addIssue({ code: "custom", path: [key], message });
       if (OWN_FIELDS.has(key) || key.startsWith("os_glance") || isMark(key)) {
         refuse("is a reserved name. Use the input that sets it, or choose another name");
       } else if (key === "" || key.length > 255 || key !== key.trim()) {
         refuse("must be a name of 1 to 255 characters, with no space at either end");
-      }
+      } else if (!isStorable(key) || !isStorable(value)) refuse(UNSTORABLE);
     }
   });
 

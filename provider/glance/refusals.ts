@@ -21,6 +21,16 @@ export function explainVisibility(error: unknown, visibility: unknown): unknown 
   return new InputError("visibility", `${problem} (${messageOf(error)})`, { cause: error });
 }
 
+/** For data that was sent from this machine. */
+export function explainRejection(error: unknown): unknown {
+  if (!hasStatus(error, 413, 415)) return error;
+  const problem =
+    error.status === 413
+      ? "Glance has no room for this image. Delete images that you no longer need, or ask for a larger quota."
+      : "Glance inspected the data and refused it. Rewrite the image with `qemu-img convert -O qcow2`, and leave diskFormat out.";
+  return new InputError("location", `${problem} (${error.message})`, { cause: error });
+}
+
 /** On Ceph, disks are clones of their image, and Glance cannot delete it while any is left. */
 export function inUseError(id: string, cause: unknown): Error {
   return new Error(

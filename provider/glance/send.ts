@@ -11,6 +11,7 @@ import type { Image, Upload } from "./api";
 import { type Draft, isBlank, MOST_TRIES } from "./draft";
 import { type Formats, settleFormats, sourceOf } from "./formats";
 import { heldDigest, reportedDigest } from "./held";
+import { explainRejection } from "./refusals";
 
 type Way = "upload" | "glance-direct";
 
@@ -63,7 +64,7 @@ async function send(draft: Draft, file: File, formats: Formats, ways: [Way, ...W
         return send(draft, file, formats, [next, ...rest]);
       }
       // A 409 is what a repeat gets while Glance is still busy with the attempt before.
-      if (!(error instanceof UncertainError || hasStatus(error, 409)) || tries === MOST_TRIES) throw error;
+      if (!(error instanceof UncertainError || hasStatus(error, 409)) || tries === MOST_TRIES) throw explainRejection(error);
       image = await draft.glance.existingImage(image.id);
       continue;
     }

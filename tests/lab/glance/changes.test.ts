@@ -69,6 +69,10 @@ describe("a Glance image", () => {
         { method: "upload", stores: ["first", "second"] },
         /only one store/,
       ],
+      "for characters that Glance does not store": () => [
+        { name: "🐧", tags: ["🐧"], properties: { mascot: "🐧" } },
+        /name: has an emoji[^]*tags\[0\]: has an emoji[^]*properties.mascot: has an emoji/,
+      ],
       "for a property that is one of Glance's fields": () => [
         { properties: { owner: "x" } },
         /properties.owner: is a reserved name/,

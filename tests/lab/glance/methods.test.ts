@@ -222,6 +222,20 @@ describe("getting an image's data into Glance", () => {
     });
   });
 
+  it("names the way out when Glance refuses the data, or has no room for it", async () => {
+    const subject = newSubject();
+    const args = { location, method: "upload" };
+    // A fixed VHD has no header, and Glance's inspector takes it for raw.
+    await assert.rejects(subject.up({ ...args, diskFormat: "vhd" }), /location: .*qemu-img convert.* 415/);
+    await behindProxy(
+      (call) => (call === "PUT /v2/images/*/file" ? [413, { message: "Over quota" }] : undefined),
+      () => assert.rejects(subject.up(args), /location: Glance has no room.*Over quota/),
+    );
+    await subject.up(args);
+    await assertHolds(subject.id, bytes);
+    assert.deepEqual(await idsNamed(subject.name), [subject.id]);
+  });
+
   it("does not take an image that Glance converted for a verified one, or for drift", async () => {
     const converting = async (call: string, forward) => {
       if (call !== "GET /v2/images/*") return undefined;
