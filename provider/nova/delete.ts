@@ -1,6 +1,6 @@
 import type { Context } from "../lifecycle/definition";
 import { waitFor } from "../lifecycle/wait";
-import { deleteVolume, hasStatus, path, type Session } from "../openstack";
+import { deleteVolume, findVolume, hasStatus, path, type Session } from "../openstack";
 import { findRemains, volumesDeletedWith } from "./api";
 import { releaseIdle } from "./floating";
 import { deletion } from "./status";
@@ -21,7 +21,19 @@ async function purge(session: Session, id: string): Promise<void> {
   }
 }
 
-export async function deleteServer(context: Context<Session>, id: string): Promise<void> {
+/** With the server gone, nothing shows whether its volumes were still meant to go with it. */
+export async function warnOfVolumes(context: Context<Session>, volumeIds: string[] = []): Promise<void> {
+  for (const id of volumeIds) {
+    const volume = await findVolume(context.session, id);
+    if (!volume || volume.status === "deleting") continue;
+    context.warn(
+      `The server has gone, but its volume has not. If you do not need it, run \`openstack volume delete ${id}\`.`,
+    );
+  }
+}
+
+/** @param recordedVolumes Those that were to go with the server when it was last seen. */
+export async function deleteServer(context: Context<Session>, id: string, recordedVolumes?: string[]): Promise<void> {
   const { session } = context;
   const remains = () => waitFor(() => findRemains(session, id), deletion, context);
   const server = await findRemains(session, id);
@@ -34,8 +46,9 @@ export async function deleteServer(context: Context<Session>, id: string): Promi
   }
   context.progress("releasing what belonged to the server");
   await releaseIdle(context, id);
+  if (!server) return warnOfVolumes(context, recordedVolumes);
   // Nova asks Cinder once, does not wait, and only logs a refusal.
-  for (const volumeId of server ? volumesDeletedWith(server) : []) {
+  for (const volumeId of volumesDeletedWith(server)) {
     const failure = await deleteVolume(context, volumeId);
     if (failure) context.warn(failure);
   }

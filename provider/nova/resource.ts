@@ -108,5 +108,5 @@ export const provider = defineProvider<Inputs, Outputs, Session, never>({
   create,
   read,
   update,
-  delete: (context, { id }) => deleteServer(context, id),
+  delete: (context, { id, outputs }) => deleteServer(context, id, outputs.__storage?.volumeIds),
 });

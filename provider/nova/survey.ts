@@ -5,6 +5,7 @@ import { findVolume, namesOf, type Session } from "../openstack";
 import { describeWanted } from "./addresses";
 import { type Aliases, withNames } from "./aliases";
 import { attachedVolumes, findServer, floatingIpsOn, getServer, portsOf, type Server } from "./api";
+import { warnOfVolumes } from "./delete";
 import { allocatedFor } from "./floating";
 import { type Memory, observe, outputsOf, type Survey } from "./observe";
 import { findFlavor, findImage } from "./references";
@@ -55,6 +56,7 @@ export async function read(
         `\`openstack floating ip delete ${address}\`, or keep it by setting floatingIp.address.`,
     );
   }
+  await warnOfVolumes(context, outputs.__storage?.volumeIds);
   return undefined;
 }
 

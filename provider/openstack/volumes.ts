@@ -20,7 +20,19 @@ export async function findVolume(session: Session, id: string): Promise<Volume |
   return (await session.service("volume").find<{ volume: Volume }>(path`/volumes/${id}`))?.volume;
 }
 
-const UNDER_WAY = ["creating", "downloading", "attaching", "detaching", "deleting"];
+/** The statuses that end by themselves. Cinder refuses to delete a volume in any of them. */
+const UNDER_WAY = [
+  "attaching",
+  "backing-up",
+  "creating",
+  "deleting",
+  "detaching",
+  "downloading",
+  "extending",
+  "restoring-backup",
+  "retyping",
+  "uploading",
+];
 
 /** The volume once Cinder is doing nothing to it, or `undefined` if it has gone. */
 function atRest(context: Context<Session>, id: string): Promise<Volume | undefined> {

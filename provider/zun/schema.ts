@@ -26,7 +26,7 @@ const words = z.union([
 
 const mount = z
   .strictObject({
-    mountPath: absolutePath,
+    mountPath: absolutePath.max(255),
     volumeId: text.optional(),
     volumeSizeGiB: z.int().positive().optional(),
   })

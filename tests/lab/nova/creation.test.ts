@@ -37,6 +37,25 @@ describe("creating a NovaServer", () => {
     assert.equal((await lab.port(port.id)).device_id, "");
   });
 
+  it("names a boot volume that outlives a server which someone else deleted", async () => {
+    const subject = lab.subject();
+    await subject.up({ ...BASE, bootVolume: { sizeGiB: 1 } });
+    const [{ id: volumeId }] = (await lab.server(subject.id))["os-extended-volumes:volumes_attached"];
+    const keep = { volumeAttachment: { volumeId, delete_on_termination: false } };
+    const version = { "openstack-api-version": "compute 2.85" };
+    await lab.call("compute", "PUT", `/servers/${subject.id}/os-volume_attachments/${volumeId}`, keep, version);
+    lab.deleteLater("volume", `/volumes/${volumeId}`);
+    await lab.removeServer(subject.id);
+
+    const { state } = subject;
+    assert.equal(await subject.refresh(), "gone");
+    assert.match(subject.warnings, new RegExp(`volume delete ${volumeId}`));
+    subject.state = state;
+    await subject.destroy();
+    assert.match(subject.warnings, new RegExp(`volume delete ${volumeId}`));
+    assert.equal((await lab.volume(volumeId)).status, "available");
+  });
+
   it("waits for a host's metadata, then for an address, and with deleteOnFailure leaves nothing", async () => {
     const subject = lab.subject();
     const waits = {

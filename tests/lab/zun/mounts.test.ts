@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { must, show } from "../../support/openstack";
+import { must, show, until } from "../../support/openstack";
 import { fixtures, idsNamed, removeBehindItsBack, small, volumesNamed } from "./containers";
 
 const volumeOf = async (id: string) => (await show("volume", `/volumes/${id}`))?.volume;
@@ -90,6 +90,21 @@ describe("a ZunContainer's mounts", () => {
       /Zun: POST .* answered 400.*cpu/,
     );
     assert.deepEqual([subject.state, await volumesNamed(subject.name)], [undefined, []]);
+  });
+
+  it("waits for a backup of its volume to end, and then deletes the volume", async () => {
+    const subject = make.subject();
+    await subject.up({ ...small, mounts: [sized] });
+    const made = subject.outputs.volumeIds["/cache"];
+    const reset = (status: string) =>
+      must("volume", "POST", `/volumes/${made}/action`, { "os-reset_status": { status } }, { cloud: "lab-admin" });
+    await removeBehindItsBack(subject.id);
+    await reset("backing-up");
+    const destroying = subject.destroy();
+    await Promise.race([destroying, until("it waits", async () => subject.said("progress").includes("is backing-up"))]);
+    await reset("available");
+    await destroying;
+    assert.equal(await volumeOf(made), undefined);
   });
 
   it("keeps a volume, and names it, when someone deletes the container", async () => {

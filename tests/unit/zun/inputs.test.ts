@@ -80,6 +80,11 @@ describe("a container's inputs", () => {
     });
   }
 
+  it("cannot have a longer mount path than Zun and Cinder keep", () => {
+    const mounts = [{ mountPath: "/".padEnd(256, "a"), volumeSizeGiB: 1 }];
+    assert.match(problemsWith(schema, { image: "nginx", mounts }).join(), /^mounts\[0\]\.mountPath: .*255/);
+  });
+
   const parts = { labels: {}, attachments: [], securityGroupIds: [], volumeIds: {} };
 
   it("are sent only where they are set", () => {
