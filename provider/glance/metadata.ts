@@ -1,7 +1,7 @@
 /** Maps inputs to Glance's fields and back. Tags and properties that a program never declared are left alone. */
-import { isDeepStrictEqual } from "node:util";
 import type { Existing, Observation, Update } from "../lifecycle/definition";
 import { type Mark, markLabels } from "../lifecycle/marks";
+import { asText, isSameSet } from "../openstack";
 import type { Edit, Image } from "./api";
 import type { Formats } from "./formats";
 import type { Inputs, Outputs, Visibility } from "./inputs";
@@ -13,14 +13,6 @@ const SCALARS = [
   ["minDiskGiB", "min_disk"],
   ["minRamMiB", "min_ram"],
 ] as const;
-
-export function sameSet(a: string[], b: string[]): boolean {
-  return isDeepStrictEqual(new Set(a), new Set(b));
-}
-
-export function asText(properties: Inputs["properties"] = {}): Record<string, string> {
-  return Object.fromEntries(Object.entries(properties).map(([key, value]) => [key, String(value)]));
-}
 
 /** Protection is left for last, so that an image with the wrong data can be deleted. */
 export function newImageFields(inputs: Inputs, formats: Formats, mark: Mark): Record<string, unknown> {
@@ -55,7 +47,7 @@ export function editsFor(
   if (isDue("tags")) {
     const ours = new Set(earlier.flatMap(({ tags = [] }) => tags));
     const value = [...new Set([...image.tags.filter((tag) => !ours.has(tag)), ...(inputs.tags ?? [])])];
-    if (!sameSet(value, image.tags)) edits.push({ op: "replace", path: "/tags", value });
+    if (!isSameSet(value, image.tags)) edits.push({ op: "replace", path: "/tags", value });
   }
   if (isDue("properties")) {
     const wanted = asText(inputs.properties);

@@ -5,10 +5,13 @@ import type { Update } from "../lifecycle/definition";
 import { UncertainError } from "../lifecycle/errors";
 import { defineProvider } from "../lifecycle/provider";
 import {
+  asText,
   cloudCredentials,
   cloudFields,
   connector,
   hasStatus,
+  imagesNamed,
+  isSameSet,
   isUuid,
   type Session,
   theOnly,
@@ -18,7 +21,7 @@ import { compare } from "./compare";
 import { fillImage } from "./create";
 import { findMarked, MOST_TRIES } from "./draft";
 import { type Inputs, type Outputs, schema } from "./inputs";
-import { asText, editsFor, observationOf, outputsOf, sameSet } from "./metadata";
+import { editsFor, observationOf, outputsOf } from "./metadata";
 import { explainVisibility, inUseError, protectedError } from "./refusals";
 import { validate, withLocation } from "./validate";
 
@@ -58,11 +61,11 @@ export const provider = defineProvider<
     importFromFormat: "replace",
     visibility: "update",
     protected: "update",
-    tags: { effect: "update", same: sameSet },
+    tags: { effect: "update", same: isSameSet },
     properties: { effect: "update", same: (a, b) => isDeepStrictEqual(asText(a), asText(b)) },
     minDiskGiB: "update",
     minRamMiB: "update",
-    stores: { effect: "replace", same: sameSet },
+    stores: { effect: "replace", same: isSameSet },
   },
   defaults: { method: "auto", protected: false, minDiskGiB: 0, minRamMiB: 0 },
   connector,
@@ -90,15 +93,11 @@ export const provider = defineProvider<
   find: (context, { mark }) => findMarked(context, mark),
 
   async lookup({ session }, reference) {
-    const glance = new Glance(session);
-    if (isUuid(reference) && (await glance.image(reference))) return reference;
+    if (isUuid(reference) && (await new Glance(session).image(reference))) return reference;
     // Community and hidden images are only listed on request.
     const listings: Record<string, string>[] = [{}, { visibility: "community" }, { os_hidden: "true" }];
     for (const listing of listings) {
-      // Without the operator, Glance takes what comes before a colon in the name for one.
-      const named = await glance.images({ ...listing, name: `eq:${reference}` });
-      const exact = named.filter(({ name }) => name === reference).map(({ id }) => ({ id, name: reference }));
-      const image = theOnly(exact, "image", reference, "import or get");
+      const image = theOnly(await imagesNamed(session, reference, listing), "image", reference, "import or get");
       if (image) return image.id;
     }
     return undefined;

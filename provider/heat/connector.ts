@@ -9,6 +9,7 @@ import {
   cloudShape,
   connector as cloudConnector,
   type Session,
+  settingsOf,
 } from "../openstack";
 import { SECRET_FIELD, SECRET_REFERENCE, storedCredential } from "./credential";
 
@@ -56,8 +57,7 @@ async function open({ cloud, region, context = {} }: Placement, operation: Opera
   const refuse = (error: unknown) => Promise.reject(blame(error, context) as Error);
   if (credentialSecretId === undefined) {
     const tls = { ...(caCert !== undefined && { caCert }), ...(insecure !== undefined && { insecure }) };
-    const own = typeof cloud === "string" ? { name: cloud } : cloud;
-    const settings = Object.keys(tls).length > 0 ? { ...own, ...tls } : cloud;
+    const settings = Object.keys(tls).length > 0 ? { ...settingsOf({ cloud }), ...tls } : cloud;
     const direct = cloudConnector.connect({ cloud: settings, region: regionName ?? region }, operation);
     return (await direct.catch(refuse)).session;
   }

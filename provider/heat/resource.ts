@@ -3,7 +3,7 @@ import type { Definition, Verdicts } from "../lifecycle/definition";
 import { InputError, TakenError } from "../lifecycle/errors";
 import { markTags, nonceInTags } from "../lifecycle/marks";
 import { defineProvider } from "../lifecycle/provider";
-import { cloudCredentials, hasStatus, type Session } from "../openstack";
+import { cloudCredentials, hasStatus, isSameSet, type Session } from "../openstack";
 import { deleteStack, followCreate } from "./actions";
 import { findStack, heatOf, listStacks, StackApi } from "./api";
 import { comparePlacement, connector, placementFields } from "./connector";
@@ -24,9 +24,6 @@ const defaults = {
   disableRollback: true,
   suspended: false,
 } satisfies StackInputs;
-
-const isSameSet = (a: string[], b: string[]) =>
-  a.every((x) => b.includes(x)) && b.every((x) => a.includes(x));
 
 function compare(
   { inputs: olds, outputs }: ExistingStack,

@@ -1,4 +1,5 @@
 /** Brings a stack to what the program says, through as many of Heat's actions as that takes. */
+import { isDeepStrictEqual } from "node:util";
 import type { Change, Context, Update } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
@@ -37,7 +38,7 @@ export async function backToSnapshot(api: StackApi, restored: Restored): Promise
   if (!digests) return undefined;
   const held = await api.held(true);
   const now = digestsOf(held);
-  if (now.template === digests.template && now.environment === digests.environment) return undefined;
+  if (isDeepStrictEqual(now, digests)) return undefined;
   const snapshot = await snapshotContent(api, restored.snapshotId);
   // A restore rewrites the template, to make each volume from its backup. The snapshot's would replace them.
   return heldRequest(

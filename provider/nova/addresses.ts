@@ -11,10 +11,6 @@ export interface Addresses {
 
 export type Preference = Pick<Inputs, "sshInterface" | "ipVersion" | "ignoreCidrs">;
 
-export function isSameAddress(a: string, b: string): boolean {
-  return ipaddr.parse(a).toNormalizedString() === ipaddr.parse(b).toNormalizedString();
-}
-
 const isGlobal = (address: string) => ipaddr.parse(address).range() === "unicast";
 
 function isWithin(address: string, cidr: string): boolean {

@@ -1,9 +1,8 @@
 /** Changes to a running server's ports, security groups and volumes. Each starts from what is there. */
 import type { Context } from "../lifecycle/definition";
 import { done, failed, pending, type Progress, waitFor } from "../lifecycle/wait";
-import { findVolume, path, type Session, type Volume } from "../openstack";
+import { findVolume, isSameSet, type Nic, path, type Session, type Volume } from "../openstack";
 import { lastAction, novaAt, type Port, portsOf, VERSIONS } from "./api";
-import type { Nic } from "./schema";
 
 /** Waits on `look`, unless Nova gives up the action that it has just accepted, as when the guest does not let go. */
 async function follow(
@@ -44,9 +43,8 @@ export async function attachPort(context: Context<Session>, serverId: string, ni
 }
 
 export async function setGroups(session: Session, port: Port, groupIds: string[]): Promise<void> {
-  const [present, wanted] = [new Set(port.security_groups), new Set(groupIds)];
-  if (present.size === wanted.size && groupIds.every((id) => present.has(id))) return;
-  await session.service("network").put(path`/ports/${port.id}`, { port: { security_groups: [...wanted] } });
+  if (isSameSet(port.security_groups ?? [], groupIds)) return;
+  await session.service("network").put(path`/ports/${port.id}`, { port: { security_groups: [...new Set(groupIds)] } });
 }
 
 /** Nova reserves the volume before it answers, so a volume at rest on the wrong side means that it gave up. */

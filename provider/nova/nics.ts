@@ -1,13 +1,12 @@
 /** Which of a server's ports each entry of `networks` stands for. */
-import { isSameAddress } from "./addresses";
+import { type Nic, plainAddress } from "../openstack";
 import { type Aliases, means } from "./aliases";
 import type { Port } from "./api";
-import type { Nic } from "./schema";
 
 function fits(aliases: Aliases, { network, port, fixedIp }: Nic, candidate: Port): boolean {
   if (port !== undefined) return means(aliases, port, candidate.id);
   const hasAddress =
-    !fixedIp || candidate.fixed_ips.some(({ ip_address }) => isSameAddress(ip_address, fixedIp));
+    !fixedIp || candidate.fixed_ips.some(({ ip_address }) => plainAddress(ip_address) === plainAddress(fixedIp));
   return hasAddress && means(aliases, network, candidate.network_id);
 }
 

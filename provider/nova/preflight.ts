@@ -1,8 +1,7 @@
 /** What the cloud would refuse, found before anything is made or deleted. */
-import { isDeepStrictEqual } from "node:util";
 import type { Context, Field, Review } from "../lifecycle/definition";
 import { InputError, TakenError } from "../lifecycle/errors";
-import { findVolume, path, portWith, type Session } from "../openstack";
+import { changedSince, findVolume, path, portWith, type Session } from "../openstack";
 import type { Identified } from "./aliases";
 import { type Flavor, type Image, offers, type Port, VERSIONS } from "./api";
 import { allocatedFor } from "./floating";
@@ -111,9 +110,7 @@ export async function validate(
   olds?: Inputs,
 ): Promise<void> {
   if (!olds) requireBasics(known, unknown);
-  const isNew = ([field, value]: [string, unknown]) =>
-    !isDeepStrictEqual(olds?.[field as Field<Inputs>], value);
-  const inputs: Inputs = Object.fromEntries(Object.entries(known).filter(isNew));
+  const inputs = changedSince(olds, known);
   const { files, keyName, availabilityZone, bootVolume } = inputs;
   const [{ image, flavor, hasMultiattach }] = await Promise.all([
     resolve(session, inputs),

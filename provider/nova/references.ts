@@ -1,7 +1,9 @@
 /** Turns the names in a program into the cloud's records, changing nothing. */
 import { InputError } from "../lifecycle/errors";
 import {
+  imagesNamed,
   isUuid,
+  type Nic,
   path,
   resolveNetwork,
   resolvePort,
@@ -12,7 +14,7 @@ import {
 } from "../openstack";
 import type { Identified } from "./aliases";
 import { type Flavor, type FloatingIp, hasRouters, type Image, listFloatingIps } from "./api";
-import type { FloatingIpChoice, Inputs, Nic } from "./schema";
+import type { FloatingIpChoice, Inputs } from "./schema";
 
 export interface Resolved {
   image?: Image;
@@ -33,7 +35,7 @@ export interface FloatingSource extends Pick<FloatingIpChoice, "reuseFree" | "op
   pool?: Identified;
 }
 
-const namesOf = (things: Identified[]) => things.map(({ id, name }) => name || id).join(", ");
+const listed = (things: Identified[]) => things.map(({ id, name }) => name || id).join(", ");
 
 export async function findImage(session: Session, id: string): Promise<Image | undefined> {
   return session.service("image").find<Image>(path`/images/${id}`);
@@ -42,11 +44,7 @@ export async function findImage(session: Session, id: string): Promise<Image | u
 async function resolveImage(session: Session, reference: string): Promise<Image> {
   let image = isUuid(reference) ? await findImage(session, reference) : undefined;
   if (!image) {
-    // Without the operator, Glance takes what comes before a colon in the name for one.
-    const query = { name: `eq:${reference}` };
-    const listed = await session.service("image").list<Image>("/images", "images", { query });
-    // Some databases compare names without regard to case.
-    const named = listed.filter(({ name }) => name === reference);
+    const named = await imagesNamed<Image>(session, reference);
     const active = named.filter(({ status }) => status === "active");
     image = theOnly(active.length > 0 ? active : named, "image", reference, "image");
   }
@@ -71,7 +69,7 @@ export async function resolveFlavor(session: Session, reference: string): Promis
   const named = all.filter(({ name }) => name === reference);
   const flavor = all.find(({ id }) => id === reference) ?? theOnly(named, "flavor", reference, "flavor");
   if (flavor) return flavor;
-  throw new InputError("flavor", `no flavor has the name or id "${reference}". Use one of: ${namesOf(all)}.`);
+  throw new InputError("flavor", `no flavor has the name or id "${reference}". Use one of: ${listed(all)}.`);
 }
 
 export async function listPools(session: Session): Promise<Identified[]> {
@@ -94,7 +92,7 @@ export function choosePool(pools: Identified[], reference: string | undefined): 
   if (pool) return pool;
   const problem =
     reference === undefined ? "is needed" : `no external network has the name or id "${reference}"`;
-  throw new InputError(field, `${problem}. Use one of: ${namesOf(pools)}.`);
+  throw new InputError(field, `${problem}. Use one of: ${listed(pools)}.`);
 }
 
 async function resolveFloating(session: Session, choice: FloatingIpChoice): Promise<FloatingSource> {

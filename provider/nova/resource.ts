@@ -1,6 +1,6 @@
 import type { Context, Existing, Verdicts } from "../lifecycle/definition";
 import { defineProvider } from "../lifecycle/provider";
-import { cloudCredentials, cloudFields, connector, isUuid, type Session, theOnly } from "../openstack";
+import { cloudCredentials, cloudFields, connector, isSameSet, isUuid, type Session, theOnly } from "../openstack";
 import { type Identified, means, spellings } from "./aliases";
 import { findServer } from "./api";
 import { create, findMarked } from "./create";
@@ -10,7 +10,6 @@ import { type Inputs, type Outputs, schema, userDataText } from "./schema";
 import { read } from "./survey";
 import { update } from "./update";
 
-const isSameSet = (a: string[], b: string[]) => a.length === b.length && a.every((one) => b.includes(one));
 const fileTexts = (files: NonNullable<Inputs["files"]>) =>
   files.map(({ path, content }) => `${path}\0${content}`);
 

@@ -1,10 +1,9 @@
 /** What a NovaServer takes and gives. The fields are described in sdk/nova-server.ts. */
 import ipaddr from "ipaddr.js";
-import { isIP } from "node:net";
 import { z } from "zod";
 import { isMark } from "../lifecycle/marks";
 import { UNKNOWN } from "../lifecycle/paths";
-import { cloudShape } from "../openstack";
+import { cloudShape, nicSchema } from "../openstack";
 import { userData } from "../seed/schema";
 import { kindOf, withoutByteOrderMark } from "../seed/text";
 import { toYaml } from "../seed/yaml";
@@ -26,21 +25,6 @@ function isDistinct(values: (string | undefined)[]): boolean {
 
 const reference = z.string().min(1);
 const references = z.array(reference).refine(isDistinct, "lists the same one twice. Remove one.");
-
-const nic = z
-  .strictObject({
-    network: reference.optional(),
-    fixedIp: z.string().refine(isIP, "must be an IPv4 or IPv6 address, with no prefix length.").optional(),
-    port: reference.optional(),
-  })
-  .refine(
-    ({ network, port }) => (network === undefined) !== (port === undefined),
-    "needs either network or port, and not both.",
-  )
-  .refine(({ port, fixedIp }) => port === undefined || fixedIp === undefined, {
-    path: ["fixedIp"],
-    message: "cannot be used with port, which has its own address. Remove one of them.",
-  });
 
 const floatingIp = z
   .strictObject({
@@ -84,7 +68,7 @@ export const schema = z
     securityGroups: references.optional(),
     availabilityZone: reference.optional(),
     networks: z
-      .array(nic)
+      .array(nicSchema)
       .refine((nics) => isDistinct(nics.map((one) => one.port)), "lists the same port twice. Remove one.")
       .optional(),
     bootVolume: z.strictObject({ sizeGiB: z.int().min(1), type: reference.optional() }).optional(),
@@ -127,7 +111,6 @@ export const schema = z
   );
 
 export type Inputs = z.infer<typeof schema>;
-export type Nic = z.infer<typeof nic>;
 export type FloatingIpChoice = z.infer<typeof floatingIp>;
 
 export interface Outputs {

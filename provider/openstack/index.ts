@@ -1,9 +1,8 @@
 /** What the OpenStack resources share: settings, login, the HTTP client and look-ups by name. */
-export type { ServiceType } from "./catalog";
 export { connector } from "./connector";
 export { hasStatus, HttpError } from "./http/errors";
-export type { Reply } from "./http/exchange";
 export {
+  imagesNamed,
   isUuid,
   namesOf,
   type Port,
@@ -14,8 +13,10 @@ export {
   resolveVolume,
   theOnly,
 } from "./lookups";
-export { atLeast, type Microversions } from "./microversions";
-export { cloudCredentials, cloudFields, type CloudInputs, type CloudSettings, cloudShape } from "./schema";
+export { atLeast } from "./microversions";
+export { type Nic, nicSchema, plainAddress } from "./nics";
+export { cloudCredentials, cloudFields, type CloudInputs, type CloudSettings, cloudShape, settingsOf } from "./schema";
 export { type CallOptions, path, type Service } from "./service";
 export type { Credential, Session } from "./session";
+export { asText, changedSince, isSameSet } from "./values";
 export { deleteVolume, findVolume, type Volume } from "./volumes";

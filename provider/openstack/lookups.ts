@@ -1,4 +1,4 @@
-/** Finds the networks, ports, security groups and volumes that a program names. */
+/** Finds the images, networks, ports, security groups and volumes that a program names. */
 import { InputError } from "../lifecycle/errors";
 import type { Path } from "../lifecycle/paths";
 import { suggestName } from "../lifecycle/problems";
@@ -51,6 +51,15 @@ export function theOnly<T extends { id: string }>(
     field,
     `${ids.length} ${noun}s are named "${reference}": ${ids.join(", ")}. Give the id of one.`,
   );
+}
+
+/** @param listing Filters that widen Glance's usual listing, such as to hidden images. */
+export async function imagesNamed<T extends Listed>(session: Session, name: string, listing: Record<string, string> = {}): Promise<T[]> {
+  // Without the operator, Glance takes what comes before a colon in the name for one.
+  const query = { ...listing, name: `eq:${name}` };
+  const listed = await session.service("image").list<T>("/images", "images", { query });
+  // Some databases compare names without regard to case.
+  return listed.filter((image) => image.name === name);
 }
 
 /** The names of some of Neutron's objects. */

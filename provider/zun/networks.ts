@@ -1,9 +1,10 @@
 /** Decides which networks to attach and detach, and reads back those that are attached. */
 import { isIP } from "node:net";
+import { type Nic, plainAddress } from "../openstack";
 import type { Step } from "./actions";
 import type { Attached, Container } from "./api";
 import type { Attachment } from "./references";
-import { type Address, type NetworkEntry, plainAddress } from "./schema";
+import type { Address } from "./schema";
 
 export const attachedTo = (container: Container): Record<string, Attached[]> => container.addresses ?? {};
 
@@ -50,7 +51,7 @@ export function networkSteps(container: Container, wanted: Attachment[], own: st
 export interface Match {
   networkId: string;
   /** The entry, with the address or port that the container really has. */
-  observed: NetworkEntry;
+  observed: Nic;
 }
 
 /**
@@ -60,7 +61,7 @@ export interface Match {
  */
 export function matchEntries(
   container: Container,
-  declared: NetworkEntry[],
+  declared: Nic[],
   names: Record<string, string>,
   ids: Record<string, string>,
 ): Match[] {

@@ -6,6 +6,8 @@ import ipaddr from "ipaddr.js";
 import { InputError, TakenError } from "../lifecycle/errors";
 import type { Path } from "../lifecycle/paths";
 import {
+  type Nic,
+  plainAddress,
   type Port,
   portWith,
   resolveNetwork,
@@ -15,7 +17,7 @@ import {
   type Session,
   type Volume,
 } from "../openstack";
-import { type Inputs, type NetworkEntry, plainAddress } from "./schema";
+import type { Inputs } from "./schema";
 
 export interface Attachment {
   field: Path;
@@ -58,7 +60,7 @@ async function requireInSubnet(
   );
 }
 
-async function resolveAttachment(session: Session, entry: NetworkEntry, field: Path): Promise<Attachment> {
+async function resolveAttachment(session: Session, entry: Nic, field: Path): Promise<Attachment> {
   if (entry.port !== undefined) {
     const port = await resolvePort(session, entry.port, [...field, "port"]);
     return { field, networkId: port.network_id, port };
@@ -70,7 +72,7 @@ async function resolveAttachment(session: Session, entry: NetworkEntry, field: P
 
 export async function resolveAttachments(
   session: Session,
-  entries: NetworkEntry[] = [],
+  entries: Nic[] = [],
 ): Promise<Attachment[]> {
   const attachments = await Promise.all(
     entries.map((entry, index) => resolveAttachment(session, entry, ["networks", index])),

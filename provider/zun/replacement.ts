@@ -3,12 +3,12 @@ import { isDeepStrictEqual } from "node:util";
 import type { Context, Existing, Review, Verdicts } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import { NONCE_LABEL } from "../lifecycle/marks";
-import { HttpError, type Session } from "../openstack";
+import { HttpError, plainAddress, type Session } from "../openstack";
 import { Zun } from "./api";
 import { attachedTo } from "./networks";
 import { type References, requireFree, resolveReferences } from "./references";
 import { requireVersion } from "./request";
-import { type Inputs, type Outputs, plainAddress, plainPath, unordered } from "./schema";
+import { type Inputs, type Outputs, plainPath, unordered } from "./schema";
 import { newVolumesIn } from "./volumes";
 
 /** What Zun does where the program says nothing. Saying it, or ceasing to, changes nothing. */

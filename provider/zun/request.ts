@@ -1,9 +1,9 @@
 /** The body that creates a container, for the API version that the cloud has. */
 import { isIPv6 } from "node:net";
 import { InputError } from "../lifecycle/errors";
-import { atLeast } from "../openstack";
+import { asText, atLeast } from "../openstack";
 import type { Attachment } from "./references";
-import { asText, type Inputs, plainPort } from "./schema";
+import { type Inputs, plainPort } from "./schema";
 import { joinWords, wordsOf } from "./words";
 
 /** `availabilityZone` and `autoHeal` came in Rocky with no version of their own; 1.20 has both. */
@@ -63,7 +63,7 @@ export function createRequest(inputs: Inputs, parts: Parts, version: string): Re
     cpu: inputs.cpu,
     memory: inputs.memoryMiB,
     environment: inputs.environment && asText(inputs.environment),
-    labels: { ...asText(inputs.labels ?? {}), ...parts.labels },
+    labels: { ...asText(inputs.labels), ...parts.labels },
     workdir: inputs.workdir,
     hostname: inputs.hostname,
     restart_policy: policy && { Name: policy, MaximumRetryCount: retries ?? "0" },

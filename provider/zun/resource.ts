@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { defineProvider } from "../lifecycle/provider";
-import { cloudCredentials, connector, isUuid, type Session, theOnly } from "../openstack";
+import { changedSince, cloudCredentials, connector, isUuid, type Session, theOnly } from "../openstack";
 import { Zun } from "./api";
 import { create, findMarked } from "./create";
 import { remove } from "./delete";
@@ -46,12 +45,9 @@ export const provider = defineProvider<Inputs, Outputs, Session, never>({
   },
 
   async validate({ session }, known, _unknown, olds) {
-    const changed = Object.entries(known).filter(
-      ([field, value]) => !isDeepStrictEqual(value, olds?.[field as keyof Inputs]),
-    );
     const [zun] = await Promise.all([
       Zun.of(session),
-      resolveReferences(session, Object.fromEntries(changed)),
+      resolveReferences(session, changedSince(olds, known)),
     ]);
     requireSupport(known, zun.version);
   },

@@ -1,13 +1,11 @@
 /** A container's inputs, and what changing each one does. sdk/zun-container.ts documents them. */
-import { isIP } from "node:net";
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import ipaddr from "ipaddr.js";
 import { z } from "zod";
 import type { Rule } from "../lifecycle/definition";
 import { isMark } from "../lifecycle/marks";
 import { UNKNOWN } from "../lifecycle/paths";
-import { cloudFields, cloudShape } from "../openstack";
+import { asText, cloudFields, cloudShape, type Nic, nicSchema, plainAddress } from "../openstack";
 import { canBeSplit, wordsOf } from "./words";
 
 /** On a container whose volumes this package made. Like the other marks, it never changes. */
@@ -35,24 +33,7 @@ const mount = z
     "needs exactly one of volumeId (a volume that exists) and volumeSizeGiB (a new one).",
   );
 
-const network = z
-  .strictObject({
-    network: text.optional(),
-    port: text.optional(),
-    fixedIp: z.string().refine(isIP, "must be an IPv4 or IPv6 address, with no prefix length.").optional(),
-  })
-  .refine(
-    ({ network, port }) => (network === undefined) !== (port === undefined),
-    "needs exactly one of network and port.",
-  )
-  .refine(
-    ({ port, fixedIp }) => port === undefined || fixedIp === undefined,
-    "cannot have both port and fixedIp: a port has its addresses already.",
-  );
-
 export const plainPath = (path: string): string => posix.normalize(path).replace(/(.)\/$/, "$1");
-export const plainAddress = (address: string): string =>
-  ipaddr.isValid(address) ? ipaddr.parse(address).toString() : address;
 export const plainPort = (port: number | string): string =>
   String(port).includes("/") ? String(port) : `${port}/tcp`;
 
@@ -122,7 +103,7 @@ export const schema = z
       )
       .optional(),
     mounts: z.array(mount).optional(),
-    networks: z.array(network).optional(),
+    networks: z.array(nicSchema).optional(),
   })
   .superRefine(({ securityGroups, exposedPorts, mounts }, context) => {
     const refuse = (path: (string | number)[], message: string) =>
@@ -143,11 +124,6 @@ export const schema = z
 
 export type Inputs = z.infer<typeof schema>;
 export type Mount = z.infer<typeof mount>;
-export type NetworkEntry = z.infer<typeof network>;
-
-export function asText(values: Record<string, z.infer<typeof scalar>>): Record<string, string> {
-  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value)]));
-}
 
 /** A list as a set, for comparing. */
 export const unordered = (items: unknown[]): string[] =>
@@ -162,7 +138,7 @@ export const fields = {
   name: "update",
   cpu: "update",
   memoryMiB: "update",
-  networks: by("update", (entries: NetworkEntry[]) =>
+  networks: by("update", (entries: Nic[]) =>
     unordered(entries.map(({ network, port, fixedIp }) => [network, port, fixedIp && plainAddress(fixedIp)])),
   ),
   image: "replace",

@@ -5,7 +5,7 @@ import type { Context, CreateContext, Definition, Existing } from "../../lifecyc
 import { InputError } from "../../lifecycle/errors";
 import { defineProvider } from "../../lifecycle/provider";
 import { waitFor } from "../../lifecycle/wait";
-import { cloudCredentials, hasStatus, type Session } from "../../openstack";
+import { cloudCredentials, hasStatus, type Session, theOnly } from "../../openstack";
 import { settle, settled } from "../actions";
 import { findStack, listStacks, type Snapshot, StackApi } from "../api";
 import { comparePlacement, connector, type Placement, placementFields, placementShape } from "../connector";
@@ -40,9 +40,7 @@ async function search(session: Session, reference: string, stack: string | undef
     if (snapshots.some((one) => one.id === reference)) return { api, id: reference };
     found.push(...snapshots.filter((one) => one.name === reference).map((one) => ({ api, id: one.id })));
   }
-  if (found.length <= 1) return found[0];
-  const ids = found.map(({ id }) => id).join(", ");
-  throw new InputError("import", `several snapshots are named "${reference}". Give one of the ids: ${ids}.`);
+  return theOnly(found, "snapshot", reference, "import");
 }
 
 async function apiOf(session: Session, { id, inputs, outputs }: Existing<Inputs, Outputs>) {

@@ -72,7 +72,7 @@ describe("a server's floating IP", () => {
 
 describe("a server's inputs", () => {
   for (const [inputs, problem] of [
-    [{ networks: [{}] }, /networks\[0\]: needs either network or port/],
+    [{ networks: [{}] }, /networks\[0\]: needs exactly one of network and port/],
     [{ networks: [{ port: "p", fixedIp: "10.0.0.1" }] }, /networks\[0\].fixedIp: cannot be used with port/],
     [{ networks: [{ port: "p" }], securityGroups: ["web"] }, /securityGroups: would have no effect/],
     [{ volumes: ["a", "a"] }, /volumes: lists the same one twice/],

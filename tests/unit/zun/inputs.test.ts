@@ -68,7 +68,7 @@ describe("a container's inputs", () => {
       /^mounts\[1\]\.mountPath: is also/,
     ],
     [{ networks: [{ fixedIp: "10.0.0.1" }] }, /^networks\[0\]: needs exactly one of network and port/],
-    [{ networks: [{ port: "p", fixedIp: "10.0.0.1" }] }, /^networks\[0\]: cannot have both port and fixedIp/],
+    [{ networks: [{ port: "p", fixedIp: "10.0.0.1" }] }, /^networks\[0\]\.fixedIp: cannot be used with port/],
     [
       { networks: [{ network: "n", fixedIp: "10.0.0.1/24" }] },
       /^networks\[0\]\.fixedIp: must be an IPv4 or IPv6/,
