@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Method, Visibility } from "../provider/glance/inputs";
+import type { Method, Visibility } from "../provider/glance/schema";
 import type { OpenStackArgs } from "./cloud";
 import { PrivateCloudResource, type ResourceOptions } from "./resource";
 import { withCloud } from "./stack-config";

@@ -1,7 +1,7 @@
 /** Whether the program still names the data that the image holds. */
 import { isUrl, localContentHash, sameSource, SourceError } from "../images";
 import type { Existing, Verdicts } from "../lifecycle/definition";
-import type { Inputs, Outputs } from "./inputs";
+import type { Inputs, Outputs } from "./schema";
 
 /** A file that has gone is no change: a checkout need not keep what was uploaded long ago. */
 async function hashIfPresent(location: string): Promise<string | undefined> {

@@ -6,7 +6,7 @@ import type { Image } from "./api";
 import { Draft, isBlank, isImporting } from "./draft";
 import { type Formats, settleFormats } from "./formats";
 import { verifyFetched } from "./held";
-import type { Outputs, Sourced } from "./inputs";
+import type { Outputs, Sourced } from "./schema";
 import { isFetchedByGlance, suitsWebDownload } from "./method";
 import { ImportFailure, refusalToFetch } from "./refusals";
 import { sendFromHere } from "./send";

@@ -6,9 +6,9 @@ import { waitFor } from "../lifecycle/wait";
 import { hasStatus, type Session } from "../openstack";
 import { Glance, type Image, type Task } from "./api";
 import type { Formats } from "./formats";
-import type { Outputs, Sourced } from "./inputs";
+import type { Outputs, Sourced } from "./schema";
 import { newImageFields } from "./metadata";
-import { importProgress, mayHaveFailed } from "./progress";
+import { importProgress, mayHaveFailed } from "./status";
 import { explainVisibility, ImportFailure } from "./refusals";
 
 export const MOST_TRIES = 4;

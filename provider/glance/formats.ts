@@ -2,7 +2,7 @@
 import { type Format, redactUrl, type Source } from "../images";
 import { FORMATS } from "../images/format";
 import { InputError } from "../lifecycle/errors";
-import type { Sourced } from "./inputs";
+import type { Sourced } from "./schema";
 
 export interface Formats {
   disk: string;

@@ -4,7 +4,7 @@ import { type Mark, markLabels } from "../lifecycle/marks";
 import { asText, isSameSet } from "../openstack";
 import type { Edit, Image } from "./api";
 import type { Formats } from "./formats";
-import type { Inputs, Outputs, Visibility } from "./inputs";
+import type { Inputs, Outputs, Visibility } from "./schema";
 
 const SCALARS = [
   ["name", "name"],

@@ -3,7 +3,7 @@ import { type Glimpse, isUrl } from "../images";
 import type { Digest } from "../images/checksum";
 import { hasCredentials, hasUserInfo } from "../images/source";
 import { InputError } from "../lifecycle/errors";
-import type { Inputs, Method, Sourced } from "./inputs";
+import type { Inputs, Method, Sourced } from "./schema";
 
 export const isFetchedByGlance = (method?: Method): boolean => method === "web-download" || method === "task";
 

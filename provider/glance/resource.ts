@@ -20,7 +20,7 @@ import { Glance, type Image } from "./api";
 import { compare } from "./compare";
 import { fillImage } from "./create";
 import { findMarked, MOST_TRIES } from "./draft";
-import { type Inputs, type Outputs, schema } from "./inputs";
+import { type Inputs, type Outputs, schema } from "./schema";
 import { editsFor, observationOf, outputsOf } from "./metadata";
 import { explainVisibility, inUseError, protectedError } from "./refusals";
 import { validate, withLocation } from "./validate";
@@ -97,7 +97,12 @@ export const provider = defineProvider<
     // Community and hidden images are only listed on request.
     const listings: Record<string, string>[] = [{}, { visibility: "community" }, { os_hidden: "true" }];
     for (const listing of listings) {
-      const image = theOnly(await imagesNamed(session, reference, listing), "image", reference, "import or get");
+      const image = theOnly(
+        await imagesNamed(session, reference, listing),
+        "image",
+        reference,
+        "import or get",
+      );
       if (image) return image.id;
     }
     return undefined;

@@ -64,7 +64,8 @@ async function send(draft: Draft, file: File, formats: Formats, ways: [Way, ...W
         return send(draft, file, formats, [next, ...rest]);
       }
       // A 409 is what a repeat gets while Glance is still busy with the attempt before.
-      if (!(error instanceof UncertainError || hasStatus(error, 409)) || tries === MOST_TRIES) throw explainRejection(error);
+      if (!(error instanceof UncertainError || hasStatus(error, 409)) || tries === MOST_TRIES)
+        throw explainRejection(error);
       image = await draft.glance.existingImage(image.id);
       continue;
     }

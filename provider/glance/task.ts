@@ -8,7 +8,7 @@ import { type Draft, findMarked } from "./draft";
 import type { Formats } from "./formats";
 import { newImageFields } from "./metadata";
 import { tasksForbidden } from "./method";
-import { taskProgress } from "./progress";
+import { taskProgress } from "./status";
 import { refusalToFetch } from "./refusals";
 
 /** How far back to look for the task of a request whose reply was lost, or of a run that crashed. */

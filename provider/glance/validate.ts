@@ -11,7 +11,7 @@ import type { Operation } from "../lifecycle/operation";
 import { hasStatus, type Session } from "../openstack";
 import { Glance } from "./api";
 import { settleFormats, sourceOf } from "./formats";
-import type { Inputs, Sourced } from "./inputs";
+import type { Inputs, Sourced } from "./schema";
 import { checkMethod, checkOffered, isFetchedByGlance, tasksForbidden } from "./method";
 
 export function withLocation<T extends Inputs>(inputs: T): T & Sourced {

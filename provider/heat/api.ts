@@ -1,6 +1,7 @@
 /** Heat's calls. */
 import { hasStatus, isUuid, path, type Service, type Session, theOnly } from "../openstack";
-import type { Parameters } from "./inputs";
+import type { Parameters } from "./schema";
+import type { Json } from "./json";
 
 export interface StackSummary {
   id: string;
@@ -46,8 +47,6 @@ export interface PreviewedResource {
 }
 
 export type ResourceChanges = Record<"replaced" | "deleted", PreviewedResource[]>;
-
-export type Json = Record<string, unknown>;
 
 /** What Heat holds of a stack's definition. Its parameters are inside the environment. */
 export interface Held {

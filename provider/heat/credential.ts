@@ -32,7 +32,10 @@ async function fetchPayload(caller: Session, id: string): Promise<string> {
       throw new InputError(SECRET_FIELD, `${where} may not read this secret. Use one of that project's.`);
     }
     if (!hasStatus(error, 404)) throw error;
-    throw new InputError(SECRET_FIELD, `${where} has no such secret, or it is empty or has expired. Check the id.`);
+    throw new InputError(
+      SECRET_FIELD,
+      `${where} has no such secret, or it is empty or has expired. Check the id.`,
+    );
   }
 }
 

@@ -1,10 +1,11 @@
 /** Gathers from Heat what `forecast` needs, changing nothing. */
 import { randomUUID } from "node:crypto";
 import type { Session } from "../openstack";
-import { type Json, previewCreate, type StackApi, type StackBody, type UpdateRequest } from "./api";
+import { previewCreate, type StackApi, type StackBody, type UpdateRequest } from "./api";
 import type { Evidence, Version } from "./forecast";
 import { innerResources } from "./inner";
-import { MASK, parseJson, recordAt } from "./parameters";
+import { type Json, parseJson, recordAt } from "./json";
+import { MASK } from "./parameters";
 import { type ExistingStack, KEEP_CONTENT } from "./requests";
 import { isFailure } from "./status";
 

@@ -7,9 +7,9 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import { childrenOf } from "../lifecycle/paths";
-import type { Json, PreviewedResource, ResourceChanges } from "./api";
+import type { PreviewedResource, ResourceChanges } from "./api";
 import { type Inner, keyOf, lineageOf, listed } from "./inner";
-import { recordAt } from "./parameters";
+import { type Json, recordAt } from "./json";
 
 /** One version of the stack's definition. */
 export interface Version {

@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../lifecycle/errors";
 import { isRecord } from "../lifecycle/paths";
 import { suggestName } from "../lifecycle/problems";
-import type { Json } from "./api";
-import type { Content, Parameters } from "./inputs";
+import type { Content, Parameters } from "./schema";
+import { type Json, parseJson, recordAt } from "./json";
 
 /** What Heat shows in place of a hidden value. */
 export const MASK = "******";
@@ -13,21 +13,6 @@ export interface Declaration {
   type: string;
   hidden: boolean;
   default?: unknown;
-}
-
-export function recordAt(parent: unknown, key: string): Json {
-  const child = isRecord(parent) ? parent[key] : undefined;
-  return isRecord(child) ? child : {};
-}
-
-/** Text that is not a JSON object gives an empty one. */
-export function parseJson(text: string | undefined): Json {
-  try {
-    const value: unknown = JSON.parse(text ?? "{}");
-    return isRecord(value) ? value : {};
-  } catch {
-    return {};
-  }
 }
 
 const isTrue = (value: unknown) => /^(1|t|true|on|y|yes)$/i.test(String(value).trim());

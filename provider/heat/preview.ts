@@ -6,7 +6,7 @@ import { vanished } from "./actions";
 import { heatOf, previewCreate, type StackApi } from "./api";
 import { gatherEvidence, unusedName } from "./evidence";
 import { forecast } from "./forecast";
-import { CONTENT_FIELDS, type StackInputs, type StackOutputs } from "./inputs";
+import { CONTENT_FIELDS, type StackInputs, type StackOutputs } from "./schema";
 import { apiOf } from "./read";
 import { contentOf, heldRequest, KEEP_CONTENT, missingTemplate, programRequest } from "./requests";
 import { backToSnapshot, changesStack, snapshotContent, snapshotToRestore } from "./update";

@@ -5,11 +5,12 @@ import type { Operation } from "../lifecycle/operation";
 import type { Session } from "../openstack";
 import { ActionFailure, runAction, settle } from "./actions";
 import { listStacks, type Stack, StackApi } from "./api";
-import { digestsOf, observeContent } from "./content";
-import { CONTENT_FIELDS, type StackInputs, type StackOutputs } from "./inputs";
+import { digestsOf } from "./content";
+import { CONTENT_FIELDS, type StackInputs, type StackOutputs } from "./schema";
+import { observeContent } from "./observe";
 import { hiddenDeclarations, MASK } from "./parameters";
 import type { ExistingStack } from "./requests";
-import { isBusy, isFailure, troubleOf } from "./status";
+import { mayBeChecked, troubleOf } from "./status";
 
 /** Heat answers 404 to a wrong name, so only a name that it has given may go in a path. */
 export async function apiOf(session: Session, { id, outputs }: ExistingStack): Promise<StackApi | undefined> {
@@ -62,12 +63,6 @@ export async function read(
     Object.assign(observed, observeContent(inputs, held, !imported));
   }
   return { outputs, observed, trouble };
-}
-
-/** A check overwrites every status, after which Heat could not resume a stack, or show why it had failed. */
-export function mayBeChecked(status: string): boolean {
-  if (status === "CHECK_FAILED") return true;
-  return !isBusy(status) && !isFailure(status) && !/^(SUSPEND|DELETE)/.test(status);
 }
 
 export async function check(context: Context<Session>, existing: ExistingStack): Promise<void> {

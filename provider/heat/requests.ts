@@ -2,7 +2,8 @@
 import type { Existing } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Held, StackBody, UpdateRequest } from "./api";
-import type { StackInputs, StackOutputs } from "./inputs";
+import type { StackInputs, StackOutputs } from "./schema";
+import { asYaml } from "./json";
 import { givenValues } from "./parameters";
 
 export type ExistingStack = Existing<StackInputs, StackOutputs>;
@@ -18,15 +19,6 @@ export function contentOf({ template, environment, files, parameters }: StackInp
     files,
     parameters: givenValues(parameters),
   };
-}
-
-/** Heat reads an environment's text as YAML 1.1, which is not quite a superset of JSON. */
-function asYaml(json: string): string {
-  const tokens = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d+)(?=e)|[\d.]+|(:)/g;
-  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return json
-    .replace(tokens, (token, whole, colon) => (whole ? `${token}.0` : colon ? ": " : token))
-    .replace(/[\u007f-\u009f\u2028\u2029\ufffe\uffff]/g, escape);
 }
 
 export function settingsOf({ timeoutMinutes, disableRollback }: StackInputs, tags: string[]): StackBody {

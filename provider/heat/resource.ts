@@ -1,19 +1,21 @@
 /** A Heat stack, in the caller's own region or in the one that `context` names. */
 import type { Definition, Verdicts } from "../lifecycle/definition";
-import { InputError, TakenError } from "../lifecycle/errors";
+import { InputError } from "../lifecycle/errors";
 import { markTags, nonceInTags } from "../lifecycle/marks";
 import { defineProvider } from "../lifecycle/provider";
-import { cloudCredentials, hasStatus, isSameSet, type Session } from "../openstack";
-import { deleteStack, followCreate } from "./actions";
-import { findStack, heatOf, listStacks, StackApi } from "./api";
+import { cloudCredentials, isSameSet, type Session } from "../openstack";
+import { deleteStack } from "./actions";
+import { findStack, listStacks } from "./api";
 import { comparePlacement, connector, placementFields } from "./connector";
-import { isSameFiles, isSameJson } from "./content";
-import { autoName, CONTENT_FIELDS, schema, type StackInputs, type StackOutputs } from "./inputs";
-import { hiddenValues, isSameParameters, parseJson, refuseUndeclared } from "./parameters";
+import { isSameFiles } from "./content";
+import { create } from "./create";
+import { autoName, CONTENT_FIELDS, schema, type StackInputs, type StackOutputs } from "./schema";
+import { isSameJson, parseJson } from "./json";
+import { hiddenValues, isSameParameters, refuseUndeclared } from "./parameters";
 import { review, validate } from "./preview";
-import { apiOf, check, outputsOf, read } from "./read";
-import { contentOf, type ExistingStack, missingTemplate, settingsOf } from "./requests";
-import { finish, update } from "./update";
+import { apiOf, check, read } from "./read";
+import type { ExistingStack } from "./requests";
+import { update } from "./update";
 
 const defaults = {
   environment: "{}",
@@ -46,17 +48,6 @@ function compare(
   if (outputs.status === "CHECK_FAILED" && inputs.onCheckFailed === "replace") {
     verdicts.set("onCheckFailed", "replace");
   }
-}
-
-function explained(error: unknown, name: string): unknown {
-  if (hasStatus(error, 409)) return new TakenError(`The name "${name}"`, name);
-  // Heat passes on Keystone's refusal without its reason.
-  if (!hasStatus(error, 403) || !error.detail.startsWith("Access was denied")) return error;
-  return new Error(
-    `${error.message}. Heat makes a trust for each new stack, and Keystone refuses one to an application ` +
-      "credential (older releases, only to a restricted one). If you use one, log in with a password or by OpenID Connect.",
-    { cause: error },
-  );
 }
 
 const definition: Definition<StackInputs, StackOutputs, Session, keyof typeof defaults> = {
@@ -113,24 +104,7 @@ const definition: Definition<StackInputs, StackOutputs, Session, keyof typeof de
 
   lookup: async ({ session }, reference) => (await findStack(session, reference, "import"))?.id,
 
-  async create(context, inputs) {
-    const { session, name } = context;
-    if (inputs.template === undefined) throw missingTemplate();
-    const tags = [...new Set(inputs.tags), ...Object.values(markTags(context.mark))];
-    const body = { stack_name: name, ...contentOf(inputs), ...settingsOf(inputs, tags) };
-    const id = await context.once(async () => {
-      try {
-        return (await heatOf(session).post<{ stack: { id: string } }>("/stacks", body)).stack.id;
-      } catch (error) {
-        throw explained(error, name);
-      }
-    });
-    context.record({ stackName: name });
-    const api = new StackApi(session, name, id);
-    await followCreate(api, context, !inputs.disableRollback);
-    return outputsOf(await finish(api, inputs.suspended, context), inputs, context);
-  },
-
+  create,
   probe: check,
   read,
   update,

@@ -65,3 +65,9 @@ export function actionProgress(action: Action, seen: Sighting[], awaitsRollback:
   const outcome = end.status === "ROLLBACK_COMPLETE" ? "Heat rolled the stack back." : inWords(end);
   return failed(`${inWords({ ...first, status: `${action}_FAILED` })}\n${outcome}`);
 }
+
+/** A check overwrites every status, after which Heat could not resume a stack, or show why it had failed. */
+export function mayBeChecked(status: string): boolean {
+  if (status === "CHECK_FAILED") return true;
+  return !isBusy(status) && !isFailure(status) && !/^(SUSPEND|DELETE)/.test(status);
+}

@@ -7,7 +7,7 @@ import type { Session } from "../openstack";
 import { act, ActionFailure, runAction, settled, vanished } from "./actions";
 import type { Held, Stack, StackApi, UpdateRequest } from "./api";
 import { digestsOf } from "./content";
-import type { Restored, StackInputs, StackOutputs } from "./inputs";
+import type { Restored, StackInputs, StackOutputs } from "./schema";
 import { apiOf, outputsOf } from "./read";
 import { heldRequest, KEEP_CONTENT, programRequest, settingsOf, tagsAfter } from "./requests";
 import { isFailure } from "./status";

@@ -44,7 +44,9 @@ export async function attachPort(context: Context<Session>, serverId: string, ni
 
 export async function setGroups(session: Session, port: Port, groupIds: string[]): Promise<void> {
   if (isSameSet(port.security_groups ?? [], groupIds)) return;
-  await session.service("network").put(path`/ports/${port.id}`, { port: { security_groups: [...new Set(groupIds)] } });
+  await session
+    .service("network")
+    .put(path`/ports/${port.id}`, { port: { security_groups: [...new Set(groupIds)] } });
 }
 
 /** Nova reserves the volume before it answers, so a volume at rest on the wrong side means that it gave up. */

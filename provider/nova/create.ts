@@ -9,12 +9,12 @@ import { deleteServer } from "./delete";
 import { reconcileFloatingIp } from "./floating";
 import { inDeclaredOrder } from "./nics";
 import { waitForServer } from "./power";
-import { requireBasics, requireFree } from "./preflight";
-import { resolve } from "./references";
+import { requireFree, resolve } from "./references";
 import { serverRequest, versionsFor } from "./request";
 import type { Inputs, Outputs } from "./schema";
 import { buildProgress } from "./status";
 import { waitForAddress } from "./survey";
+import { requireBasics } from "./validate";
 
 const CLEAN_UP_MS = 5 * 60_000;
 

@@ -33,7 +33,11 @@ export async function warnOfVolumes(context: Context<Session>, volumeIds: string
 }
 
 /** @param recordedVolumes Those that were to go with the server when it was last seen. */
-export async function deleteServer(context: Context<Session>, id: string, recordedVolumes?: string[]): Promise<void> {
+export async function deleteServer(
+  context: Context<Session>,
+  id: string,
+  recordedVolumes?: string[],
+): Promise<void> {
   const { session } = context;
   const remains = () => waitFor(() => findRemains(session, id), deletion, context);
   const server = await findRemains(session, id);

@@ -6,7 +6,8 @@ import type { Port } from "./api";
 function fits(aliases: Aliases, { network, port, fixedIp }: Nic, candidate: Port): boolean {
   if (port !== undefined) return means(aliases, port, candidate.id);
   const hasAddress =
-    !fixedIp || candidate.fixed_ips.some(({ ip_address }) => plainAddress(ip_address) === plainAddress(fixedIp));
+    !fixedIp ||
+    candidate.fixed_ips.some(({ ip_address }) => plainAddress(ip_address) === plainAddress(fixedIp));
   return hasAddress && means(aliases, network, candidate.network_id);
 }
 

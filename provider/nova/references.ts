@@ -1,10 +1,13 @@
-/** Turns the names in a program into the cloud's records, changing nothing. */
-import { InputError } from "../lifecycle/errors";
+/** Turns the names in a program into the cloud's records and proves them free, changing nothing. */
+import { InputError, TakenError } from "../lifecycle/errors";
 import {
+  findVolume,
   imagesNamed,
   isUuid,
   type Nic,
   path,
+  type Port,
+  portWith,
   resolveNetwork,
   resolvePort,
   resolveSecurityGroup,
@@ -150,4 +153,30 @@ export async function resolve(session: Session, inputs: Inputs): Promise<Resolve
     hasMultiattach: disks.some(({ multiattach }) => multiattach),
     named: [image, flavor, floating?.pool, ...nics.map(({ found }) => found), ...groups, ...disks],
   };
+}
+
+/** Stops if another server holds a port, an address or a volume that this one needs. */
+export async function requireFree(session: Session, resolved: Resolved, serverId?: string): Promise<void> {
+  const neutron = session.service("network");
+  const refuse = (what: string, holder: string | null | undefined) => {
+    if (holder && holder !== serverId) throw new TakenError(what, holder);
+  };
+  const portAt = async (id: string) => (await neutron.get<{ port: Port }>(path`/ports/${id}`)).port;
+
+  for (const { network, port, fixedIp } of resolved.nics) {
+    if (port) refuse(`The port ${port}`, (await portAt(port)).device_id);
+    if (!network || !fixedIp) continue;
+    const holder = await portWith(session, network, fixedIp);
+    refuse(`The address ${fixedIp}`, holder && (holder.device_id || `the port ${holder.id}`));
+  }
+  for (const id of resolved.volumeIds) {
+    const volume = await findVolume(session, id);
+    if (!volume?.multiattach) refuse(`The volume ${id}`, volume?.attachments[0]?.server_id);
+  }
+  const given = resolved.floating?.given;
+  if (given?.port_id) {
+    const { id, device_id } = await portAt(given.port_id);
+    const isOwnPort = resolved.nics.some(({ port }) => port === id);
+    if (!isOwnPort) refuse(`The floating IP ${given.floating_ip_address}`, device_id || `the port ${id}`);
+  }
 }

@@ -1,52 +1,26 @@
-import type { Context, Existing, Verdicts } from "../lifecycle/definition";
+import type { Context } from "../lifecycle/definition";
 import { defineProvider } from "../lifecycle/provider";
-import { cloudCredentials, cloudFields, connector, isSameSet, isUuid, type Session, theOnly } from "../openstack";
-import { type Identified, means, spellings } from "./aliases";
+import {
+  cloudCredentials,
+  cloudFields,
+  connector,
+  isSameSet,
+  isUuid,
+  type Session,
+  theOnly,
+} from "../openstack";
+import type { Identified } from "./aliases";
 import { findServer } from "./api";
 import { create, findMarked } from "./create";
 import { deleteServer } from "./delete";
-import { review, validate } from "./preflight";
+import { claims, compare, losses, review } from "./replacement";
 import { type Inputs, type Outputs, schema, userDataText } from "./schema";
 import { read } from "./survey";
 import { update } from "./update";
+import { validate } from "./validate";
 
 const fileTexts = (files: NonNullable<Inputs["files"]>) =>
   files.map(({ path, content }) => `${path}\0${content}`);
-
-/** Other words for what the server has already must not cost it its disk. */
-function compare(
-  { inputs: olds, outputs }: Existing<Inputs, Outputs>,
-  inputs: Inputs,
-  verdicts: Verdicts<Inputs>,
-) {
-  const { imageId, __aliases = {} } = outputs;
-  if (verdicts.effectOf("image") && imageId && means(__aliases, inputs.image, imageId))
-    verdicts.set("image", "state");
-  if (verdicts.effectOf("configDrive") && !olds.configDrive === !inputs.configDrive)
-    verdicts.set("configDrive", "state");
-}
-
-function claims({ networks = [], volumes = [], floatingIp }: Inputs, outputs: Partial<Outputs>): string[] {
-  const spelled = (kind: string, reference: string | undefined) =>
-    reference === undefined
-      ? []
-      : spellings(outputs.__aliases ?? {}, reference).map((one) => `${kind} ${one}`);
-  const fixedIps = [
-    ...networks.map(({ fixedIp }) => fixedIp),
-    ...(outputs.privateIps ?? []),
-    ...(outputs.publicIps ?? []),
-  ];
-  return [
-    ...networks.flatMap(({ port }) => spelled("port", port)),
-    ...volumes.flatMap((volume) => spelled("volume", volume)),
-    ...[...fixedIps, floatingIp?.address].flatMap((address) => (address ? [`address ${address}`] : [])),
-  ];
-}
-
-function losses({ name, outputs: { __storage } }: Existing<Inputs, Outputs>): string[] {
-  const { rootDisk = true, volumeIds = [] } = __storage ?? {};
-  return [...(rootDisk ? [`the root disk of ${name}`] : []), ...volumeIds.map((id) => `the volume ${id}`)];
-}
 
 async function lookup({ session }: Context<Session>, reference: string): Promise<string | undefined> {
   if (isUuid(reference) && (await findServer(session, reference))) return reference;

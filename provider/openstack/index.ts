@@ -15,7 +15,14 @@ export {
 } from "./lookups";
 export { atLeast } from "./microversions";
 export { type Nic, nicSchema, plainAddress } from "./nics";
-export { cloudCredentials, cloudFields, type CloudInputs, type CloudSettings, cloudShape, settingsOf } from "./schema";
+export {
+  cloudCredentials,
+  cloudFields,
+  type CloudInputs,
+  type CloudSettings,
+  cloudShape,
+  settingsOf,
+} from "./schema";
 export { type CallOptions, path, type Service } from "./service";
 export type { Credential, Session } from "./session";
 export { asText, changedSince, isSameSet } from "./values";

@@ -54,7 +54,11 @@ export function theOnly<T extends { id: string }>(
 }
 
 /** @param listing Filters that widen Glance's usual listing, such as to hidden images. */
-export async function imagesNamed<T extends Listed>(session: Session, name: string, listing: Record<string, string> = {}): Promise<T[]> {
+export async function imagesNamed<T extends Listed>(
+  session: Session,
+  name: string,
+  listing: Record<string, string> = {},
+): Promise<T[]> {
   // Without the operator, Glance takes what comes before a colon in the name for one.
   const query = { ...listing, name: `eq:${name}` };
   const listed = await session.service("image").list<T>("/images", "images", { query });

@@ -9,7 +9,10 @@ export const nicSchema = z
     fixedIp: z.string().refine(isIP, "must be an IPv4 or IPv6 address, with no prefix length.").optional(),
     port: z.string().min(1).optional(),
   })
-  .refine(({ network, port }) => (network === undefined) !== (port === undefined), "needs exactly one of network and port.")
+  .refine(
+    ({ network, port }) => (network === undefined) !== (port === undefined),
+    "needs exactly one of network and port.",
+  )
   .refine(({ port, fixedIp }) => port === undefined || fixedIp === undefined, {
     path: ["fixedIp"],
     message: "cannot be used with port, which has its own address. Remove one of them.",

@@ -70,10 +70,7 @@ async function resolveAttachment(session: Session, entry: Nic, field: Path): Pro
   return { field, networkId: id, networkName: name, fixedIp: entry.fixedIp && plainAddress(entry.fixedIp) };
 }
 
-export async function resolveAttachments(
-  session: Session,
-  entries: Nic[] = [],
-): Promise<Attachment[]> {
+export async function resolveAttachments(session: Session, entries: Nic[] = []): Promise<Attachment[]> {
   const attachments = await Promise.all(
     entries.map((entry, index) => resolveAttachment(session, entry, ["networks", index])),
   );

@@ -5,10 +5,11 @@ import { InputError } from "../lifecycle/errors";
 import { NONCE_LABEL } from "../lifecycle/marks";
 import { HttpError, plainAddress, type Session } from "../openstack";
 import { Zun } from "./api";
+import { unordered } from "./fields";
 import { attachedTo } from "./networks";
 import { type References, requireFree, resolveReferences } from "./references";
 import { requireVersion } from "./request";
-import { type Inputs, type Outputs, plainPath, unordered } from "./schema";
+import { type Inputs, type Outputs, plainPath } from "./schema";
 import { newVolumesIn } from "./volumes";
 
 /** What Zun does where the program says nothing. Saying it, or ceasing to, changes nothing. */

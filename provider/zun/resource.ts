@@ -3,11 +3,12 @@ import { changedSince, cloudCredentials, connector, isUuid, type Session, theOnl
 import { Zun } from "./api";
 import { create, findMarked } from "./create";
 import { remove } from "./delete";
+import { fields } from "./fields";
 import { observe } from "./observe";
 import { resolveReferences } from "./references";
 import { claims, compare, losses, review } from "./replacement";
 import { requireSupport } from "./request";
-import { fields, type Inputs, type Outputs, schema } from "./schema";
+import { type Inputs, type Outputs, schema } from "./schema";
 import { update } from "./update";
 import { volumesMarked } from "./volumes";
 import { shellOperatorIn } from "./words";
@@ -45,10 +46,7 @@ export const provider = defineProvider<Inputs, Outputs, Session, never>({
   },
 
   async validate({ session }, known, _unknown, olds) {
-    const [zun] = await Promise.all([
-      Zun.of(session),
-      resolveReferences(session, changedSince(olds, known)),
-    ]);
+    const [zun] = await Promise.all([Zun.of(session), resolveReferences(session, changedSince(olds, known))]);
     requireSupport(known, zun.version);
   },
 

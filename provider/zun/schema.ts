@@ -1,12 +1,10 @@
-/** A container's inputs, and what changing each one does. sdk/zun-container.ts documents them. */
+/** A container's inputs and outputs. sdk/zun-container.ts documents them. */
 import { posix } from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import type { Rule } from "../lifecycle/definition";
 import { isMark } from "../lifecycle/marks";
 import { UNKNOWN } from "../lifecycle/paths";
-import { asText, cloudFields, cloudShape, type Nic, nicSchema, plainAddress } from "../openstack";
-import { canBeSplit, wordsOf } from "./words";
+import { cloudShape, nicSchema } from "../openstack";
+import { canBeSplit } from "./words";
 
 /** On a container whose volumes this package made. Like the other marks, it never changes. */
 export const VOLUMES_LABEL = "pulumi_volumes";
@@ -124,47 +122,6 @@ export const schema = z
 
 export type Inputs = z.infer<typeof schema>;
 export type Mount = z.infer<typeof mount>;
-
-/** A list as a set, for comparing. */
-export const unordered = (items: unknown[]): string[] =>
-  [...new Set(items.map((item) => JSON.stringify(item)))].sort();
-
-function by<T>(effect: Rule<T>["effect"], meaning: (value: T) => unknown): Rule<T> {
-  return { effect, same: (a, b) => isDeepStrictEqual(meaning(a), meaning(b)) };
-}
-
-export const fields = {
-  ...cloudFields,
-  name: "update",
-  cpu: "update",
-  memoryMiB: "update",
-  networks: by("update", (entries: Nic[]) =>
-    unordered(entries.map(({ network, port, fixedIp }) => [network, port, fixedIp && plainAddress(fixedIp)])),
-  ),
-  image: "replace",
-  imageDriver: "replace",
-  imagePullPolicy: "replace",
-  command: by("replace", wordsOf),
-  entrypoint: by("replace", wordsOf),
-  environment: by("replace", asText),
-  labels: by("replace", asText),
-  workdir: by("replace", plainPath),
-  hostname: "replace",
-  restartPolicy: by("replace", (policy: string) => policy.replace(/:0+$/, "")),
-  interactive: "replace",
-  tty: "replace",
-  autoHeal: "replace",
-  healthcheck: "replace",
-  availabilityZone: "replace",
-  hints: by("replace", asText),
-  securityGroups: by("replace", (groups: string[]) => unordered(groups)),
-  exposedPorts: by("replace", (ports: (number | string)[]) => unordered(ports.map(plainPort))),
-  mounts: by("replace", (mounts: Mount[]) =>
-    unordered(
-      mounts.map(({ mountPath, volumeId, volumeSizeGiB }) => [plainPath(mountPath), volumeId, volumeSizeGiB]),
-    ),
-  ),
-} as const;
 
 export interface Address {
   addr: string;

@@ -1,6 +1,6 @@
 /** Collects a stack's files once its arguments are known, keeping what is secret in them secret. */
 import * as pulumi from "@pulumi/pulumi";
-import type { StackInputs } from "../../provider/heat/inputs";
+import type { StackInputs } from "../../provider/heat/schema";
 import { collect, type Collected, SourceError, type Sources } from "./collect";
 import { givenDocument, mapTexts } from "./document";
 

@@ -100,7 +100,10 @@ describe("HeatRemoteStack's context", () => {
     it("updates a stack as an application credential, and says why that cannot make one", async () => {
       await subject.up({ ...args(applicationContext), parameters: { word: "changed" } });
       assert.equal(await theirs().output("word"), "changed");
-      await assert.rejects(newStack().up(args(applicationContext)), /403.*makes a trust.*log in with a password/);
+      await assert.rejects(
+        newStack().up(args(applicationContext)),
+        /403.*makes a trust.*log in with a password/,
+      );
     });
 
     it("destroys it as that credential, having shown no payload", async () => {
@@ -149,7 +152,10 @@ describe("HeatRemoteStack's context", () => {
     };
     const { secret_ref } = await must("key-manager", "POST", "/secrets", body);
     cleanups.push(() => ask("key-manager", "DELETE", `/secrets/${idOf(secret_ref)}`));
-    const invalid = { ...args({ credentialSecretId: secret_ref }), template: { ...ECHO, resources: { it: {} } } };
+    const invalid = {
+      ...args({ credentialSecretId: secret_ref }),
+      template: { ...ECHO, resources: { it: {} } },
+    };
     await assert.rejects(newStack().preview(invalid), /Heat in project other, .* refused it/);
   });
 

@@ -39,7 +39,10 @@ describe("HeatRemoteStack's preview", () => {
     const subject = newStack();
     const template = hot({ parameters: { zone: { type: "string", immutable: true } } });
     await subject.up({ template, parameters: { zone: "a" } });
-    await assert.rejects(subject.preview({ template, parameters: { zone: "b" } }), /parameters: .*immutable.*zone/);
+    await assert.rejects(
+      subject.preview({ template, parameters: { zone: "b" } }),
+      /parameters: .*immutable.*zone/,
+    );
   });
 
   it("validates the template while a parameter is unknown", async () => {

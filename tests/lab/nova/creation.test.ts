@@ -43,7 +43,13 @@ describe("creating a NovaServer", () => {
     const [{ id: volumeId }] = (await lab.server(subject.id))["os-extended-volumes:volumes_attached"];
     const keep = { volumeAttachment: { volumeId, delete_on_termination: false } };
     const version = { "openstack-api-version": "compute 2.85" };
-    await lab.call("compute", "PUT", `/servers/${subject.id}/os-volume_attachments/${volumeId}`, keep, version);
+    await lab.call(
+      "compute",
+      "PUT",
+      `/servers/${subject.id}/os-volume_attachments/${volumeId}`,
+      keep,
+      version,
+    );
     lab.deleteLater("volume", `/volumes/${volumeId}`);
     await lab.removeServer(subject.id);
 

@@ -97,11 +97,20 @@ describe("a ZunContainer's mounts", () => {
     await subject.up({ ...small, mounts: [sized] });
     const made = subject.outputs.volumeIds["/cache"];
     const reset = (status: string) =>
-      must("volume", "POST", `/volumes/${made}/action`, { "os-reset_status": { status } }, { cloud: "lab-admin" });
+      must(
+        "volume",
+        "POST",
+        `/volumes/${made}/action`,
+        { "os-reset_status": { status } },
+        { cloud: "lab-admin" },
+      );
     await removeBehindItsBack(subject.id);
     await reset("backing-up");
     const destroying = subject.destroy();
-    await Promise.race([destroying, until("it waits", async () => subject.said("progress").includes("is backing-up"))]);
+    await Promise.race([
+      destroying,
+      until("it waits", async () => subject.said("progress").includes("is backing-up")),
+    ]);
     await reset("available");
     await destroying;
     assert.equal(await volumeOf(made), undefined);

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
-import { isSameFiles, isSameJson, observeContent } from "../../../provider/heat/content";
+import { isSameFiles } from "../../../provider/heat/content";
 import { forecast } from "../../../provider/heat/forecast";
 import { innermostFailures } from "../../../provider/heat/inner";
-import { autoName, schema } from "../../../provider/heat/inputs";
-import { mayBeChecked } from "../../../provider/heat/read";
+import { autoName, schema } from "../../../provider/heat/schema";
+import { isSameJson } from "../../../provider/heat/json";
+import { observeContent } from "../../../provider/heat/observe";
 import { creationProgress, deletionProgress, snapshotTrouble } from "../../../provider/heat/snapshot/status";
-import { actionProgress, troubleOf } from "../../../provider/heat/status";
+import { actionProgress, mayBeChecked, troubleOf } from "../../../provider/heat/status";
 
 describe("the progress of an update", () => {
   const after = (statuses: string, awaitsRollback = false) =>

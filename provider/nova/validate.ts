@@ -1,12 +1,11 @@
-/** What the cloud would refuse, found before anything is made or deleted. */
-import type { Context, Field, Review } from "../lifecycle/definition";
-import { InputError, TakenError } from "../lifecycle/errors";
-import { changedSince, findVolume, path, portWith, type Session } from "../openstack";
+/** What the cloud would refuse, found in the preview. */
+import type { Context, Field } from "../lifecycle/definition";
+import { InputError } from "../lifecycle/errors";
+import { changedSince, path, type Session } from "../openstack";
 import type { Identified } from "./aliases";
-import { type Flavor, type Image, offers, type Port, VERSIONS } from "./api";
-import { allocatedFor } from "./floating";
-import { findFlavor, resolve, type Resolved, resolveFlavor } from "./references";
-import type { Inputs, Outputs } from "./schema";
+import { type Flavor, type Image, offers, VERSIONS } from "./api";
+import { resolve } from "./references";
+import type { Inputs } from "./schema";
 
 const GIB = 2 ** 30;
 
@@ -17,7 +16,7 @@ export function requireBasics(inputs: Inputs, unknown: ReadonlySet<string> = new
   }
 }
 
-export function checkFit(image: Image, flavor: Flavor, bootVolume: Inputs["bootVolume"]): void {
+function checkFit(image: Image, flavor: Flavor, bootVolume: Inputs["bootVolume"]): void {
   if (flavor.ram < image.min_ram) {
     throw new InputError(
       "flavor",
@@ -128,59 +127,4 @@ export async function validate(
     );
   }
   if (image && flavor && !unknown.has("bootVolume")) checkFit(image, flavor, known.bootVolume);
-}
-
-export async function review(context: Context<Session>, change: Review<Inputs, Outputs>): Promise<void> {
-  const { session } = context;
-  const { existing, inputs, changed, replacing, deleteFirst } = change;
-  if (deleteFirst) {
-    await validate(context, inputs, new Set());
-    const own = await allocatedFor(session, existing.id);
-    if (own.some((one) => one.floating_ip_address === inputs.floatingIp?.address)) {
-      throw new InputError(
-        "floatingIp.address",
-        "was allocated for the old server, and would be released with it. Apply this change by itself first.",
-      );
-    }
-  }
-  const { flavorId, __storage } = existing.outputs;
-  if (replacing || !changed.has("flavor") || inputs.flavor === undefined || flavorId === undefined) return;
-  const [from, to] = await Promise.all([
-    findFlavor(session, flavorId),
-    resolveFlavor(session, inputs.flavor),
-  ]);
-  if (from && __storage?.rootDisk && to.disk < from.disk) {
-    throw new InputError(
-      "flavor",
-      `its disk of ${to.disk} GiB is smaller than the server's ${from.disk}, and disks only grow. Choose another ` +
-        'flavor, or set the resource option replaceOnChanges: ["flavor"] to get a new server.',
-    );
-  }
-  if (to.id !== flavorId) context.warn("Changing the flavor restarts the server.");
-}
-
-/** Stops if another server holds a port, an address or a volume that this one needs. */
-export async function requireFree(session: Session, resolved: Resolved, serverId?: string): Promise<void> {
-  const neutron = session.service("network");
-  const refuse = (what: string, holder: string | null | undefined) => {
-    if (holder && holder !== serverId) throw new TakenError(what, holder);
-  };
-  const portAt = async (id: string) => (await neutron.get<{ port: Port }>(path`/ports/${id}`)).port;
-
-  for (const { network, port, fixedIp } of resolved.nics) {
-    if (port) refuse(`The port ${port}`, (await portAt(port)).device_id);
-    if (!network || !fixedIp) continue;
-    const holder = await portWith(session, network, fixedIp);
-    refuse(`The address ${fixedIp}`, holder && (holder.device_id || `the port ${holder.id}`));
-  }
-  for (const id of resolved.volumeIds) {
-    const volume = await findVolume(session, id);
-    if (!volume?.multiattach) refuse(`The volume ${id}`, volume?.attachments[0]?.server_id);
-  }
-  const given = resolved.floating?.given;
-  if (given?.port_id) {
-    const { id, device_id } = await portAt(given.port_id);
-    const isOwnPort = resolved.nics.some(({ port }) => port === id);
-    if (!isOwnPort) refuse(`The floating IP ${given.floating_ip_address}`, device_id || `the port ${id}`);
-  }
 }
