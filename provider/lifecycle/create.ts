@@ -114,6 +114,7 @@ export function create(definition: AnyDefinition, news: Properties, replaced?: s
       if (imported) return report(imported);
       await creation.begin();
       const result = report(await build().catch(recordFailure));
+      call.clearStatus();
       await handOver(call, journal);
       return result;
     } finally {

@@ -83,6 +83,11 @@ export class Call {
     this.send(severity, () => message);
   }
 
+  /** Pulumi leaves the last status beside "created", where "waiting for an address" would mislead. */
+  clearStatus(): void {
+    if (this.status !== undefined) this.progress("done");
+  }
+
   /** Rejects unless the engine is there to record what this call is about to return. */
   async confirmEngineIsAlive(): Promise<void> {
     await this.sending;
@@ -138,7 +143,9 @@ export async function runCall<T>(urn: string, work: (call: Call) => Promise<T>):
   const call = new Call(urn);
   runningCalls++;
   try {
-    return await work(call);
+    const result = await work(call);
+    call.clearStatus();
+    return result;
   } catch (error) {
     if (error instanceof PartialFailure) throw error;
     // The host prints `${error}: ${error.stack}` on the stack's row, beside the engine's own report.

@@ -52,7 +52,7 @@ describe("getting an image's data into Glance", () => {
       for (const source of sources) {
         const subject = await made(source);
         assert.equal(await wasFetchedByGlance(subject), false);
-        assert.match(subject.said("progress"), /uploading 97.7 KiB of 97.7 KiB \(100%\)/);
+        assert.match(subject.said("progress"), /uploading 97.7 KiB of 97.7 KiB \(100%\)[^]*\ndone$/);
       }
     });
 
