@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { generateKeyPairSync, randomBytes, randomInt } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { useGlance } from "../../lab/glance/glance";
@@ -89,10 +89,17 @@ describe("a stack with every resource, and a secret wherever one fits", () => {
       PULUMI_PRIVATE_CLOUD_JOURNAL_DIR: scratchFolder(),
       PULUMI_PRIVATE_CLOUD_CACHE_DIR: scratchFolder(),
     };
+    const { authUrl, projectId, userId } = member.logins.password;
+    const auth = { auth_url: authUrl, project_id: projectId, user_id: userId, password: marker };
+    const clouds = join(scratchFolder(), "clouds.yaml");
+    writeFileSync(clouds, JSON.stringify({ clouds: { marked: { auth } } }));
     const stack = await CliStack.of(
       { "index.js": readFileSync(join(__dirname, "../../fixtures/secrets-program.js"), "utf8") },
-      { env: { ...own, GIVEN: JSON.stringify(given) } },
+      { env: { ...own, GIVEN: JSON.stringify(given), OS_CLIENT_CONFIG_FILE: clouds, OS_CLOUD: undefined } },
     );
+    const settings = Object.entries({ authUrl, tenantId: projectId, userId });
+    const plainSettings = settings.map(([key, value]) => `--plaintext=openstack:${key}=${value}`);
+    await stack.pulumi("config", "set-all", ...plainSettings, `--secret=openstack:password=${marker}`);
     const commandLines = watchArguments(stack);
     const backEnd = fileURLToPath(stack.env.PULUMI_BACKEND_URL!);
 
