@@ -1,6 +1,6 @@
 /** Brings a stack to what the program says, through as many of Heat's actions as that takes. */
 import { isDeepStrictEqual } from "node:util";
-import type { Change, Context, Update } from "../lifecycle/definition";
+import type { Change, RecordingContext, Update } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import type { Session } from "../openstack";
@@ -66,7 +66,7 @@ export async function finish(api: StackApi, suspended: boolean, operation: Opera
   return settled(api, operation, true);
 }
 
-type UpdateContext = Context<Session> & { record(outputs: Partial<StackOutputs>): void };
+type UpdateContext = RecordingContext<Session, StackOutputs>;
 
 async function noteRestored(context: UpdateContext, api: StackApi, snapshotId: string): Promise<Restored> {
   const restored = { snapshotId, digests: digestsOf(await api.held(true)) };

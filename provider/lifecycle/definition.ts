@@ -102,12 +102,12 @@ export interface Marked {
   nonce: string | undefined;
 }
 
-interface Checkpoint<O> {
+export interface RecordingContext<S, O> extends Context<S> {
   /** Outputs to keep in state should the operation fail from here on. */
   record(outputs: Partial<O>): void;
 }
 
-export interface CreateContext<S, O> extends Context<S>, Checkpoint<O>, Search {
+export interface CreateContext<S, O> extends RecordingContext<S, O>, Search {
   /** An earlier create with this nonce was cut short, perhaps with other inputs. Parts of it may exist. */
   readonly resumed: boolean;
   /**
@@ -199,7 +199,7 @@ export interface Definition<I extends Named, O extends object, S, D extends keyo
   /** `undefined` only when the service says "not found". */
   read(context: Context<S>, existing: Existing<I, O>): Promise<Observation<I, O> | undefined>;
   /** Never replaces the object. */
-  update(context: Context<S> & Checkpoint<O>, update: Update<I, O>): Promise<O>;
+  update(context: RecordingContext<S, O>, update: Update<I, O>): Promise<O>;
   /** Returns once the object has gone, and succeeds if it had gone already. */
   delete(context: Context<S>, existing: Existing<I, O>): Promise<void>;
 }

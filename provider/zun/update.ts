@@ -1,4 +1,4 @@
-import type { CreateContext, Context, Update } from "../lifecycle/definition";
+import type { RecordingContext, Update } from "../lifecycle/definition";
 import type { Session } from "../openstack";
 import { perform, waitUntilRun } from "./actions";
 import { type Container, Zun } from "./api";
@@ -8,7 +8,7 @@ import { portIdsOf, requireFree, resolveAttachments } from "./references";
 import type { Inputs, Outputs } from "./schema";
 import { wakingAction } from "./status";
 
-type Updating = Context<Session> & Pick<CreateContext<Session, Outputs>, "record">;
+type Updating = RecordingContext<Session, Outputs>;
 
 async function wake(zun: Zun, container: Container, context: Updating): Promise<Container> {
   const action = wakingAction(container);
