@@ -15,7 +15,7 @@ import {
 import { unlessAborted } from "./http/abort";
 import { loginFor } from "./identity/login";
 import type { Token } from "./identity/token";
-import { type CloudInputs, settingsOf } from "./schema";
+import type { CloudInputs } from "./schema";
 import { Service } from "./service";
 import { type Layer, layerOfEntry, layerOfSettings } from "./settings/layers";
 import { SECRET_KEYS } from "./settings/methods";
@@ -71,7 +71,6 @@ export class Session {
 
   private constructor(
     private readonly cloud: Cloud,
-    private readonly inputs: CloudInputs,
     private readonly token: Token,
     private readonly operation: Operation,
   ) {
@@ -99,15 +98,15 @@ export class Session {
     };
   }
 
-  static async open(
-    inputs: CloudInputs,
-    operation: Operation,
-    cloud = resolveCloud(inputs),
-  ): Promise<Session> {
+  static async open(inputs: CloudInputs, operation: Operation): Promise<Session> {
+    return Session.logIn(resolveCloud(inputs), operation);
+  }
+
+  private static async logIn(cloud: Cloud, operation: Operation): Promise<Session> {
     const { clientKey = "" } = cloud.tls;
     operation.hide([...SECRET_KEYS.map((key) => cloud.values[key]), isPem(clientKey) && clientKey]);
     const token = await unlessAborted(loginFor(cloud).token(cloud), operation.signal);
-    return new Session(cloud, inputs, token, operation);
+    return new Session(cloud, token, operation);
   }
 
   /** Whether the region has this service. */
@@ -127,16 +126,12 @@ export class Session {
   }
 
   /**
-   * Another session: with `credential`, or else with this one's own. A credential for the same Keystone
-   * reaches it as this session does, and one for another takes nothing from this session.
+   * Another session. A credential for the same Keystone reaches it as this session does, and one for another
+   * takes nothing from this session.
    */
-  async loginAs(credential: Credential | undefined, overrides: Overrides = {}): Promise<Session> {
+  async loginAs(credential: Credential, overrides: Overrides = {}): Promise<Session> {
     const { region, caCert, insecure } = overrides;
     const tls = { ...(caCert !== undefined && { caCert }), ...(insecure !== undefined && { insecure }) };
-    if (!credential) {
-      const inputs = { cloud: { ...settingsOf(this.inputs), ...tls }, region: region ?? this.region };
-      return Session.open(inputs, this.operation);
-    }
     const given = layerOfEntry({ auth_type: credential.auth_type, auth: credential.auth });
     const isSameCloud = !given.auth_url || identityRoot(given.auth_url) === identityRoot(this.cloud.authUrl);
     const route = /^(auth_url|cacert|cert|key|insecure|verify|api_timeout|max_retries|(\w+_)?interface)$/;
@@ -146,6 +141,6 @@ export class Session {
     };
     const asked = { ...layerOfSettings(tls), ...(region && { region_name: region }) };
     const cloud = cloudOf([asked, given, isSameCloud ? inherited : {}], "the stored credential");
-    return Session.open(this.inputs, this.operation, cloud);
+    return Session.logIn(cloud, this.operation);
   }
 }
