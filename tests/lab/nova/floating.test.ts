@@ -1,23 +1,25 @@
 import assert from "node:assert/strict";
-import { once, setMaxListeners } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { associate, reconcileFloatingIp } from "../../../provider/nova/floating";
-import { connector } from "../../../provider/openstack";
+import { behindProxy } from "../../support/behind-proxy";
+import { sessionOf, watchedOperation } from "../../support/clouds";
 import { Project } from "../../support/nova";
-import { endpoint, login } from "../../support/openstack";
+import { login } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
 
 /** In a project and a pool that no other test uses, since these take whichever address is idle. */
 describe("a NovaServer's floating IP", () => {
   const [other, admin] = [new Project("lab-other"), new Project("lab-admin")];
-  let pool, network, base;
+  let pool, network, base, context;
 
   const allocate = () => other.make("floatingips", { floating_network_id: pool.id });
   const inPool = () => other.list("floatingips", { floating_network_id: pool.id });
   const portAt = async (address) => (await other.floatingIp(address)).port_id;
+  const take = (port) =>
+    reconcileFloatingIp(context, { serverId: port.id, ports: [port], source: { pool, reuseFree: true } });
 
   before(async () => {
+    const operation = watchedOperation();
+    context = { ...operation, session: await sessionOf({ cloud: "lab-other" }, operation) };
     pool = await admin.make("networks", { name: uniqueName("pool") });
     // Room for the router and twenty addresses.
     const allocation_pools = [{ start: "198.51.100.10", end: "198.51.100.30" }];
@@ -107,20 +109,14 @@ describe("a NovaServer's floating IP", () => {
   });
 
   describe("among many", () => {
-    const operation = { signal: new AbortController().signal, progress() {}, warn() {}, hide() {} };
-    let context, ports, idle;
+    let ports, idle;
 
     before(async () => {
-      setMaxListeners(0, operation.signal);
-      context = { ...operation, ...(await connector.connect({ cloud: "lab-other" }, operation)) };
       const blank = { network_id: network.id };
       ({ ports } = await other.call("network", "POST", "/ports", { ports: Array(21).fill(blank) }));
       for (const { id } of ports) other.deleteLater("network", `/ports/${id}`);
       idle = await Promise.all(Array.from({ length: 20 }, allocate));
     });
-
-    const take = (port) =>
-      reconcileFloatingIp(context, { serverId: port.id, ports: [port], source: { pool, reuseFree: true } });
 
     it("is never the same for twenty that take an idle one at once", async () => {
       const ids = await Promise.all(ports.slice(1).map(take));
@@ -142,32 +138,28 @@ describe("a NovaServer's floating IP", () => {
       assert.rejects(take(ports[0]), /floatingIp.pool: .* has no addresses left/));
   });
 
+  it("says when the project's quota is used up", async () => {
+    const port = await other.make("ports", { network_id: network.id });
+    // The lab's Neutron counts no quotas.
+    const refusal = { NeutronError: { type: "OverQuota", message: "Quota exceeded" } };
+    await behindProxy(
+      (call) => (call === "POST /v2.0/floatingips" ? [409, refusal] : undefined),
+      () => assert.rejects(take(port), /floatingIp: this project's quota .* is used up/),
+    );
+  });
+
   it("says when the cloud has none", async () => {
-    const neutron = new URL(await endpoint("network")).origin;
-    const withoutRouters = createServer(async ({ url, headers }, outgoing) => {
-      const reply = await fetch(neutron + url, {
-        headers: { "x-auth-token": String(headers["x-auth-token"]) },
-      });
-      const body = await reply.json();
-      body.extensions &&= body.extensions.filter(({ alias }) => alias !== "router");
-      outgoing.writeHead(reply.status, { "content-type": "application/json" }).end(JSON.stringify(body));
-    });
-    await once(withoutRouters.listen(0, "127.0.0.1"), "listening");
-    try {
-      const endpointOverrides = {
-        network: `http://127.0.0.1:${(withoutRouters.address() as AddressInfo).port}/v2.0`,
-      };
-      const args = {
-        ...base,
-        cloud: { name: "lab-other", endpointOverrides },
-        networks: [{ network: network.id }],
-      };
-      await assert.rejects(
-        other.subject().preview({ ...args, floatingIp: { pool: "public" } }),
-        /offers no floating IPs/,
-      );
-    } finally {
-      withoutRouters.close();
-    }
+    const withoutRouters = async (call: string, forward) => {
+      if (!call.endsWith("/extensions")) return undefined;
+      const [status, { extensions }] = await forward();
+      return [status, { extensions: extensions.filter(({ alias }) => alias !== "router") }] as [
+        number,
+        unknown,
+      ];
+    };
+    const args = { ...base, networks: [{ network: network.id }], floatingIp: { pool: "public" } };
+    await behindProxy(withoutRouters, () =>
+      assert.rejects(other.subject().preview(args), /offers no floating IPs/),
+    );
   });
 });

@@ -24,6 +24,7 @@ describe("ZunContainer", () => {
       autoHeal: true,
       healthcheck: { command: "curl -f localhost", intervalSeconds: 5, timeoutSeconds: 2, retries: 4 },
       exposedPorts: [80, "53/udp"],
+      hints: { "label:rack": 7 },
     };
     before(() => subject.up(args));
 
