@@ -1,5 +1,7 @@
 /** The plainest client of the lab's OpenStack. It shares no code with the product. */
 import { readFileSync } from "node:fs";
+import { type IncomingMessage, request } from "node:http";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { labSetting } from "../lab";
 
@@ -12,14 +14,16 @@ const POLL_MS = 100;
 const PATIENCE_MS = 10 * 60_000;
 const JSON_HEADERS = { "content-type": "application/json", accept: "application/json" };
 
-async function send(method: string, url: string, headers: object, body?: object): Promise<Response> {
-  const reply = await fetch(url, {
-    method,
-    headers: { ...JSON_HEADERS, ...headers },
-    body: JSON.stringify(body),
-  });
-  if (reply.ok) return reply;
-  throw new Error(`${method} ${url} answered ${reply.status}: ${await reply.text()}`);
+async function send(method: string, url: string, headers: object, body?: object) {
+  const reply = await new Promise<IncomingMessage>((resolve, reject) =>
+    request(url, { method, headers: { ...JSON_HEADERS, ...headers } }, resolve)
+      .on("error", reject)
+      .end(JSON.stringify(body)),
+  );
+  const { statusCode = 0 } = reply;
+  const answer = { headers: reply.headers, text: await text(reply) };
+  if (statusCode < 300) return answer;
+  throw new Error(`${method} ${url} answered ${statusCode}: ${answer.text}`);
 }
 
 export class Api {
@@ -40,8 +44,8 @@ export class Api {
     const identity = { methods: ["password"], password: { user } };
     const scope = { project: { name: auth.project_name, domain } };
     const reply = await send("POST", `${auth.auth_url}/auth/tokens`, {}, { auth: { identity, scope } });
-    const { token } = (await reply.json()) as { token: { catalog: Catalog } };
-    return new Api(reply.headers.get("x-subject-token") ?? "", token.catalog, region);
+    const { token } = JSON.parse(reply.text) as { token: { catalog: Catalog } };
+    return new Api(String(reply.headers["x-subject-token"]), token.catalog, region);
   }
 
   async call<T>(method: string, type: ServiceType, path: string, body?: object): Promise<T> {
@@ -50,8 +54,7 @@ export class Api {
     const version = type === "container" && { "openstack-api-version": "container 1.40" };
     this.requests++;
     const reply = await send(method, `${root}${path}`, { "x-auth-token": this.token, ...version }, body);
-    const text = await reply.text();
-    return (method === "DELETE" || text === "" ? undefined : JSON.parse(text)) as T;
+    return (method === "DELETE" || reply.text === "" ? undefined : JSON.parse(reply.text)) as T;
   }
 
   get<T>(type: ServiceType, path: string): Promise<T> {
