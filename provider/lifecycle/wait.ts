@@ -10,19 +10,28 @@ export const done = (): Progress => ({ state: "done" });
 export const pending = (status: string): Progress => ({ state: "pending", status });
 export const failed = (reason: string): Progress => ({ state: "failed", reason });
 
-/** The pause before the next look: the end is noticed within a quarter second, or 4 % of the wait. */
+/** The pause before the next look: the end is noticed within 0.1 s, or 3 % of the wait. */
 export function pauseAfter(elapsedMs: number): number {
-  return Math.min(Math.max(elapsedMs < 2000 ? 100 : 250, elapsedMs * 0.04), 10_000);
+  return Math.min(Math.max(100, elapsedMs * 0.03), 10_000);
 }
 
-/** However many resources wait, together they look under 20 times a second. */
+/** However many resources wait, together they send under 20 requests a second. */
 const SPACING_MS = 55;
 let nextTurn = 0;
 
-async function takeTurn(signal: AbortSignal): Promise<void> {
+/** By the operation's signal, which every copy of an operation shares. */
+const requestsSent = new WeakMap<AbortSignal, number>();
+const sentBy = (signal: AbortSignal) => requestsSent.get(signal) ?? 0;
+
+/** A service's client calls this for each request, so that a look of several takes as many turns. */
+export function countRequest({ signal }: Operation): void {
+  requestsSent.set(signal, sentBy(signal) + 1);
+}
+
+async function takeTurns(count: number, signal: AbortSignal): Promise<void> {
   const now = performance.now();
   const turn = Math.max(now, nextTurn);
-  nextTurn = turn + SPACING_MS;
+  nextTurn = turn + count * SPACING_MS;
   if (turn > now) await sleep(turn - now, undefined, { signal });
 }
 
@@ -32,14 +41,17 @@ export async function waitFor<T>(
   judge: (answer: T) => Progress,
   operation: Operation,
 ): Promise<T> {
+  const { signal } = operation;
   const started = performance.now();
   for (;;) {
+    const sentBefore = sentBy(signal);
     const answer = await look();
+    const requests = Math.max(sentBy(signal) - sentBefore, 1);
     const progress = judge(answer);
     if (progress.state === "done") return answer;
     if (progress.state === "failed") throw new Error(progress.reason);
     operation.progress(progress.status);
-    await sleep(pauseAfter(performance.now() - started), undefined, { signal: operation.signal });
-    await takeTurn(operation.signal);
+    await sleep(pauseAfter(performance.now() - started), undefined, { signal });
+    await takeTurns(requests, signal);
   }
 }

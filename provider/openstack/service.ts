@@ -1,5 +1,6 @@
 /** Calls to one service, with the session's token. */
 import type { Operation } from "../lifecycle/operation";
+import { countRequest } from "../lifecycle/wait";
 import { type Roots, SERVICES, type ServiceType } from "./catalog";
 import { unlessAborted } from "./http/abort";
 import { hasStatus } from "./http/errors";
@@ -154,6 +155,7 @@ export class Service {
     const { signal } = operation;
     const token = await unlessAborted(login.token(cloud, rejected), signal);
     operation.hide(token.id);
+    countRequest(operation);
     const headers = {
       ...(this.microversion && microversionHeaders(this.type, this.microversion)),
       ...options.headers,

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { done, failed, pauseAfter, pending, waitFor } from "../../../provider/lifecycle/wait";
+import { countRequest, done, failed, pauseAfter, pending, waitFor } from "../../../provider/lifecycle/wait";
 
 function operationWith(signal = new AbortController().signal) {
   const shown: string[] = [];
@@ -11,6 +11,20 @@ describe("the poller", () => {
     assert.equal(pauseAfter(0), 100);
     assert.ok(pauseAfter(600_000) >= 10_000);
     for (const ms of [1000, 12_000, 60_000]) assert.ok(pauseAfter(ms) <= Math.max(300, ms * 0.05));
+  });
+
+  it("spaces looks by the requests that they send, at under 20 a second for all waits together", async () => {
+    const [waits, requests] = [4, 3];
+    const wait = (operation, looks = 0) => {
+      const look = async () => {
+        for (let sent = 0; sent < requests; sent++) countRequest(operation);
+        return ++looks;
+      };
+      return waitFor(look, (count) => (count === 2 ? done() : pending("busy")), operation);
+    };
+    const started = performance.now();
+    await Promise.all(Array.from({ length: waits }, () => wait(operationWith())));
+    assert.ok(performance.now() - started > ((waits - 1) * requests * 1000) / 20);
   });
 
   it("shows each status and returns the last answer", async () => {
