@@ -1,7 +1,7 @@
 /** GET requests to the servers that publish images. */
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import axios from "axios";
+import { axios } from "../libraries";
 import { messageOf } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { redactUrl, SourceError } from "./source";
@@ -75,7 +75,7 @@ export async function get(url: string, headers: Record<string, string>, signal: 
   const abort = () => controller.abort();
   const timer = setTimeout(abort, SILENCE_SECONDS * 1000);
   signal.addEventListener("abort", abort);
-  const response = await axios
+  const response = await axios()
     .get<Readable>(url, {
       // Checksums and ranges are those of the file as published, so no encoding may be added or undone.
       headers: {
@@ -93,7 +93,8 @@ export async function get(url: string, headers: Record<string, string>, signal: 
       signal.removeEventListener("abort", abort);
       signal.throwIfAborted();
       const reason = controller.signal.aborted ? `no answer in ${SILENCE_SECONDS} s` : messageOf(error);
-      if (!axios.isAxiosError(error) || !/CERT|SIGNATURE/.test(error.code ?? "")) throw new NoAnswer(reason);
+      if (!axios().isAxiosError(error) || !/CERT|SIGNATURE/.test(error.code ?? ""))
+        throw new NoAnswer(reason);
       throw new SourceError(
         `Cannot fetch ${redactUrl(url)}: ${reason}. To trust a CA, set NODE_EXTRA_CA_CERTS.`,
       );

@@ -1,6 +1,6 @@
 /** libvirt's XML as a plain tree, which can be built, searched, edited and compared. */
-import { create } from "xmlbuilder2";
 import type { XMLBuilder } from "xmlbuilder2/lib/interfaces";
+import { xmlbuilder } from "../libraries";
 
 export interface XmlElement {
   /** With its prefix, if it has one. Namespace declarations are ordinary attributes. */
@@ -95,7 +95,7 @@ function append(parent: XMLBuilder, node: XmlNode): void {
 }
 
 export function renderXml(root: XmlElement): string {
-  const document = create();
+  const document = xmlbuilder().create();
   append(document, root);
   return document.end({ headless: true });
 }
@@ -124,5 +124,5 @@ function fromDom(node: DomNode): XmlElement {
 export function parseXml(text: string): XmlElement {
   // xmlbuilder2 would read anything else as JSON or YAML.
   if (!/^\s*</.test(text)) throw new Error("The text is not XML, since it does not start with `<`.");
-  return fromDom(create(text.trimStart()).root().node as unknown as DomNode);
+  return fromDom(xmlbuilder().create(text.trimStart()).root().node as unknown as DomNode);
 }

@@ -1,6 +1,7 @@
 /** Writes YAML that PyYAML, the reader in cloud-init and Salt, loads to the same values. */
 
-import { type ScalarTag, stringify } from "yaml";
+import type { ScalarTag } from "yaml";
+import { yaml } from "../libraries";
 
 const PLAIN_WORD = /^[A-Za-z_/][\w./-]*$/;
 const RESERVED_WORD = /^(y|n|yes|no|on|off|true|false|null)$/i;
@@ -36,7 +37,7 @@ const scalar: ScalarTag = {
 };
 
 export function toYaml(value: unknown): string {
-  return stringify(value, {
+  return yaml().stringify(value, {
     schema: "failsafe",
     customTags: (tags) => [...tags.filter((tag) => typeof tag !== "string" && tag.collection), scalar],
     aliasDuplicateObjects: false,

@@ -1,7 +1,7 @@
 /** One request and its reply, whatever the status. */
 import type { Readable } from "node:stream";
-import axios from "axios";
 import pLimit from "p-limit";
+import { axios } from "../../libraries";
 import { messageOf } from "../../lifecycle/errors";
 import type { Cloud } from "../settings/resolve";
 import { unlessAborted } from "./abort";
@@ -85,7 +85,7 @@ async function perform(request: Request, network: Network): Promise<Reply<string
   );
   let streaming = false;
   try {
-    const response = await axios.request<Readable>({
+    const response = await axios().request<Readable>({
       ...agent,
       method: request.method,
       url: request.url.href,
@@ -109,7 +109,7 @@ async function perform(request: Request, network: Network): Promise<Reply<string
     controller.signal.throwIfAborted();
     // axios's error holds the request, token and all, so it goes no further.
     throw new ConnectionError(
-      messageOf(axios.isAxiosError(error) ? (error.cause ?? error) : error),
+      messageOf(axios().isAxiosError(error) ? (error.cause ?? error) : error),
       (error as NodeJS.ErrnoException).code ?? "",
     );
   } finally {

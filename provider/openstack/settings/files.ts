@@ -2,7 +2,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
-import { isMap, LineCounter, parseDocument, visit } from "yaml";
+import { yaml } from "../../libraries";
 import { hasCode, InputError, messageOf } from "../../lifecycle/errors";
 
 /** A file's content. Every scalar is text. */
@@ -66,6 +66,7 @@ const LEFTOVERS = [
 
 /** Scalars stay as written, since YAML would make a number of the password 012345 and false of the region NO. */
 function parse(path: string, text: string): Tree {
+  const { isMap, LineCounter, parseDocument, visit } = yaml();
   const lineCounter = new LineCounter();
   const source = text.replace(/\r\n?/g, "\n");
   const document = parseDocument(source, {
