@@ -79,7 +79,7 @@ export async function create(context: CreateContext<Session, Outputs>, inputs: I
   }
 
   try {
-    await waitForServer(context, id, buildProgress);
+    let latest = await waitForServer(context, id, buildProgress);
     let __floatingIpId: string | undefined;
     if (resolved.floating) {
       const ports = inDeclaredOrder({}, resolved.nics, await portsOf(session, id));
@@ -87,8 +87,8 @@ export async function create(context: CreateContext<Session, Outputs>, inputs: I
       context.record({ __floatingIpId });
     }
     if (inputs.waitForMetadata)
-      await waitForServer(context, id, (built) => buildProgress(built, inputs.waitForMetadata));
-    return await waitForAddress(context, id, inputs, { ...memory, __floatingIpId });
+      latest = await waitForServer(context, id, (built) => buildProgress(built, inputs.waitForMetadata));
+    return await waitForAddress(context, id, inputs, { ...memory, __floatingIpId }, latest);
   } catch (error) {
     if (inputs.deleteOnFailure) await discard(context, inputs, id);
     throw error;

@@ -60,16 +60,22 @@ export async function read(
   return undefined;
 }
 
-/** Returns the outputs once they hold an address to connect to. */
+/**
+ * Returns the outputs once they hold an address to connect to.
+ *
+ * @param justSeen Spares the first look its slowest call.
+ */
 export async function waitForAddress(
   context: Context<Session>,
   id: string,
   inputs: Inputs,
   memory: Memory & { __aliases: Aliases },
+  justSeen?: Server,
 ): Promise<Outputs> {
   const { session } = context;
   const look = async () => {
-    const found = await survey(session, await getServer(session, id), memory.__aliases);
+    const found = await survey(session, justSeen ?? (await getServer(session, id)), memory.__aliases);
+    justSeen = undefined;
     return { outputs: outputsOf(found, inputs, memory), trouble: troubleWith(found.server) };
   };
   const { outputs } = await waitFor(
