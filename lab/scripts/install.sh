@@ -16,6 +16,7 @@ fail() {
 }
 
 cd "$checkout"
+repository="git+file://$checkout#$(git rev-parse HEAD)"
 npx --yes publint@0.3 --strict
 tarball="$work/$(npm pack --silent --pack-destination "$work")"
 tar -tzf "$tarball" | grep -vE '^package/(dist/(sdk|provider)/|package.json|README.md|LICENSE)' &&
@@ -36,20 +37,20 @@ try() {
   mkdir "$work/project" && cd "$work/project"
   printf 'name: stranger\nruntime: { name: nodejs, options: { typescript: false } }\n' >Pulumi.yaml
   printf '{ "type": "%s", "main": "index.js" }\n' "$2" >package.json
-  # pnpm builds a package from git only when it is told that it may.
-  printf 'onlyBuiltDependencies: [pulumi-private-cloud]\n' >pnpm-workspace.yaml
+  # pnpm builds a package from git only when it is told that it may, for that very commit.
+  echo "onlyBuiltDependencies: ['pulumi-private-cloud@$repository']" >pnpm-workspace.yaml
   case $2 in
   module) echo 'import { LibvirtVolume } from "pulumi-private-cloud";' ;;
   commonjs) echo 'const { LibvirtVolume } = require("pulumi-private-cloud");' ;;
   esac >index.js
   echo 'new LibvirtVolume("installed", { sizeGiB: 1 });' >>index.js
-  $1 add --silent @pulumi/pulumi@3.248.0 "$3"
+  $1 add --loglevel=error @pulumi/pulumi@3.248.0 "$3"
 
   lab exec pulumi stack select --create dev
   lab exec pulumi up --yes --skip-preview
   [ "$(volumes)" = 1 ] || fail "up made no volume"
 
-  $1 add --silent "$work/later.tgz"
+  $1 add --loglevel=error "$work/later.tgz"
   mv "$work/project" "$work/moved" && cd "$work/moved"
   lab exec pulumi preview --stack dev --expect-no-changes
   lab exec pulumi destroy --stack dev --yes --skip-preview --remove
@@ -58,7 +59,7 @@ try() {
 }
 
 try npm commonjs "$tarball"
-try npm module "git+file://$checkout"
+try npm module "$repository"
 try "npx --yes pnpm@10" module "$tarball"
-try "npx --yes pnpm@10" commonjs "git+file://$checkout"
+try "npx --yes pnpm@10" commonjs "$repository"
 echo "install: all four ways work" >&2
