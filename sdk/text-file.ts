@@ -1,14 +1,33 @@
 /** Reads text files, however an editor saved them. */
 import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute } from "node:path";
+import { nearest } from "./spelling";
 
 export const MOST_FILE_BYTES = 4 * 1024 * 1024;
 
-const REASONS: Record<string, string> = {
-  ENOENT: "does not exist",
-  ENOTDIR: "does not exist",
-  EACCES: "may not be read by this user",
-};
+function whereToLook(path: string): string {
+  let neighbours: string[] = [];
+  try {
+    neighbours = readdirSync(dirname(path));
+  } catch {
+    // With no folder to look in, there is no name to suggest.
+  }
+  const meant = nearest(
+    basename(path),
+    neighbours.filter((name) => name !== basename(path)),
+  );
+  if (meant !== undefined) return `Did you mean ${meant}?`;
+  return isAbsolute(path) ? "Correct the path." : `Give its path from ${process.cwd()}.`;
+}
+
+function explain(path: string, error: unknown): unknown {
+  const { code } = error as NodeJS.ErrnoException;
+  const because = (problem: string) => new Error(`${path} ${problem}`, { cause: error });
+  if (code === "EACCES")
+    return because("may not be read by this user. Change its permissions, or read a copy.");
+  return code === "ENOENT" || code === "ENOTDIR" ? because(`does not exist. ${whereToLook(path)}`) : error;
+}
 
 export function tooLarge(source: string): Error {
   return new Error(`${source} is larger than the limit of ${MOST_FILE_BYTES / 1024 / 1024} MiB.`);
@@ -22,8 +41,7 @@ export function readBytes(path: string): Buffer {
     if (found.size > MOST_FILE_BYTES) throw tooLarge(path);
     return readFileSync(path);
   } catch (error) {
-    const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ""];
-    throw reason ? new Error(`${path} ${reason}.`, { cause: error }) : error;
+    throw explain(path, error);
   }
 }
 

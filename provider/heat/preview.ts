@@ -28,7 +28,10 @@ function explain(error: unknown, context: Context<Session>, certain = false): un
   }
   if (certain || !MISSING_OBJECT.test(error.detail)) {
     const field = /^(The (following )?)?parameter/i.test(error.detail) ? "parameters" : "template";
-    throw new InputError(field, `${heatIn(context)} refused it: ${error.detail}`);
+    const fix = error.detail.endsWith("was not provided.")
+      ? " Give it a value here, or a default in the template."
+      : "";
+    throw new InputError(field, `${heatIn(context)} refused it: ${error.detail}${fix}`);
   }
   context.warn(`${heatIn(context)} will refuse the stack unless this changes first: ${error.detail}`);
 }

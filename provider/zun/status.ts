@@ -29,7 +29,9 @@ export function runProgress(container: Container): Progress {
   if (["Creating", "Created", "Rebuilding"].includes(status)) return pending(status);
   if (status === "Running" || (status === "Stopped" && !interactive)) return done();
   const subject = status === "Stopped" ? "The interactive container" : "The container";
-  return failed(`${subject} ${uuid} is ${describe(container)}`);
+  const lacksImage = /^Image .* could not be found/.test(container.status_reason ?? "");
+  const fix = lacksImage ? " Check its name and tag, and that the cloud's hosts can reach its registry." : "";
+  return failed(`${subject} ${uuid} is ${describe(container)}${fix}`);
 }
 
 /** Zun takes a failed container's volumes and host from it, so starting it again would not mend it. */

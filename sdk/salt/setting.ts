@@ -1,6 +1,6 @@
 /** A key of a Salt file, read as the type that it should have. It remembers which keys were asked for. */
 import * as pulumi from "@pulumi/pulumi";
-import { closest, distance } from "fastest-levenshtein";
+import { nearest } from "../spelling";
 import type { Warn } from "./options";
 import { HOW_TO_RENDER, type References } from "./references";
 import { SaltFileError, type Scalar, type Tree, where } from "./tree";
@@ -238,11 +238,4 @@ export class Setting {
     if (this.isEmpty()) return this.fail(`must be ${wanted}, but is empty.`);
     return tree.kind === "scalar" ? tree : this.fail(`must be ${wanted}, not ${KINDS[tree.kind]}.`);
   }
-}
-
-function nearest(key: string, others: string[]): string | undefined {
-  const match = others.length > 0 ? closest(key.toLowerCase(), others) : undefined;
-  const isClose =
-    match !== undefined && distance(key.toLowerCase(), match.toLowerCase()) <= (key.length > 4 ? 2 : 1);
-  return isClose ? match : undefined;
 }

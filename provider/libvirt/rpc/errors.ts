@@ -30,6 +30,14 @@ const CODES = {
 
 export type ErrorKind = keyof typeof CODES;
 
+/** libvirt checks for a bridge only by asking for its MTU, and reports that. */
+function adviceOn(reason: string): string {
+  const bridge = /^Cannot get interface MTU on '(.+)': No such device$/.exec(reason)?.[1];
+  return bridge
+    ? `. The host has no bridge "${bridge}". Make it there, or give the NIC a network instead.`
+    : "";
+}
+
 /** The daemon's own refusal. */
 export class LibvirtError extends Error {
   constructor(
@@ -37,7 +45,7 @@ export class LibvirtError extends Error {
     /** libvirt's words. */
     readonly reason: string,
   ) {
-    super(`libvirt: ${reason}`);
+    super(`libvirt: ${reason}${adviceOn(reason)}`);
   }
 }
 

@@ -30,7 +30,9 @@ async function open(uri: string): Promise<Link> {
     return link;
   } catch (error) {
     const failure = error instanceof ConnectionLost ? error.reason : messageOf(error);
-    const reason = signal.aborted ? `no answer came in ${DIAL_SECONDS} s` : failure;
+    const reason = signal.aborted
+      ? `no answer came in ${DIAL_SECONDS} s. Check the address, and any firewall on the way.`
+      : failure;
     throw new UnreachableError(`Cannot connect to libvirt at ${describeRoute(route)}: ${reason}`, {
       cause: error,
     });

@@ -11,12 +11,20 @@ import type { Channel } from "../rpc/connection";
 import { channelOver, reached } from "./socket";
 import type { Route } from "./uri";
 
+/** Node's message starts with the system call that failed. */
+function advised(error: unknown): never {
+  if (!/^(connect|getaddrinfo) /.test(messageOf(error))) throw error;
+  const advice =
+    "Check the address, and that libvirt listens on that port. By default it does not: use qemu+ssh://.";
+  throw new Error(`${messageOf(error)}. ${advice}`, { cause: error });
+}
+
 export async function openTcp({ host, port = 16509 }: Route, signal: AbortSignal): Promise<Channel> {
-  return channelOver(await reached(connect({ host, port, noDelay: true }), "connect", signal));
+  return channelOver(await reached(connect({ host, port, noDelay: true }), "connect", signal).catch(advised));
 }
 
 /** As in libvirt, the user's own files come before the machine's, and root has none of its own. */
-export function certificatePaths({ parameters: { pkipath } }: Route): Record<"ca" | "cert" | "key", string> {
+function certificatePaths({ parameters: { pkipath } }: Route): Record<"ca" | "cert" | "key", string> {
   const folder = pkipath ?? join(homedir(), ".pki", "libvirt");
   const own = {
     ca: join(folder, "cacert.pem"),
@@ -50,7 +58,7 @@ export async function openTls(route: Route, signal: AbortSignal): Promise<Channe
     servername: isIP(host) ? undefined : host,
     rejectUnauthorized: parameters.no_verify !== "1",
   });
-  const channel = channelOver(await reached(socket.setNoDelay(), "secureConnect", signal));
+  const channel = channelOver(await reached(socket.setNoDelay(), "secureConnect", signal).catch(advised));
   // The daemon sends one byte once it has accepted the client's certificate, and otherwise hangs up.
   const verdict = new Promise<Buffer>((resolve) => socket.once("data", resolve));
   try {

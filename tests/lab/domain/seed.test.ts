@@ -130,7 +130,7 @@ describe("a VM's seed", () => {
     it("keeps the old drive when a reseed fails", async () => {
       const before = await volumesOf(vm.id);
       const failing = { ...first, hostname: "five", onSeedChange: "reseed", nics: [{ bridge: "missing0" }] };
-      await assert.rejects(vm.up(failing), /missing0/);
+      await assert.rejects(vm.up(failing), /has no bridge "missing0". Make it/);
       assert.deepEqual(await volumesOf(vm.id), before);
       assert.equal((await metaDataOn(driveIn(await liveXml(vm.id))!)).hostname, "four");
     });

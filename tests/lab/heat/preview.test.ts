@@ -30,7 +30,7 @@ describe("HeatRemoteStack's preview", () => {
 
   it("refuses a missing, unknown or disallowed parameter", async () => {
     const preview = (parameters) => newStack().preview({ template: sized, parameters });
-    await assert.rejects(preview({}), /parameters: .*Parameter \(size\) was not provided/);
+    await assert.rejects(preview({}), /parameters: .*Parameter \(size\) was not provided. Give it a value/);
     await assert.rejects(preview({ sise: 2 }), /parameters\.sise: .*Did you mean "size"/);
     await assert.rejects(preview({ size: 9 }), /parameters: .*out of range/);
   });

@@ -17,7 +17,10 @@ keepsTheContract(ZunContainer, () => ({
   replacement: { image: "redis" },
   badInput: { args: { mounts: [{ mountPath: "data", volumeSizeGiB: 1 }] }, path: "mounts[0].mountPath" },
   secret: (value) => ({ environment: { PASSWORD: value } }),
-  failure: { args: { image: "unpullable" }, reason: /is Error: Image unpullable could not be found/ },
+  failure: {
+    args: { image: "unpullable" },
+    reason: /is Error: Image unpullable could not be found.* Check its name/,
+  },
   elsewhere: { args: { cloud: "lab-other", networks: undefined }, env: { OS_CLOUD: "lab-other" } },
   uniqueNames: false,
   service: {

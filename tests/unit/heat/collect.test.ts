@@ -71,9 +71,12 @@ describe("collecting a template's files", () => {
   it("names the file and the line that asked for a missing file", async () => {
     await assert.rejects(
       from({ "app.yaml": nesting("lib/a.yaml"), "lib/a.yaml": reading("gone.sh") }),
-      /^Error: templateFile: \S+lib\/a\.yaml, line 3 asks for a file, but \S+lib\/gone\.sh does not exist\.$/,
+      /^Error: templateFile: \S+lib\/a\.yaml, line 3 asks for a file, but \S+lib\/gone\.sh does not exist\. Correct the path\.$/,
     );
   });
+
+  it("suggests the file that a misspelt name may mean", () =>
+    assert.rejects(from({ "app.yml": HEADER }), /app\.yaml does not exist\. Did you mean app\.yml\?$/));
 
   it("ends at a cycle, even one through a link", async () => {
     const cycle = { "app.yaml": nesting("a.yaml"), "a.yaml": nesting("app.yaml") };

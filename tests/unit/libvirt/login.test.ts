@@ -37,6 +37,14 @@ describe("logging in to libvirt", () => {
     assert.deepEqual((await logInWith(2)).slice(0, 4), [66, 70, 60, 1]);
   });
 
+  it("says what to do about a TCP port on which nothing listens", async () => {
+    const server = createServer().listen(0, "127.0.0.1");
+    await once(server, "listening");
+    const { port } = server.address();
+    await once(server.close(), "close");
+    await assert.rejects(connectTo(`qemu+tcp://127.0.0.1:${port}/system`), /ECONNREFUSED.* use qemu\+ssh:/);
+  });
+
   it("names what to use in place of SASL", async () => {
     await assert.rejects(logInWith(1), /asks for SASL, which is not supported. Use qemu\+ssh/);
   });

@@ -118,7 +118,10 @@ describe("Salt files as people keep them", () => {
   });
 
   it("names a file that is not there", () => {
-    assert.throws(() => readControlPillar("no/such.sls"), /no\/such.sls does not exist/);
+    assert.throws(
+      () => readControlPillar("no/such.sls"),
+      /no\/such.sls does not exist. Give its path from \//,
+    );
   });
 });
 
