@@ -14,7 +14,7 @@ export type { Image } from "./fetch";
 export type { Format } from "./format";
 export { localContentHash } from "./local";
 export type { Glimpse } from "./peek";
-export { formatBytes, meter } from "./size";
+export { meter } from "./size";
 export {
   checksumField,
   isUrl,

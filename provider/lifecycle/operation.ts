@@ -17,7 +17,7 @@ export interface Operation {
   isSecret(text: string): boolean;
 }
 
-export class DeadlineError extends Error {}
+class DeadlineError extends Error {}
 
 /** The engine calls `check` twice for a replacement, and the user should read each message once. */
 const alreadySaid = new WeakMap<object, Set<string>>();

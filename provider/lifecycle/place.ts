@@ -46,7 +46,7 @@ export async function connect(
   return reachedBy(connection, operation);
 }
 
-export async function connectTo(
+async function connectTo(
   definition: AnyDefinition,
   recorded: Place,
   inputs: Values,

@@ -11,7 +11,7 @@ import { output, virshAt } from "./virsh";
 
 const ENTER = join(__dirname, "../../lab/libvirt/enter.sh");
 
-export class PrivateHost {
+class PrivateHost {
   private readonly folder = scratchFolder();
   private daemon?: ChildProcess;
   readonly uri = `qemu+unix:///system?socket=${this.folder}/run/libvirt/libvirt-sock`;

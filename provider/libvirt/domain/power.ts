@@ -18,7 +18,7 @@ async function wake({ host, ref: domain }: Vm, state: State): Promise<void> {
   if (state === "pmsuspended") await host.call(calls.wakeUp, { domain, flags: 0 });
 }
 
-export async function powerOff(vm: Vm): Promise<void> {
+async function powerOff(vm: Vm): Promise<void> {
   await vm.host
     .call(calls.powerOff, { domain: vm.ref, flags: 0 })
     .catch(ignoring("operationInvalid", "noDomain"));

@@ -28,7 +28,7 @@ const CODES = {
   agentFailed: 113,
 } as const;
 
-export type ErrorKind = keyof typeof CODES;
+type ErrorKind = keyof typeof CODES;
 
 /** libvirt checks for a bridge only by asking for its MTU, and reports that. */
 function adviceOn(reason: string): string {

@@ -1,7 +1,7 @@
 /** A message is its length, a header of six words, and a payload. */
 import { ProtocolError } from "./errors";
 
-export const HEADER_BYTES = 28;
+const HEADER_BYTES = 28;
 /** libvirt's own limit. */
 export const LARGEST_MESSAGE = 32 * 1024 * 1024 + 4;
 

@@ -10,7 +10,7 @@ export {
   type NewVolume,
 } from "./disks";
 export { findHostImage, type HostImage, isHostImage } from "./host-images";
-export { checkPool, findPool, isFolder, isSamePool, openPool, type Pool } from "./pools";
+export { checkPool, findPool, isSamePool, openPool, type Pool } from "./pools";
 export { downloadVolume, readVolume, writeVolume } from "./transfer";
 export {
   bytesOfGiB,

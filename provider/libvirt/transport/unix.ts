@@ -33,7 +33,7 @@ function socketFolders(route: Route): string[] {
   return process.platform === "darwin" ? HOMEBREW.map((root) => `${root}/var/run/libvirt`) : ["/run/libvirt"];
 }
 
-export function socketPaths(route: Route): string[] {
+function socketPaths(route: Route): string[] {
   if (route.parameters.socket !== undefined) return [route.parameters.socket];
   return socketFolders(route).flatMap((folder) =>
     daemonsFor(route).map(({ socket }) => join(folder, socket)),

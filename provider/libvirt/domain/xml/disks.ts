@@ -39,7 +39,7 @@ export const pathsOf = (parent: XmlElement): string[] =>
 export const busOf = (device: XmlElement) => attributeAt(device, "target", "bus") as Bus;
 export const targetOf = (device: XmlElement): string => attributeAt(device, "target", "dev") ?? "";
 export const formatOf = (device: XmlElement): string => attributeAt(device, "driver", "type") ?? "raw";
-export const isCdrom = (device: XmlElement): boolean => device.attributes.device === "cdrom";
+const isCdrom = (device: XmlElement): boolean => device.attributes.device === "cdrom";
 export const defaultBus = ({ cdrom }: Pick<DiskRecord, "cdrom">): Bus => (cdrom ? "scsi" : "virtio");
 
 /** virtio cuts a serial after 20 characters. */

@@ -10,7 +10,7 @@ export const macOf = (card: XmlElement): string => attributeAt(card, "mac", "add
 
 export const allMacs = (domain: XmlElement): string[] => findAll(domain, "devices/interface").map(macOf);
 
-export const cardWith = (domain: XmlElement, mac: string): XmlElement | undefined =>
+const cardWith = (domain: XmlElement, mac: string): XmlElement | undefined =>
   devicesOf(domain, "interface").find((card) => macOf(card) === mac);
 
 /** A running VM's card on a network also names that network's bridge. */
