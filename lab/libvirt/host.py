@@ -98,7 +98,8 @@ class Host:
             ),
             "group": _with_accounts(Path("/etc/group"), qemu, tenant),
         }
-        for folder in ("etc", "images"):
+        # virt-install puts its seed in "boot", which Debian's package makes on a real host.
+        for folder in ("etc", "images", "lib/boot"):
             (self.folder / folder).mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (self.folder / name).write_text(text)
