@@ -4,10 +4,14 @@ import { parseArgs } from "node:util";
 import { importTime } from "./engine/import-time";
 import { largeStacks } from "./engine/large-stacks";
 import { stateSize } from "./engine/state-size";
+import { fleet } from "./libvirt/fleet";
+import { offlineSeed } from "./libvirt/offline-seed";
+import { oneVm } from "./libvirt/one-vm";
 import { mixed } from "./openstack/mixed";
 import { oneResource } from "./openstack/one-resource";
 import { crowd, noticing } from "./openstack/waiting";
 import { markdown, type Result, resultOf } from "./report";
+import { toGlance, toLibvirt } from "./streaming/transfers";
 import type { Workload } from "./workload";
 
 const WORKLOADS: Record<string, Workload> = {
@@ -18,7 +22,13 @@ const WORKLOADS: Record<string, Workload> = {
   noticing,
   crowd,
   mixed,
+  vm: oneVm,
+  fleet,
+  seed: offlineSeed,
   large: largeStacks,
+  "stream-1": toLibvirt(1),
+  "stream-10": toLibvirt(10),
+  "stream-glance": toGlance,
   state: stateSize,
   import: importTime,
 };

@@ -44,7 +44,7 @@ export class Cloud {
   }
 
   /** A contender that returned before its objects were ready would win unfairly. */
-  async requireReady(items: Item[]): Promise<void> {
+  async requireReady(items: Pick<Item, "kind" | "name">[]): Promise<void> {
     for (const kind of new Set(items.map((item) => item.kind))) {
       const all = await this.list(kind);
       const ready = all
