@@ -53,8 +53,8 @@ export class Project {
     this.write("resources.json", resources);
   }
 
-  up(): Promise<Run> {
-    return this.timed("up", "--yes", "--skip-preview");
+  up(...options: string[]): Promise<Run> {
+    return this.timed("up", "--yes", "--skip-preview", ...options);
   }
 
   previewUnchanged(): Promise<Run> {

@@ -1,34 +1,16 @@
-/** Names a workload's objects, proves that a contender made them, and deletes them afterwards. */
+/** Names a workload's objects, and proves that a contender made them. */
 import pLimit from "p-limit";
 import { uniqueName } from "../lab";
-import { Api, pollUntil, type ServiceType } from "./api";
-import { type Item, type Kind, KINDS } from "./items";
+import { Api, type ServiceType } from "./api";
+import type { Item, Kind } from "./items";
 
-type Listed = Record<"id" | "uuid" | "name" | "status" | "stack_name" | "stack_status", string>;
+type Listed = Record<"id" | "name" | "status" | "stack_name" | "stack_status", string>;
 
-const COLLECTIONS: Record<
-  Kind,
-  { type: ServiceType; list: string; ready: string; path(one: Listed): string }
-> = {
-  image: {
-    type: "image",
-    list: "/v2/images?limit=1000",
-    ready: "active",
-    path: ({ id }) => `/v2/images/${id}`,
-  },
-  stack: {
-    type: "orchestration",
-    list: "/stacks",
-    ready: "CREATE_COMPLETE",
-    path: ({ stack_name, id }) => `/stacks/${stack_name}/${id}`,
-  },
-  server: { type: "compute", list: "/servers/detail", ready: "ACTIVE", path: ({ id }) => `/servers/${id}` },
-  container: {
-    type: "container",
-    list: "/containers",
-    ready: "Running",
-    path: ({ uuid }) => `/containers/${uuid}?stop=true`,
-  },
+const COLLECTIONS: Record<Kind, { type: ServiceType; path: string; ready: string }> = {
+  image: { type: "image", path: "/v2/images", ready: "active" },
+  stack: { type: "orchestration", path: "/stacks", ready: "CREATE_COMPLETE" },
+  server: { type: "compute", path: "/servers/detail", ready: "ACTIVE" },
+  container: { type: "container", path: "/containers", ready: "Running" },
 };
 
 const nameOf = (one: Listed) => one.stack_name ?? one.name ?? "";
@@ -45,32 +27,27 @@ export class Cloud {
 
   /** A contender that returned before its objects were ready would win unfairly. */
   async requireReady(items: Pick<Item, "kind" | "name">[]): Promise<void> {
-    for (const kind of new Set(items.map((item) => item.kind))) {
-      const all = await this.list(kind);
-      const ready = all
-        .filter((one) => (one.stack_status ?? one.status) === COLLECTIONS[kind].ready)
-        .map(nameOf);
-      const missing = items.find((item) => item.kind === kind && !ready.includes(item.name));
-      if (missing) throw new Error(`The ${kind} ${missing.name} is not ready.`);
+    for (const { kind, name } of items) {
+      const made = (await this.list(kind, `name=${name}`)).find((one) => nameOf(one) === name);
+      const status = made?.stack_status ?? made?.status ?? "missing";
+      if (status !== COLLECTIONS[kind].ready) throw new Error(`The ${kind} ${name} is ${status}.`);
     }
   }
 
-  /** Returns once the services are idle again. */
+  /** Deletes the images, which would fill the disk. The rest is slow to delete, and goes with the lab. */
   async clear(): Promise<void> {
     const limit = pLimit(4);
-    const clearKind = async (kind: Kind) => {
-      const collection = COLLECTIONS[kind];
-      const remove = (one: Listed) => this.api.call("DELETE", collection.type, collection.path(one));
-      await Promise.all((await this.list(kind)).map((one) => limit(remove, one)));
-      await pollUntil("0 left", async () => `${(await this.list(kind)).length} left`);
-    };
-    await Promise.all(KINDS.map(clearKind));
+    const images = (await this.list("image", "limit=1000")).filter((one) =>
+      nameOf(one).startsWith(this.prefix),
+    );
+    await Promise.all(
+      images.map(({ id }) => limit(() => this.api.call("DELETE", "image", `/v2/images/${id}`))),
+    );
   }
 
-  private async list(kind: Kind): Promise<Listed[]> {
-    const { type, list } = COLLECTIONS[kind];
-    const reply = await this.api.get<Record<string, Listed[]>>(type, list);
-    return (reply[`${kind}s`] ?? []).filter((one) => nameOf(one).startsWith(this.prefix));
+  private async list(kind: Kind, query: string): Promise<Listed[]> {
+    const { type, path } = COLLECTIONS[kind];
+    return (await this.api.get<Record<string, Listed[]>>(type, `${path}?${query}`))[`${kind}s`] ?? [];
   }
 }
 

@@ -10,10 +10,10 @@ import { makeByOpenTofu, whyNoOpenTofu } from "./opentofu";
 const IMAGE_MIB = 4;
 
 const CHAINS = [
-  ["image", "server", "stack", "image", "server"],
-  ["stack", "image", "server", "stack", "image"],
-  ["server", "stack", "image", "server", "stack"],
-  ["image", "stack", "image", "server", "image"],
+  ["image", "server", "stack", "image", "stack"],
+  ["stack", "image", "server", "image", "image"],
+  ["server", "stack", "image", "stack", "image"],
+  ["image", "image", "stack", "image", "server"],
 ] as const;
 
 function itemsOf(prefix: string, source: Source): Item[] {
@@ -65,6 +65,7 @@ export const mixed: Workload = (rounds) =>
         unit: "s",
         ours: ours.map(({ seconds }) => seconds),
         against: [
+          { name: "engine floor", samples: engine.map(({ seconds }) => seconds) },
           { name: "both floors", samples: floors, target: { atMost: 1.15 } },
           {
             name: "OpenTofu",

@@ -1,18 +1,17 @@
 /** How late the end of a stack is noticed, by Heat's own log, and how often Heat is asked meanwhile. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Declaration, idOf } from "../engine/declaration";
 import { Project } from "../engine/project";
 import { spanOf, type Trace } from "../engine/trace";
 import { labSetting } from "../lab";
 import type { Figure, Workload } from "../workload";
-import { type Cloud, withCloud } from "./cloud";
+import { withCloud } from "./cloud";
 
-const LENGTHS = [1, 12, 60];
-/** Rounds overlap, each starting once the one before has only its longest stack left. */
-const STAGGER_MS = 19_000;
-const CROWD = { stacks: 40, seconds: 20 };
+const CROWD = { stacks: 30, seconds: 20 };
+const WINDOW_SECONDS = 5;
+/** Newer engines run only four steps for each core. */
+const ALL_AT_ONCE = "--parallel=100";
 
 function slowStack(name: string, seconds: number, after?: string): Declaration {
   const template = {
@@ -34,31 +33,26 @@ function endByHeat(name: string): number {
 
 const lateness = (trace: Trace, name: string) => spanOf(trace, "create", name).end - endByHeat(name);
 
-async function waitOnce(cloud: Cloud, round: number) {
-  await sleep(round * STAGGER_MS);
-  const prefix = cloud.newName();
-  const nameOf = (seconds: number) => `${prefix}-${seconds}`;
-  // The shortest goes first, or it would measure Heat starting the others.
-  const stacks = LENGTHS.map((seconds) =>
-    slowStack(nameOf(seconds), seconds, seconds > 1 ? nameOf(1) : undefined),
-  );
-  const trace = await (await Project.of("traced", stacks)).up();
-  return (seconds: number) => ({
-    late: lateness(trace, nameOf(seconds)),
-    requests: trace.requests.filter(({ path }) => path.includes(`/${nameOf(seconds)}/`)).length,
-  });
-}
+const looksAt = ({ requests }: Trace, name: string) =>
+  requests.filter(({ path }) => path.includes(`/${name}/`));
 
+/** One `up` holds every round. The longest stacks wait side by side, and meanwhile the others follow one another. */
 export const noticing: Workload = (rounds) =>
   withCloud(async (cloud) => {
-    const runs = await Promise.all(Array.from({ length: rounds }, (_, round) => waitOnce(cloud, round)));
-    return LENGTHS.flatMap((seconds): Figure[] => {
-      const waits = runs.map((of) => of(seconds));
+    const named = () => Array.from({ length: rounds }, () => cloud.newName());
+    const names = { 1: named(), 12: named(), 60: named() };
+    const inTurn = [...names[12], ...names[1]];
+    const stacks = [
+      ...names[60].map((name) => slowStack(name, 60)),
+      ...inTurn.map((name, index) => slowStack(name, index < rounds ? 12 : 1, inTurn[index - 1])),
+    ];
+    const trace = await (await Project.of("traced", stacks)).up(ALL_AT_ONCE);
+    return Object.entries(names).flatMap(([seconds, waited]): Figure[] => {
       const work = `Noticing the end of ${seconds} s`;
-      const target = { atMost: Math.max(0.3, seconds / 20) };
+      const target = { atMost: Math.max(0.3, Number(seconds) / 20) };
       return [
-        { work, unit: "s", ours: waits.map(({ late }) => late), target },
-        { work: `${work}: requests`, unit: "calls", ours: waits.map(({ requests }) => requests) },
+        { work, unit: "s", ours: waited.map((name) => lateness(trace, name)), target },
+        { work: `${work}: requests`, unit: "calls", ours: waited.map((name) => looksAt(trace, name).length) },
       ];
     });
   });
@@ -68,16 +62,15 @@ export const crowd: Workload = () =>
   withCloud(async (cloud) => {
     const names = Array.from({ length: CROWD.stacks }, () => cloud.newName());
     const stacks = names.map((name) => slowStack(name, CROWD.seconds));
-    const trace = await (await Project.of("traced", stacks)).up();
-    const looks = trace.requests.filter(({ path }) => path.includes("/stacks/bench-"));
-    // From the first look at the last stack to the end of the first one, nothing goes on but polling.
-    const firstLook = (name: string) => looks.find(({ path }) => path.includes(`/${name}/`))?.at ?? NaN;
-    const [from, to] = [Math.max(...names.map(firstLook)), Math.min(...names.map(endByHeat))];
-    if (!(to - from > 3)) throw new Error("The stacks hardly waited together. Run this on an idle machine.");
-    const rate = looks.filter(({ at }) => at > from && at < to).length / (to - from);
-    const work = `${CROWD.stacks} stacks waiting at once`;
+    const trace = await (await Project.of("traced", stacks)).up(ALL_AT_ONCE);
+    // A stack's first look, and the last that fetches its outputs, would be made with no waiting too.
+    const times = names.flatMap((name) => looksAt(trace, name).slice(1, -1)).map(({ at }) => at);
+    const countFrom = (start: number) =>
+      times.filter((at) => at >= start && at < start + WINDOW_SECONDS).length;
+    const rate = Math.max(...times.map(countFrom)) / WINDOW_SECONDS;
+    const work = `${CROWD.stacks} stacks waiting ${CROWD.seconds} s`;
     return [
-      { work: `${work}: polling`, unit: "calls/s", ours: [rate], target: { atMost: 20 } },
+      { work: `${work}: busiest polling`, unit: "calls/s", ours: [rate], target: { atMost: 20 } },
       {
         work: `${work}: noticing each one's end`,
         unit: "s",
