@@ -1,6 +1,5 @@
 /** libvirt's XML as a plain tree, which can be built, searched, edited and compared. */
-import type { XMLBuilder } from "xmlbuilder2/lib/interfaces";
-import { xmlbuilder } from "../libraries";
+import { SaxesParser } from "saxes";
 
 export interface XmlElement {
   /** With its prefix, if it has one. Namespace declarations are ordinary attributes. */
@@ -81,48 +80,39 @@ export function isXmlText(text: string): boolean {
   return /^[\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]*$/u.test(text);
 }
 
-/** xmlbuilder2 leaves alone whatever looks like an entity, which would turn the text `&lt;` into `<`. */
-function literal(text: string): string {
+/** A reader would take a raw carriage return for a line's end, and any white space in an attribute for a space. */
+const [SPECIAL_IN_TEXT, SPECIAL_IN_ATTRIBUTE] = [/[&<>\r]/g, /[&<>"\t\n\r]/g];
+const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+
+function escaped(text: string, special: RegExp): string {
   if (!isXmlText(text)) throw new Error("A value holds a control character, which XML cannot carry.");
-  return text.replaceAll("&", "&amp;");
+  return text.replace(special, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
 }
 
-function append(parent: XMLBuilder, node: XmlNode): void {
-  if (typeof node === "string") return void parent.txt(literal(node));
-  const attributes = Object.entries(node.attributes).map(([name, value]) => [name, literal(value)] as const);
-  const built = parent.ele(node.name, Object.fromEntries(attributes));
-  for (const child of node.children) append(built, child);
+export function renderXml(node: XmlNode): string {
+  if (typeof node === "string") return escaped(node, SPECIAL_IN_TEXT);
+  const attributes = Object.entries(node.attributes).map(
+    ([name, value]) => ` ${name}="${escaped(value, SPECIAL_IN_ATTRIBUTE)}"`,
+  );
+  const start = node.name + attributes.join("");
+  const content = node.children.map(renderXml).join("");
+  return content === "" ? `<${start}/>` : `<${start}>${content}</${node.name}>`;
 }
 
-export function renderXml(root: XmlElement): string {
-  const document = xmlbuilder().create();
-  append(document, root);
-  return document.end({ headless: true });
-}
-
-/** The part of the DOM that is read here. */
-interface DomNode {
-  nodeType: number;
-  nodeName: string;
-  nodeValue: string | null;
-  childNodes: Iterable<DomNode>;
-  attributes: Iterable<{ name: string; value: string }>;
-}
-
-const [ELEMENT, TEXT, CDATA] = [1, 3, 4];
-
-function fromDom(node: DomNode): XmlElement {
-  const children = [...node.childNodes].flatMap((child): XmlNode[] => {
-    if (child.nodeType === ELEMENT) return [fromDom(child)];
-    return child.nodeType === TEXT || child.nodeType === CDATA ? [child.nodeValue ?? ""] : [];
-  });
-  const attributes = Object.fromEntries([...node.attributes].map(({ name, value }) => [name, value]));
-  return { name: node.nodeName, attributes, children };
-}
-
-/** Drops comments and text that is only white space. It is lenient: an element left open is closed. */
+/** Drops comments and text that is only white space. Throws if the text is not well-formed. */
 export function parseXml(text: string): XmlElement {
-  // xmlbuilder2 would read anything else as JSON or YAML.
-  if (!/^\s*</.test(text)) throw new Error("The text is not XML, since it does not start with `<`.");
-  return fromDom(xmlbuilder().create(text.trimStart()).root().node as unknown as DomNode);
+  const document = element("");
+  const open = [document];
+  const addText = (content: string) => content.trim() !== "" && open.at(-1)?.children.push(content);
+  const parser = new SaxesParser();
+  parser.on("opentag", ({ name, attributes }) => {
+    const child = { name, attributes: { ...attributes }, children: [] };
+    open.at(-1)?.children.push(child);
+    open.push(child);
+  });
+  parser.on("closetag", () => open.pop());
+  parser.on("text", addText);
+  parser.on("cdata", addText);
+  parser.write(text.trimStart()).close();
+  return document.children[0] as XmlElement;
 }

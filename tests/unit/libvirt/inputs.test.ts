@@ -49,7 +49,7 @@ describe("a libvirt URI", () => {
 
 describe("libvirt XML", () => {
   it("keeps any text as text, in an element and in an attribute", () => {
-    const tricky = fc.constantFrom(..."<>&\"' é\n\t", "&amp;", "&#65;", "&x;", "]]>", "<!--", "😀");
+    const tricky = fc.constantFrom(..."<>&\"' é\n\t\r", "&amp;", "&#65;", "&x;", "]]>", "<!--", "😀");
     const text = fc.string({ unit: fc.oneof(tricky, fc.string({ unit: "binary", maxLength: 1 })) });
     fc.assert(
       fc.property(
@@ -66,6 +66,10 @@ describe("libvirt XML", () => {
   it("carries other people's namespaces through", () => {
     const xml = '<a xmlns:q="urn:q"><q:b q:c="1"/><d xmlns="urn:d"><e>f</e></d></a>';
     assert.equal(renderXml(parseXml(xml)), xml);
+  });
+
+  it("is refused when it is cut short, so that half a VM is never defined again", () => {
+    assert.throws(() => parseXml("<domain><devices><disk/>"), /unclosed tag/);
   });
 
   it("refuses a character that XML cannot carry", () => {

@@ -1,4 +1,4 @@
-/** The parser that reads libvirt's XML forgives mistakes, which would change what a user's text says. */
+/** Finds a mistake in a user's XML, which need not have one root. */
 import { SaxesParser } from "saxes";
 
 /** The first mistake in a run of elements, with its line. It quotes nothing, since the text may be secret. */
