@@ -1,36 +1,60 @@
 /** Reads and writes large files in constant memory. */
-import { type FileHandle, open } from "node:fs/promises";
+import { type FileHandle, open, stat } from "node:fs/promises";
 import type { Operation } from "../lifecycle/operation";
 import type { Hasher } from "./checksum";
 import { meter } from "./size";
 
 const BLOCK = 2 ** 20;
 const ZEROS = Buffer.alloc(BLOCK);
+const SYNC_EVERY = 64 * BLOCK;
 
-/** Returns how many bytes there were. */
-export async function hashFile(path: string, hasher: Hasher, operation: Operation): Promise<number> {
+/** A file's bytes, read one block ahead. A block is overwritten once the next is asked for. */
+export async function* blocksOf(path: string): AsyncGenerator<Buffer> {
   const file = await open(path);
+  const readInto = (buffer: Buffer) => {
+    const reading = file.read(buffer, 0, BLOCK, null);
+    // The next turn reports a failure, if there is a next turn.
+    reading.catch(() => undefined);
+    return reading;
+  };
   try {
-    const show = meter(operation, "hashing", (await file.stat()).size);
-    const buffer = Buffer.allocUnsafe(BLOCK);
-    for (let length = 0; ;) {
-      operation.signal.throwIfAborted();
-      const { bytesRead } = await file.read(buffer, 0, BLOCK, length);
-      if (bytesRead === 0) return length;
-      hasher.update(buffer.subarray(0, bytesRead));
-      show((length += bytesRead));
+    let spare: Buffer = Buffer.allocUnsafe(BLOCK);
+    let reading = readInto(Buffer.allocUnsafe(BLOCK));
+    for (;;) {
+      const { buffer, bytesRead } = await reading;
+      if (bytesRead === 0) return;
+      [reading, spare] = [readInto(spare), buffer];
+      yield buffer.subarray(0, bytesRead);
     }
   } finally {
     await file.close();
   }
 }
 
-/** Appends to a file, filling one block while the last is written. A block of zeros is left as a hole. */
+/** Returns how many bytes there were. */
+export async function hashFile(path: string, hasher: Hasher, operation: Operation): Promise<number> {
+  const show = meter(operation, "hashing", (await stat(path)).size);
+  let length = 0;
+  for await (const block of blocksOf(path)) {
+    operation.signal.throwIfAborted();
+    hasher.update(block);
+    show((length += block.length));
+  }
+  return length;
+}
+
+/**
+ * Appends to a file, filling one block while the last is written. A block of zeros is left as a hole. The disk is
+ * kept busy all along, so that the caller's sync has little left to wait for.
+ */
 export class Writer {
   private filling = Buffer.allocUnsafe(BLOCK);
   private spare = Buffer.allocUnsafe(BLOCK);
   private filled = 0;
   private writing: Promise<void> = Promise.resolve();
+  private unsynced = 0;
+  /** Stays if it fails, since the system reports a lost write only once. */
+  private syncing?: Promise<void>;
 
   constructor(
     private readonly file: FileHandle,
@@ -49,6 +73,7 @@ export class Writer {
   async flush(): Promise<void> {
     await this.turn();
     await this.writing;
+    await this.syncing;
     await this.file.truncate(this.position);
   }
 
@@ -67,5 +92,9 @@ export class Writer {
     for (let at = 0; at < block.length;) {
       at += (await this.file.write(block, at, block.length - at, position + at)).bytesWritten;
     }
+    if ((this.unsynced += block.length) < SYNC_EVERY || this.syncing) return;
+    this.unsynced = 0;
+    this.syncing = this.file.datasync().then(() => (this.syncing = undefined));
+    this.syncing.catch(() => undefined);
   }
 }

@@ -42,15 +42,12 @@ export class Connection {
   private lastSerial = 0;
   private silentIntervals = 0;
   private lostBecause?: string;
-  private waitingToWrite: (() => void)[] = [];
+  private readonly waitingToWrite = new Set<() => void>();
 
   constructor(private readonly channel: Channel) {
     channel.input.on("data", (chunk: Buffer) => this.receive(chunk)).resume();
-    channel.output.on("drain", () => {
-      // Our pings wait behind an upload, but a peer that takes data is alive.
-      this.silentIntervals = 0;
-      this.wakeWriters();
-    });
+    // Our pings wait behind an upload, but a peer that takes data is alive.
+    channel.output.on("drain", () => (this.silentIntervals = 0));
     void channel.closed.then((reason) => {
       const { truncation } = this.deframer;
       this.close(truncation ? `${reason}, and ${truncation}` : reason);
@@ -68,7 +65,7 @@ export class Connection {
     this.lostBecause = reason;
     clearInterval(this.timer);
     for (const exchange of this.exchanges.values()) exchange.fail(error);
-    this.wakeWriters();
+    for (const wake of this.waitingToWrite) wake();
     this.channel.destroy();
   }
 
@@ -78,7 +75,7 @@ export class Connection {
     return decode(procedure.result, reply.payload);
   }
 
-  /** Returns once the daemon says that it has written everything. */
+  /** Returns once the daemon says that it has written everything. A piece has left before the next is asked for. */
   async upload<A>(
     procedure: Procedure<A, unknown>,
     args: A,
@@ -90,8 +87,7 @@ export class Connection {
         for (const [type, payload] of packetsOf(piece)) {
           // Before the end, the daemon speaks only to refuse.
           while (exchange.hasNews) await exchange.next();
-          if (this.send(exchange, type, Status.more, payload)) continue;
-          await untilAborted(new Promise<void>((resolve) => this.waitingToWrite.push(resolve)), signal);
+          await untilAborted(this.sendPacket(exchange, type, payload), signal);
         }
       }
     });
@@ -157,8 +153,20 @@ export class Connection {
     this.regulate();
   }
 
-  private send({ procedure, serial }: Exchange, type: number, status: number, payload = EMPTY): boolean {
-    return this.write({ program: Program.remote, procedure, type, serial, status }, payload);
+  private send({ procedure, serial }: Exchange, type: number, status: number, payload = EMPTY): void {
+    this.write({ program: Program.remote, procedure, type, serial, status }, payload);
+  }
+
+  /** Resolves once the system has taken the payload, or the connection is lost. */
+  private sendPacket({ procedure, serial }: Exchange, type: number, payload: Buffer): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = () => {
+        this.waitingToWrite.delete(wake);
+        resolve();
+      };
+      this.waitingToWrite.add(wake);
+      this.write({ program: Program.remote, procedure, type, serial, status: Status.more }, payload, wake);
+    });
   }
 
   private sendPulse(procedure: number): void {
@@ -166,20 +174,14 @@ export class Connection {
     this.write({ ...header, serial: 0, status: Status.ok }, EMPTY);
   }
 
-  /** Returns whether there is room for more. */
-  private write(header: Header, payload: Buffer): boolean {
-    if (!this.isOpen) return true;
+  private write(header: Header, payload: Buffer, onWritten?: () => void): void {
+    if (!this.isOpen) return onWritten?.();
     const { output } = this.channel;
     const start = encodeHeader(header, payload.length);
     output.cork();
     output.write(start);
-    if (payload.length > 0) output.write(payload);
+    if (payload.length > 0) output.write(payload, onWritten);
     output.uncork();
-    return !output.writableNeedDrain;
-  }
-
-  private wakeWriters(): void {
-    for (const wake of this.waitingToWrite.splice(0)) wake();
   }
 
   private receive(chunk: Buffer): void {

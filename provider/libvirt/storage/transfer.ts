@@ -1,7 +1,7 @@
 /** A volume's bytes, in libvirt streams. */
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
+import { blocksOf } from "../../images/files";
 import { meter } from "../../images/size";
 import { type Host, persistently } from "../host";
 import type { Piece, VolumeRef } from "../rpc";
@@ -26,14 +26,15 @@ async function* piecesOf(host: Host, file: LocalFile, sparse: boolean): AsyncGen
   const changed = () =>
     new Error(`${file.path} changed while it was being uploaded. Run \`pulumi up\` again.`);
   let sent = 0;
-  for await (const chunk of createReadStream(file.path, {
-    highWaterMark: ZEROS.length,
-  }) as AsyncIterable<Buffer>) {
+  for await (const chunk of blocksOf(file.path)) {
     sent += chunk.length;
     if (sent > file.sizeBytes) throw changed();
     hash?.update(chunk);
     if (sent === file.sizeBytes && hash?.digest("hex") !== file.sha256) throw changed();
-    yield sparse && chunk.equals(ZEROS) ? chunk.length : chunk;
+    for (let at = 0; at < chunk.length; at += ZEROS.length) {
+      const part = chunk.subarray(at, at + ZEROS.length);
+      yield sparse && part.equals(ZEROS) ? part.length : part;
+    }
     show(sent);
   }
   if (sent < file.sizeBytes) throw changed();

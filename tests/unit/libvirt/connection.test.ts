@@ -19,7 +19,7 @@ function scripted() {
   const send = (header, payload = Buffer.alloc(0)) =>
     input.write(Buffer.concat([encodeHeader(header, payload.length), payload]));
   return {
-    ...{ connection, input, hangUp, send },
+    ...{ connection, input, output, hangUp, send },
     call: (text: string, until = signal) => connection.call(echo, { text }, until),
     reply: (call, changes = {}, payload = call.payload) =>
       send({ ...call, type: MessageType.reply, ...changes }, payload),
@@ -123,6 +123,28 @@ describe("a libvirt connection", () => {
       assert.rejects(upload, { code: 38, message: "libvirt: disk full" }),
       received().then(received),
     ]);
+  });
+
+  it("asks for an upload's next piece only once the last has left, however small, so its memory can be used again", async () => {
+    const { connection, output, reply, received } = scripted();
+    const asked: number[] = [];
+    function* small() {
+      for (const piece of [1, 2]) yield Buffer.of(asked.push(piece));
+    }
+    const upload = connection.upload(echo, { text: "" }, small(), signal);
+    const [call] = await received();
+    output.cork();
+    reply(call);
+    for (let turn = 0; turn < 5; turn++) await settle();
+    assert.deepEqual(asked, [1]);
+    output.uncork();
+    await settle();
+    assert.deepEqual(
+      (await received()).map(({ payload }) => [...payload]),
+      [[1], [2], []],
+    );
+    reply(call, { type: MessageType.stream });
+    await upload;
   });
 
   it("stops reading while a download's consumer is slow, and loses nothing", async () => {
