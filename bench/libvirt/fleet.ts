@@ -1,9 +1,11 @@
 /** Twenty VMs over SSH, from an image that the host does not have yet. */
 import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { Project } from "../engine/project";
 import { labSetting, run } from "../lab";
-import { type Figure, interleave, secondsOf, type Target, type Workload } from "../workload";
+import { type Figure, interleave, secondsOf, type Workload } from "../workload";
 import { fewer, peer, samplesOf } from "./peers";
 import { type Site, withSite } from "./site";
 import { declareVm, IMAGE_MIB, unbootableImage, virtInstall } from "./vm";
@@ -22,9 +24,15 @@ async function measure(site: Site, names: string[], make: () => Promise<unknown>
   const seconds = await secondsOf(make);
   const after = traffic();
   await site.requireRunning(names);
-  await site.empty();
   const uploads = Math.round((after.bytes - before.bytes) / (IMAGE_MIB * 2 ** 20));
   return { seconds, connections: after.connections - before.connections, uploads };
+}
+
+/** What QEMU and libvirt need to start these VMs, whoever asks. */
+async function startAgain(site: Site, names: string[]): Promise<number> {
+  for (const name of names) await site.virsh("destroy", name);
+  const limit = pLimit(2 * availableParallelism());
+  return secondsOf(() => Promise.all(names.map((name) => limit(() => site.virsh("start", name)))));
 }
 
 export const fleet: Workload = (rounds) =>
@@ -39,7 +47,10 @@ export const fleet: Workload = (rounds) =>
           "traced",
           names.map((name) => declareVm(site, name, image, { uri })),
         );
-        return measure(site, names, () => project.up());
+        const up = await measure(site, names, () => project.up());
+        const starts = await startAgain(site, names);
+        await site.empty();
+        return { ...up, starts };
       },
       theirs: peer(() => {
         const names = newNames();
@@ -47,21 +58,31 @@ export const fleet: Workload = (rounds) =>
           const upload = `vol-create-as ${site.pool} base 0; vol-upload --pool ${site.pool} base ${image}`;
           await run("virsh", [`--connect=${uri}`, upload]);
           for (const name of names) await virtInstall(site, uri, name, join(site.folder, "base"));
-        });
+        }).finally(() => site.empty());
       }),
     });
-    const figure = (what: string, key: keyof (typeof ours)[number], ratio?: Target): Figure => ({
+    const loop = (key: "seconds" | "connections" | "uploads") => ({
+      name: "a `virt-install` loop",
+      samples: samplesOf(theirs.map((one) => one?.[key])),
+    });
+    const count = (what: string, key: "connections" | "uploads"): Figure => ({
       work: `${COUNT} VMs over SSH: ${what}`,
-      unit: key === "seconds" ? "s" : "",
+      unit: "",
       ours: ours.map((one) => one[key]),
-      target: ratio ? undefined : { atMost: 1 },
-      against: [
-        { name: "a `virt-install` loop", samples: samplesOf(theirs.map((one) => one?.[key])), target: ratio },
-      ],
+      target: { atMost: 1 },
+      against: [loop(key)],
     });
     return [
-      figure("the whole `up`", "seconds", { atMost: 0.5 }),
-      figure("connections", "connections"),
-      figure("uploads of the base", "uploads"),
+      {
+        work: `${COUNT} VMs over SSH: the whole \`up\``,
+        unit: "s",
+        ours: ours.map(({ seconds }) => seconds),
+        against: [
+          { ...loop("seconds"), target: { atMost: 0.5 } },
+          { name: "`virsh start` alone", samples: ours.map(({ starts }) => starts) },
+        ],
+      },
+      count("connections", "connections"),
+      count("uploads of the base", "uploads"),
     ];
   });

@@ -117,7 +117,7 @@ export const toGlance: Workload = (rounds) =>
         return result;
       }
       const args = { location: image.url, checksum: image.sha256, method: "upload" };
-      const { ours, curl } = await interleave(rounds, {
+      const { ours, curl } = await interleave(fewer(rounds), {
         ours: () =>
           filling((name) =>
             byPulumi(image, { className: "GlanceImportedImage", name, args: { ...args, name } }),
