@@ -12,7 +12,7 @@ import { createWithContent, openPool } from "../storage";
 import { textAt, type XmlElement } from "../xml";
 import { fullRequest, type Job, restartReasons, restartWarning, shutdownSeconds } from "./job";
 import { applyLive } from "./live";
-import { refuseShared } from "./neighbours";
+import { unlessShared } from "./neighbours";
 import { start, stop } from "./power";
 import { calls } from "./procedures";
 import { sweepScrap } from "./remove";
@@ -75,10 +75,13 @@ export class Application {
   }
 
   /** Everything up to and including the new definition. */
-  async define(presentMinionKey?: string): Promise<void> {
+  define(presentMinionKey?: string): Promise<void> {
+    return unlessShared(this.job, () => this.makeAndDefine(presentMinionKey));
+  }
+
+  private async makeAndDefine(presentMinionKey?: string): Promise<void> {
     const { vm, job } = this;
     const { inputs, sight, seed } = job;
-    await refuseShared(job);
     for (const warning of job.warnings) vm.operation.warn(warning);
     if (this.fresh.length > 0) await this.write(this.before, this.ledgerWithScrap(this.fresh));
     this.minionKey = seed && (await minionKeyFor(inputs, presentMinionKey));

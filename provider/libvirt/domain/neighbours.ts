@@ -2,6 +2,7 @@
 import type { Marked, Search } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import { NONCE_LABEL, OWNER_LABEL } from "../../lifecycle/marks";
+import type { Path } from "../../lifecycle/paths";
 import type { Host } from "../host";
 import { type DomainRef, ignoring, isLibvirtError } from "../rpc";
 import { shared } from "../sharing";
@@ -10,6 +11,7 @@ import { listDomains, vmsMentioning } from "../vms";
 import { parseXml } from "../xml";
 import type { Job } from "./job";
 import { calls, CONFIG } from "./procedures";
+import type { Vm } from "./vm";
 import { NAMESPACE } from "./xml/ledger";
 import { allMacs } from "./xml/nics";
 
@@ -55,33 +57,66 @@ export async function findMarked(host: Host, { mark }: Search): Promise<Marked[]
   return (await Promise.all(marked)).flat();
 }
 
-/** Two VMs with one MAC disturb each other, and two that write to one volume destroy it. */
-export async function refuseShared({ vm, inputs, sight, ledger, disks = [] }: Job): Promise<void> {
+interface Want {
+  /** A MAC or a volume's path. */
+  wanted: string;
+  field: Path;
+}
+
+function wantsOf({ inputs, sight, ledger, disks = [] }: Job): { macs: Want[]; volumes: Want[] } {
   const held = [...allMacs(sight.defined), ...ledger.disks.map(({ path }) => path)];
-  const macs = (inputs.nics ?? [])
-    .flatMap(({ mac }, index) => (mac ? [{ wanted: mac.toLowerCase(), field: ["nics", index, "mac"] }] : []))
-    .filter(({ wanted }) => !held.includes(wanted));
+  const isNew = ({ wanted }: Want) => !held.includes(wanted);
+  const macs = (inputs.nics ?? []).flatMap(({ mac }, index) =>
+    mac ? [{ wanted: mac.toLowerCase(), field: ["nics", index, "mac"] }] : [],
+  );
   const volumes = disks
-    .filter(
-      ({ attachment: { origin, cdrom, path } }) => origin === "attached" && !cdrom && !held.includes(path),
-    )
+    .filter(({ attachment: { origin, cdrom } }) => origin === "attached" && !cdrom)
     .map(({ disk, attachment }) => ({ wanted: attachment.path, field: ["disks", disk.index, "volume"] }));
-  const wantedOf = ({ wanted }: { wanted: string }) => wanted;
+  return { macs: macs.filter(isNew), volumes: volumes.filter(isNew) };
+}
+
+function taken({ wanted, field }: Want, { name }: DomainRef): InputError {
+  return new InputError(
+    field,
+    `${wanted} is taken by the VM ${name}. Take it from that VM first. If that VM is the one being ` +
+      "replaced, set the resource option deleteBeforeReplace: true.",
+  );
+}
+
+async function refuseIfHeld({ host, uuid }: Vm, macs: Want[], volumes: Want[]): Promise<void> {
+  const wantedOf = ({ wanted }: Want) => wanted;
   const [views, attachments] = await Promise.all([
-    vmsMentioning(vm.host, macs.map(wantedOf)),
-    attachmentsOf(vm.host, volumes.map(wantedOf)),
+    vmsMentioning(host, macs.map(wantedOf)),
+    attachmentsOf(host, volumes.map(wantedOf)),
   ]);
   const holdings = [
     ...views.flatMap(({ ref, xml }) => allMacs(xml).map((mac) => ({ domain: ref, holds: mac }))),
     ...attachments.filter(({ exclusive }) => exclusive).map(({ domain, path }) => ({ domain, holds: path })),
   ];
-  for (const { wanted, field } of [...macs, ...volumes]) {
-    const holder = holdings.find(({ domain, holds }) => holds === wanted && domain.uuid !== vm.uuid)?.domain;
-    if (!holder) continue;
-    throw new InputError(
-      field,
-      `${wanted} is taken by the VM ${holder.name}. Take it from that VM first. If that VM is the one being ` +
-        "replaced, set the resource option deleteBeforeReplace: true.",
-    );
+  for (const want of [...macs, ...volumes]) {
+    const holder = holdings.find(({ domain, holds }) => holds === want.wanted && domain.uuid !== uuid);
+    if (holder) throw taken(want, holder.domain);
+  }
+}
+
+/** What the VMs of this run are about to be defined with, which the host cannot tell yet. */
+const promised = new Map<string, DomainRef>();
+
+/** Two VMs with one MAC disturb each other, and two that write to one volume destroy it. */
+export async function unlessShared(job: Job, define: () => Promise<void>): Promise<void> {
+  const { vm } = job;
+  const { macs, volumes } = wantsOf(job);
+  const wants = [...macs, ...volumes];
+  const keyOf = ({ wanted }: Want) => JSON.stringify([vm.host.place.key, wanted]);
+  for (const want of wants) {
+    const rival = promised.get(keyOf(want));
+    if (rival && rival.uuid !== vm.uuid) throw taken(want, rival);
+  }
+  for (const want of wants) promised.set(keyOf(want), vm.ref);
+  try {
+    await refuseIfHeld(vm, macs, volumes);
+    await define();
+  } finally {
+    for (const want of wants) promised.delete(keyOf(want));
   }
 }

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { attributeAt, find, textAt } from "../../../provider/libvirt/xml";
 import {
   assertSettled,
@@ -19,7 +21,7 @@ import {
   volumesOf,
   xmlFile,
 } from "../../support/domains";
-import { uniqueName } from "../../support/scratch";
+import { scratchFolder, uniqueName } from "../../support/scratch";
 import { unknown } from "../../support/subject";
 
 describe("changing a VM", () => {
@@ -336,5 +338,19 @@ describe("changing a VM", () => {
     await assert.rejects(first.up(args, { replace: true }), /deleteBeforeReplace/);
     assert.equal((await first.up({ ...args, arch: "i686" })).deleteFirst, true);
     assert.equal(nicsIn(await definedXml(first.id))[0].mac, args.nics[0].mac);
+  });
+
+  it("gives a MAC or a volume to only one of two VMs that ask at once", async () => {
+    const volume = join(scratchFolder(), "shared.raw");
+    writeFileSync(volume, Buffer.alloc(4096));
+    for (const shared of [
+      { nics: [{ network: "default", mac: randomMac() }] },
+      { disks: [{ volume, format: "raw" }] },
+    ]) {
+      const ups = await Promise.allSettled([newVm(), newVm()].map((vm) => vm.up({ ...STOPPED, ...shared })));
+      const refused = ups.filter((up) => up.status === "rejected");
+      assert.equal(refused.length, 1);
+      assert.match(refused[0].reason.message, /is taken by the VM/);
+    }
   });
 });
