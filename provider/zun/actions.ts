@@ -9,6 +9,8 @@ import { failedExitOf, runProgress } from "./status";
 const LOG_LINES = 20;
 const MOST_TRIES = 4;
 const SETTLE_MS = 500;
+/** Nothing ever ends the record of an action whose compute node died. */
+const ABANDONED_AFTER_MS = 60_000;
 
 export interface Step {
   action: "network_attach" | "network_detach" | "start" | "unpause";
@@ -55,6 +57,17 @@ export async function perform(zun: Zun, id: string, step: Step, operation: Opera
   };
   return (await waitFor(look, ({ container, action }) => stepProgress(step, container, action), operation))
     .container;
+}
+
+/** An interrupted update may have left Zun attaching or detaching a network, which no status shows. */
+export async function waitForNetworkActions(zun: Zun, id: string, operation: Operation): Promise<void> {
+  const abandonedAt = performance.now() + ABANDONED_AFTER_MS;
+  const isUnderWay = ({ action, finish_time }: Action) => action.startsWith("network_") && !finish_time;
+  const judge = (actions: Action[]) =>
+    actions.some(isUnderWay) && performance.now() < abandonedAt
+      ? pending("waiting for an earlier change of networks")
+      : done();
+  await waitFor(() => zun.actions(id), judge, operation);
 }
 
 async function endOfLog(zun: Zun, id: string): Promise<string> {

@@ -1,6 +1,6 @@
 import type { RecordingContext, Update } from "../lifecycle/definition";
 import type { Session } from "../openstack";
-import { perform, waitUntilRun } from "./actions";
+import { perform, waitForNetworkActions, waitUntilRun } from "./actions";
 import { type Container, Zun } from "./api";
 import { missingFrom, networkSteps } from "./networks";
 import { observe } from "./observe";
@@ -42,6 +42,8 @@ export async function update(
   const { id } = existing;
   const outputs = { ...existing.outputs };
   const zun = await Zun.of(session);
+  const rewires = changed.has("networks") || (mend && Boolean(inputs.networks?.length));
+  if (rewires) await waitForNetworkActions(zun, id, context);
   let container = await zun.get(id);
   // A create that timed out may still be going on, and Zun refuses changes until it ends.
   if (container.status === "Creating") container = await waitUntilRun(zun, id, context);
@@ -49,7 +51,7 @@ export async function update(
   const values = differences(container, inputs);
   if (Object.keys(values).length > 0) await zun.change(id, values);
 
-  if (changed.has("networks") || (mend && inputs.networks?.length)) {
+  if (rewires) {
     const wanted = await resolveAttachments(session, inputs.networks);
     await requireFree(session, { attachments: missingFrom(container, wanted), volumes: [] }, id);
     const [own = [], wantedIds] = [outputs.__networks, wanted.map(({ networkId }) => networkId)];

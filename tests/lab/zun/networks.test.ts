@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { behindProxy } from "../../support/behind-proxy";
 import { must, show } from "../../support/openstack";
 import { fixtures, held, idsNamed, portsOf, settled, small } from "./containers";
 
@@ -118,6 +119,28 @@ describe("a ZunContainer's networks", () => {
     assert.ok(await portOn(third));
     await up({ network: dual.name });
     assert.equal(await portOn(third), undefined);
+  });
+
+  it("waits for an attachment that an interrupted update began, and does not ask for it again", async () => {
+    await must("container", "POST", `/containers/${subject.id}/network_attach?network=${third.id}`);
+    await settled(subject.id, ({ addresses }) => addresses[third.id]);
+    const attached = await portOn(third);
+    // Zun is done in a moment here, so the proxy shows the attachment as under way for two looks.
+    let looks = 0;
+    await behindProxy(
+      async (call, forward) => {
+        if (looks >= 2 || !call.startsWith("GET /v1/containers/*")) return undefined;
+        const [status, body] = await forward();
+        delete body.addresses?.[third.id];
+        for (const action of body.containerActions ?? []) action.finish_time = null;
+        if (body.containerActions) looks++;
+        return [status, body];
+      },
+      () => up({ network: dual.name }, { network: third.name }),
+    );
+    assert.equal(looks, 2);
+    assert.deepEqual(await portOn(third), attached);
+    await up({ network: dual.name });
   });
 
   it("finds what is wrong with a reference in the preview", async () => {
