@@ -51,10 +51,16 @@ def _passes(versions: Versions) -> bool:
         with step(f"installing @pulumi/pulumi@{versions.sdk}"):
             install = ["npm", "install", "--no-save", "--ignore-scripts", f"@pulumi/pulumi@{versions.sdk}"]
             run(install, env=env, cwd=copy)
+        # Without this stamp, the lab's scripts would put the locked SDK back.
+        shutil.copy(copy / "package-lock.json", copy / "node_modules" / ".installed-lock")
         report = "`Node ${process.version}, SDK ${require('@pulumi/pulumi/package.json').version}`"
-        say(f"testing with {run(['node', '--print', report], env=env, cwd=copy).strip()}")
+        tested = run(["node", "--print", report], env=env, cwd=copy)
+        say(f"testing with {tested.strip()}")
         tests = ["tests/boot/quickstart.test.ts", "tests/cli/**/*.test.ts"]
-        return subprocess.run(["sh", "lab/scripts/test.sh", *tests], env=env, cwd=copy).returncode == 0
+        status = subprocess.run(["sh", "lab/scripts/test.sh", *tests], env=env, cwd=copy).returncode
+        if run(["node", "--print", report], env=env, cwd=copy) != tested:
+            raise LabError("the SDK changed while the tests ran")
+        return status == 0
 
 
 def main() -> None:
