@@ -20,7 +20,9 @@ def _build(folder: Path) -> None:
     build_go_program(_MODULE, folder / _PROVIDER)
     # An override needs no `tofu init`, which would call a registry.
     override = f'"{_PROVIDER}/openstack" = {json.dumps(str(folder))}'
-    (folder / "tofurc").write_text(f"provider_installation {{\n  dev_overrides {{\n    {override}\n  }}\n}}\n")
+    (folder / "tofurc").write_text(
+        f"provider_installation {{\n  dev_overrides {{\n    {override}\n  }}\n}}\n"
+    )
 
 
 def install() -> Path:
