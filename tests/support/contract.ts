@@ -149,9 +149,10 @@ export function keepsTheContract(
           assert.equal(await subject.refresh(), "same");
         });
 
-        it("sees drift and repairs it", async () => {
+        it("sees drift, still sees it after a second refresh, and repairs it", async () => {
           await contract.update!.drift(subject.id);
           assert.equal(await subject.refresh(), "changed");
+          assert.equal(await subject.refresh(), "same");
           assert.equal((await subject.up(current)).step, "update");
           await contract.update!.assertHeld(subject.id);
         });

@@ -16,6 +16,7 @@ import {
   SEED_INPUTS,
 } from "./schema";
 import { type Sight, Vm } from "./vm";
+import { strayMaximumMiB } from "./xml/compute";
 import { type Attachment, defaultBus } from "./xml/disks";
 import { hasUnnamedNvram } from "./xml/firmware";
 import type { LivePlan, Request } from "./xml/hardware";
@@ -133,6 +134,7 @@ export async function planJob(vm: Vm, order: Order, findPool: PoolFinder): Promi
   // Someone has erased the ledger, which is no reason for a restart.
   if (!readLedger(sight.defined)) ledger.revision = revisionOf(sight.live);
   const mended: Input[] = order.mend ? ["autostart"] : [];
+  if (order.mend && strayMaximumMiB(sight.defined, imported)) mended.push("memoryMiB");
   const asked = ledger.building ? ALL_INPUTS : [...order.changed, ...mended];
   const changed = new Set([...asked].filter((input) => !imported || inputs[input] !== undefined));
   // The boot order is written with the disks, and `extraXml` may have one of its own.

@@ -11,6 +11,7 @@ import { macsOf, memoryOf, type Outputs, outputsOf } from "./outputs";
 import { calls } from "./procedures";
 import type { Disk, Inputs } from "./schema";
 import { type Sight, Vm } from "./vm";
+import { strayMaximumMiB } from "./xml/compute";
 import { adoptDisks, busOf, defaultBus, deviceFor, formatOf } from "./xml/disks";
 import { observeExtra, unheldPieces } from "./xml/extra";
 import { observeParts } from "./xml/hardware";
@@ -99,13 +100,13 @@ export async function presentAddresses(
   return [...new Set([...addresses.filter((one) => one === ipAddress), ...addresses])];
 }
 
-function troubleWith(ledger: Ledger, lost: DiskRecord[]): Trouble | undefined {
+function troubleWith(ledger: Ledger, lost: DiskRecord[], maximumMiB?: number): Trouble | undefined {
   if (ledger.building) return { reason: "its disks and seed were never made", repair: "update" };
-  if (lost.length === 0) return undefined;
-  return {
-    reason: `the volume ${lost.map(({ path }) => path).join(" and ")} has gone, and is made again without its data`,
-    repair: "update",
-  };
+  const reasons = [
+    ...lost.map(({ path }) => `the volume ${path} has gone, and is made again without its data`),
+    ...(maximumMiB ? [`its memory is no longer the same as its maximum of ${maximumMiB} MiB`] : []),
+  ];
+  return reasons.length > 0 ? { reason: reasons.join("; "), repair: "update" } : undefined;
 }
 
 async function observe(vm: Vm, known: Known): Promise<Observation<Inputs, Outputs>> {
@@ -144,7 +145,7 @@ async function observe(vm: Vm, known: Known): Promise<Observation<Inputs, Output
   return {
     observed: ledger.building ? { name: sight.name } : observed,
     outputs: { ...outputsOf(vm.uuid, sight, ledger, inputs, addresses), ...memory },
-    trouble: troubleWith(ledger, lost),
+    trouble: troubleWith(ledger, lost, strayMaximumMiB(defined, imported)),
   };
 }
 

@@ -266,6 +266,9 @@ describe("changing a VM", () => {
         const before = await hardware();
         await drift();
         assert.equal(await vm.refresh(), "changed");
+        const seen = vm.state;
+        await vm.refresh();
+        assert.deepEqual(vm.state, seen);
         assert.equal((await vm.up({ ...args, name: vm.name })).step, "update");
         assert.deepEqual(await hardware(), before);
         assert.equal(await vm.refresh(), "same");

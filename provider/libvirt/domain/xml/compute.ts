@@ -120,6 +120,15 @@ function memoryOf(domain: XmlElement) {
 
 export const currentMemoryKiB = (domain: XmlElement): number => memoryOf(domain).kib;
 
+/**
+ * A maximum above the memory, which `memoryMiB` alone cannot show. We never define one, but libvirt works
+ * it out from NUMA cells.
+ */
+export function strayMaximumMiB(domain: XmlElement, imported: boolean): number | undefined {
+  const { kib, most } = memoryOf(domain);
+  return most === kib || imported || find(domain, "cpu/numa") ? undefined : most / 1024;
+}
+
 const wantedKiB = ({ inputs }: Goal) => (inputs.memoryMiB ?? DEFAULTS.memoryMiB) * 1024;
 
 export const memory: Part = {
@@ -128,10 +137,7 @@ export const memory: Part = {
     const { kib, most } = memoryOf(domain);
     return kib === wantedKiB(goal) && (most === kib || goal.imported);
   },
-  describe(domain, goal) {
-    const { kib, most } = memoryOf(domain);
-    return { memoryMiB: (kib === wantedKiB(goal) ? most : kib) / 1024 };
-  },
+  describe: (domain) => ({ memoryMiB: currentMemoryKiB(domain) / 1024 }),
   write(domain, goal) {
     const { kib, most } = memoryOf(domain);
     const headroom = goal.imported && most > kib ? most : 0;

@@ -78,8 +78,8 @@ export const vnc: Part = {
   },
   describe(domain, { inputs }) {
     const real = describeVnc(vncOf(domain));
-    // State keeps this field secret only if the program has a password in it.
-    const hidden = real && real.password !== undefined && settingsOf(inputs.vnc)?.password === undefined;
+    // Someone else's password stays out of state, which encrypts this field only if the program has one in it.
+    const hidden = real && real.password !== undefined && real.password !== settingsOf(inputs.vnc)?.password;
     return { vnc: hidden ? { ...real, password: "[secret]" } : real };
   },
   write(domain, { inputs, imported }) {
