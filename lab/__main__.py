@@ -5,13 +5,12 @@ import importlib
 import os
 import re
 import shutil
-import sys
 from functools import partial
 from typing import Protocol, cast
 
 from lab import namespace, packages, processes
 from lab.cache import locked
-from lab.commands import LabError, in_parallel, say
+from lab.commands import LabError, in_parallel, run_main, say
 from lab.paths import PIDS, STATE
 
 
@@ -116,8 +115,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except LabError as error:
-        say(str(error))
-        sys.exit(1)
+    run_main(main)

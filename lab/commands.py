@@ -23,6 +23,14 @@ def say(message: str) -> None:
     sys.stderr.flush()
 
 
+def run_main(main: Callable[[], object]) -> None:
+    try:
+        main()
+    except LabError as error:
+        say(str(error))
+        sys.exit(1)
+
+
 @contextmanager
 def step(what: str) -> Iterator[None]:
     """Announces slow work before it starts, and shows that it is still going."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.cache import Cached
-from lab.commands import LabError, run, say, step
+from lab.commands import LabError, run, run_main, say, step
 from lab.paths import CHECKOUT
 from lab.toolchains import build_go_program, from_conda_forge
 
@@ -74,8 +74,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except LabError as error:
-        say(str(error))
-        sys.exit(1)
+    run_main(main)

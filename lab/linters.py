@@ -4,7 +4,7 @@ import shutil
 import sys
 
 from lab import packages
-from lab.commands import run, step
+from lab.commands import run, run_main, step
 from lab.paths import CHECKOUT
 
 VERSIONS = ["ruff==0.17.8", "mypy==2.5.0"]
@@ -25,4 +25,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_main(main)

@@ -1,11 +1,10 @@
 """OpenTofu with its OpenStack provider. Run as a module, this installs them and prints their folder."""
 
 import json
-import sys
 from pathlib import Path
 
 from lab.cache import Cached
-from lab.commands import LabError, say
+from lab.commands import run_main
 from lab.toolchains import build_go_program, from_conda_forge
 
 _TOFU = "opentofu=1.11"
@@ -30,8 +29,4 @@ def install() -> Path:
 
 
 if __name__ == "__main__":
-    try:
-        print(install())
-    except LabError as error:
-        say(str(error))
-        sys.exit(1)
+    run_main(lambda: print(install()))

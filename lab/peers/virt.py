@@ -1,12 +1,11 @@
 """virt-install and virt-customize. Run as a module, this installs them and prints the latter's folder."""
 
 import shlex
-import sys
 from pathlib import Path
 
 from lab import packages
 from lab.cache import Cached
-from lab.commands import LabError, run, say
+from lab.commands import run, run_main
 
 # libguestfs depends on an init system, udev, LVM, a boot loader and a kernel, so it gets a Debian of its own.
 _DEBIAN = [
@@ -50,8 +49,4 @@ def install() -> Path:
 
 
 if __name__ == "__main__":
-    try:
-        print(install())
-    except LabError as error:
-        say(str(error))
-        sys.exit(1)
+    run_main(lambda: print(install()))
