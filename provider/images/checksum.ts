@@ -1,5 +1,6 @@
 /** Digests, and the files in which publishers list them. */
 import { createHash, type Hash } from "node:crypto";
+import { decodeText } from "../encodings";
 
 export type Algorithm = "md5" | "sha256" | "sha512";
 
@@ -39,11 +40,6 @@ function parseLine(line: string): Listed[] {
   const name = (bsd ?? gnu)?.[2] ?? "";
   const unescape = (_: string, letter: string) => (letter === "n" ? "\n" : letter);
   return digest ? [{ digest, name: escaped ? name.replace(/\\(.)/g, unescape) : name }] : [];
-}
-
-function decodeText(bytes: Buffer): string {
-  const mark = bytes.subarray(0, 2).toString("hex");
-  return new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8").decode(bytes);
 }
 
 /** How many steps, counted from the end, two paths share. */

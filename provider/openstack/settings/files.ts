@@ -2,6 +2,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
+import { decodeText } from "../../encodings";
 import { yaml } from "../../libraries";
 import { hasCode, InputError, messageOf } from "../../lifecycle/errors";
 
@@ -42,17 +43,6 @@ function searchPath(kind: FileKind, around: Surroundings): string[] {
     ["yaml", "yml", "json"].map((suffix) => join(folder, `${kind}.${suffix}`)),
   );
   return named ? [expandHome(named, around), ...usual] : usual;
-}
-
-function decode(bytes: Buffer): string {
-  const isUtf16le = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
-  const isUtf16be = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
-  if (isUtf16le || isUtf16be) return new TextDecoder(isUtf16le ? "utf-16le" : "utf-16be").decode(bytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder("windows-1252").decode(bytes);
-  }
 }
 
 const USUAL_FIX = "Check the indentation there, and quote a value that has special characters.";
@@ -133,7 +123,7 @@ export function readFirst(kind: FileKind, around: Surroundings): { path: string;
     const bytes = readIfThere(path);
     if (!bytes) continue;
     const last = parsed.get(path);
-    const tree = last?.bytes.equals(bytes) ? last.tree : parse(path, decode(bytes));
+    const tree = last?.bytes.equals(bytes) ? last.tree : parse(path, decodeText(bytes));
     parsed.set(path, { bytes, tree });
     return { path, tree };
   }
