@@ -22,14 +22,13 @@ describe("a VM", () => {
       args: {
         ...STOPPED,
         seed: "cloud-init",
-
         disks: [{ name: "system", sizeGiB: 0.01 }],
         nics: [{ network: "default" }],
       },
       update: {
         args: { memoryMiB: 96 },
         assertHeld: async (id) => assert.equal(memoryMiBIn(await definedXml(id)), 96),
-        drift: (id) => virsh("setmem", id, "80M", "--config"),
+        drift: (id) => virsh("setmem", id, "48M", "--config"),
       },
       replacement: { disks: [{ name: "system", image: localFile(rawImage(2 ** 20)) }] },
       badInput: { args: { nics: [{ network: "default", mac: "52:54" }] }, path: "nics[0].mac" },
