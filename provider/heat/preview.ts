@@ -83,6 +83,12 @@ async function plannedRequest(api: StackApi, change: StackReview) {
 }
 
 export async function review(context: Context<Session>, change: StackReview): Promise<void> {
+  if (change.deleteFirst && context.session.usesApplicationCredential) {
+    context.warn(
+      "Keystone may refuse the new stack to an application credential, when the old one has already gone. " +
+        "To be safe, log in with a password or by OpenID Connect for this run.",
+    );
+  }
   if (change.deleteFirst) return validateNew(context, change.inputs, true);
   const onlySuspends = change.changed.size > 0 && !changesStack(change);
   if (change.replacing || (onlySuspends && change.existing.outputs.status?.endsWith("_COMPLETE"))) return;

@@ -98,6 +98,10 @@ export class Session {
     };
   }
 
+  get usesApplicationCredential(): boolean {
+    return this.cloud.method === "applicationCredential";
+  }
+
   static async open(inputs: CloudInputs, operation: Operation): Promise<Session> {
     return Session.logIn(resolveCloud(inputs), operation);
   }

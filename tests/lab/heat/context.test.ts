@@ -106,6 +106,13 @@ describe("HeatRemoteStack's context", () => {
       );
     });
 
+    it("warns that a replacement by that credential may leave no stack", async () => {
+      const sameName = { ...args(applicationContext), name: subject.outputs.stackName, tags: ["new"] };
+      const { deleteFirst, warnings } = await subject.preview(sameName, { replaceOnChanges: ["tags"] });
+      assert.equal(deleteFirst, true);
+      assert.match(warnings, /may refuse the new stack to an application credential/);
+    });
+
     it("destroys it as that credential, having shown no payload", async () => {
       const stack = theirs();
       await subject.destroy();
