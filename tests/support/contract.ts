@@ -152,7 +152,9 @@ export function keepsTheContract(
         it("sees drift, still sees it after a second refresh, and repairs it", async () => {
           await contract.update!.drift(subject.id);
           assert.equal(await subject.refresh(), "changed");
-          assert.equal(await subject.refresh(), "same");
+          const seen = subject.state;
+          await subject.refresh();
+          assert.deepEqual(subject.state, seen);
           assert.equal((await subject.up(current)).step, "update");
           await contract.update!.assertHeld(subject.id);
         });
