@@ -72,6 +72,10 @@ def _glance() -> WSGIApplication:
 
 def _heat() -> WSGIApplication:
     _use_threads()
+    from heat.db.api import context_manager
+
+    # When two threads cache a resource's attributes, only a foreign key stops one deleting the row in use.
+    context_manager.configure(sqlite_fk=True)
     from heat.rpc.api import ENGINE_TOPIC
     from heat.wsgi.api import application
     from oslo_config.cfg import CONF
