@@ -130,6 +130,7 @@ export function survivesFaults(Class, contract: () => Contract) {
   it("converges after a fault at any call of its create, update or delete", async function () {
     this.timeout(EVERY_FAULT ? 0 : 300_000);
     const tap = await (Class.name.startsWith("Libvirt") ? LibvirtTap : HttpTap).start();
+    const loaded = { ...require.cache };
     try {
       const rehearsal = new Life(Class, contract(), tap);
       await rehearsal.run();
@@ -161,6 +162,8 @@ export function survivesFaults(Class, contract: () => Contract) {
       assert.ok(failures.length === 0, failures.join("\n\n"));
     } finally {
       tap.close();
+      // Later files in this process must get the classes that the support modules already hold.
+      Object.assign(require.cache, loaded);
     }
   });
 }
