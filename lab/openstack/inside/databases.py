@@ -32,6 +32,19 @@ def _manage(module: str, *arguments: str) -> None:
         sys.exit(status)
 
 
+def _never_reuse_ids() -> None:
+    """SQLite gives a deleted row's id to the next row, as no database server does.
+
+    Heat deletes a resource's cached attributes twice, and the second time would take that next row.
+    """
+    from sqlalchemy import Connection, Table, event
+
+    @event.listens_for(Table, "before_create")
+    def count_upwards(table: Table, connection: Connection, **_: object) -> None:
+        if [column.type.compile(connection.dialect) for column in table.primary_key] == ["INTEGER"]:
+            table.dialect_options["sqlite"]["autoincrement"] = True
+
+
 def _keystone_keys() -> None:
     from cryptography.fernet import Fernet
 
@@ -157,6 +170,7 @@ _MAKERS: dict[str, Callable[[], None]] = {
 }
 
 if __name__ == "__main__":
+    _never_reuse_ids()
     _MAKERS[sys.argv[1]]()
     for path in Path().glob("*.db"):
         with closing(sqlite3.connect(path)) as database:
