@@ -23,7 +23,6 @@ async function census() {
 
 describe("the quickstart, through the real CLI", function () {
   this.timeout(BOOT_TIMEOUT_MS);
-  this.bail(true);
   let stack: CliStack;
   let program = readFileSync(join(CHECKOUT, "examples/quickstart/index.ts"), "utf8");
   let earlier: string[];
