@@ -71,6 +71,8 @@ function figuresFor({ mib }: Published) {
 
 const downloads = (results: { download: number }[]) => results.map(({ download }) => download);
 const wholes = (results: { whole: number }[]) => results.map(({ whole }) => whole);
+const uploads = (results: { download: number; whole: number }[]) =>
+  results.map(({ download, whole }) => whole - download);
 
 export function toLibvirt(gib: number): Workload {
   return (rounds) =>
@@ -117,7 +119,7 @@ export const toGlance: Workload = (rounds) =>
         return result;
       }
       const args = { location: image.url, checksum: image.sha256, method: "upload" };
-      const { ours, curl } = await interleave(fewer(rounds), {
+      const { ours, curl } = await interleave(rounds, {
         ours: () =>
           filling((name) =>
             byPulumi(image, { className: "GlanceImportedImage", name, args: { ...args, name } }),
@@ -126,6 +128,10 @@ export const toGlance: Workload = (rounds) =>
       });
       const { speed, memory } = figuresFor(image);
       const what = "from a URL to Glance";
-      return [speed(what, wholes(ours), "`curl`, twice", wholes(curl)), memory(what, ours)];
+      return [
+        speed("uploaded to Glance", uploads(ours), "`curl`", uploads(curl)),
+        speed(what, wholes(ours), "`curl`, twice", wholes(curl)),
+        memory(what, ours),
+      ];
     }),
   );
