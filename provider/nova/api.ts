@@ -81,16 +81,17 @@ export async function novaAt(session: Session, ...versions: string[]): Promise<S
   return nova.at(versions.find((version) => atLeast(max, version)));
 }
 
-/** Also finds one that is SOFT_DELETED, which some clouds keep for a while after it is deleted. */
+export const isDeleted = ({ status }: Server): boolean => status === "DELETED" || status === "SOFT_DELETED";
+
+/** Also finds one that is deleted, for as long as Nova shows it. */
 export async function findRemains(session: Session, id: string): Promise<Server | undefined> {
   const nova = await novaAt(session, VERSIONS.deleteOnTermination);
-  const server = (await nova.find<{ server: Server }>(path`/servers/${id}`))?.server;
-  return server?.status === "DELETED" ? undefined : server;
+  return (await nova.find<{ server: Server }>(path`/servers/${id}`))?.server;
 }
 
 export async function findServer(session: Session, id: string): Promise<Server | undefined> {
   const server = await findRemains(session, id);
-  return server?.status === "SOFT_DELETED" ? undefined : server;
+  return server && isDeleted(server) ? undefined : server;
 }
 
 export async function getServer(session: Session, id: string): Promise<Server> {

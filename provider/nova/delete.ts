@@ -1,9 +1,24 @@
 import type { Context } from "../lifecycle/definition";
-import { waitFor } from "../lifecycle/wait";
+import { done, type Progress, waitFor } from "../lifecycle/wait";
 import { deleteVolume, findVolume, hasStatus, path, type Session } from "../openstack";
-import { findRemains, volumesDeletedWith } from "./api";
+import { findRemains, isDeleted, type Server, volumesDeletedWith } from "./api";
 import { releaseIdle } from "./floating";
 import { deletion } from "./status";
+
+/** Nova says DELETED before it frees the server's room and quota. The wait is bounded, in case it says so for good. */
+const TIDYING_MS = 10_000;
+
+/** Waits for a deletion to end, and tells whether it left the server soft-deleted. */
+async function isKept(context: Context<Session>, id: string): Promise<boolean> {
+  let deletedAt: number | undefined;
+  function judge(server: Server | undefined): Progress {
+    if (server?.status !== "DELETED") return deletion(server);
+    deletedAt ??= performance.now();
+    return performance.now() - deletedAt > TIDYING_MS ? done() : deletion(server);
+  }
+  const server = await waitFor(() => findRemains(context.session, id), judge, context);
+  return server?.status === "SOFT_DELETED";
+}
 
 /** A soft-deleted server goes on holding its ports, addresses and volumes, for as long as the cloud keeps it. */
 async function purge(session: Session, id: string): Promise<void> {
@@ -39,13 +54,11 @@ export async function deleteServer(
   recordedVolumes?: string[],
 ): Promise<void> {
   const { session } = context;
-  const remains = () => waitFor(() => findRemains(session, id), deletion, context);
   const server = await findRemains(session, id);
-  if (server && server.status !== "SOFT_DELETED")
-    await session.service("compute").delete(path`/servers/${id}`);
-  if (server && (await remains())) {
+  if (server && !isDeleted(server)) await session.service("compute").delete(path`/servers/${id}`);
+  if (server && (await isKept(context, id))) {
     await purge(session, id);
-    if (await remains())
+    if (await isKept(context, id))
       throw new Error(`Nova did not purge the server ${id}. See \`openstack server event list ${id}\`.`);
   }
   context.progress("releasing what belonged to the server");

@@ -9,6 +9,12 @@ describe("a NovaServer, where the cloud's back ends do more than the lab's", () 
   before(async () => ([subject, volume] = [lab.subject(), await lab.makeVolume()]));
   after(() => lab.clear());
 
+  async function made() {
+    subject = lab.subject();
+    await subject.up(BASE);
+    return lab.server(subject.id);
+  }
+
   it("is made, and given a volume, at microversions that allow multiattach, which rules out files", async () => {
     const versions: unknown[] = [];
     const rule = async (call, forward, headers) => {
@@ -56,5 +62,33 @@ describe("a NovaServer, where the cloud's back ends do more than the lab's", () 
     await behindProxy(rule, () => subject.destroy());
     assert.deepEqual([await lab.server(id), await lab.parts(id)], [undefined, []]);
     assert.equal((await lab.volume(volume.id)).status, "available");
+  });
+
+  it("is not gone while Nova, which says DELETED, still holds it", async () => {
+    const { id } = await made();
+    let looksLeft = Infinity;
+    const rule = async (call, forward) => {
+      if (/^DELETE .*\/servers\/\*$/.test(call)) {
+        looksLeft = 3;
+        return [204, undefined] as [number, unknown];
+      }
+      if (looksLeft === Infinity || !/^GET .*\/servers\/\*$/.test(call)) return undefined;
+      if (looksLeft-- <= 0) return lab.removeServer(id).then(() => undefined);
+      const [status, { server }] = await forward();
+      return [status, { server: { ...server, status: "DELETED" } }] as [number, unknown];
+    };
+    await behindProxy(rule, () => subject.destroy());
+    assert.equal(await lab.server(id), undefined);
+  });
+
+  it("is gone where Nova goes on showing it as DELETED", async () => {
+    const server = await made();
+    const rule = async (call, forward) => {
+      if (!/^GET .*\/servers\/\*$/.test(call)) return undefined;
+      const reply = await forward();
+      return reply[0] === 404 ? [200, { server: { ...server, status: "DELETED" } }] : reply;
+    };
+    await behindProxy(rule, () => subject.destroy());
+    assert.deepEqual([subject.state, await lab.server(server.id)], [undefined, undefined]);
   });
 });
