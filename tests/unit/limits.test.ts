@@ -1,12 +1,11 @@
 /** Endless and oversized input, met in a process with a small heap. Each area's own tests have the finer cases. */
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { truncateSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
-import { promisify } from "node:util";
+import { runCapped } from "../support/capped-node";
 import { HEADER, writeTree } from "../support/heat-tree";
 import { localFile, rawImage, useImageServer } from "../support/images";
 import { scratchFolder } from "../support/scratch";
@@ -32,8 +31,7 @@ async function refusalOf(path: string, expression: string) {
       console.log(JSON.stringify({ message, mib: process.resourceUsage().maxRSS / 1024 }));
       process.exit();
     });`;
-  const flags = [`--max-old-space-size=${HEAP_MIB}`, "--require=tsx/cjs", "-e", script];
-  const { message, mib } = JSON.parse((await promisify(execFile)(process.execPath, flags)).stdout);
+  const { message, mib } = JSON.parse(await runCapped(script, HEAP_MIB));
   assert.ok(mib < MOST_MIB, `it took ${mib} MiB`);
   return message;
 }

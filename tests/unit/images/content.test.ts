@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { peekImage, SourceError } from "../../../provider/images";
 import { identify } from "../../../provider/images/format";
+import { runCapped } from "../../support/capped-node";
 import { digestOf, localFile, useEmptyCache, useImageServer } from "../../support/images";
 import { withEnv } from "../../support/scratch";
 import { cachedFiles, fetched, fixture, LINES, operation } from "./fetching";
@@ -59,8 +58,7 @@ describe("an image's content", () => {
       console.log(process.resourceUsage().maxRSS);
     })()`;
     const env = { ...process.env, PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB: "0.125" };
-    const flags = ["--max-old-space-size=96", "--require=tsx/cjs", "-e", program];
-    const { stdout } = await promisify(execFile)(process.execPath, flags, { env });
+    const stdout = await runCapped(program, 96, env);
     assert.equal(
       stdout.match(/is larger than 128.0 MiB.*PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB/g)?.length,
       4,
