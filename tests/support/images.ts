@@ -1,5 +1,6 @@
 /** Small images, and a web server for them that can be told to misbehave. */
 import { createHash, randomBytes } from "node:crypto";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
@@ -35,11 +36,26 @@ export interface Published {
   tagged?: boolean;
   /** @default true */
   ranges?: boolean;
-  /** The next replies break off after this many bytes each. */
+  /** The next replies break off after this many bytes each. The client must be in this process. */
   cuts?: number[];
   /** Runs first, and returns true if it has answered. */
   intercept?(request: IncomingMessage, response: ServerResponse): unknown;
   requests: IncomingMessage["headers"][];
+}
+
+/** Node drops the unread part of a reply that breaks, so the break waits until the client has read it all. */
+function breakOnceRead(response: ServerResponse) {
+  const socket = response.socket!;
+  let reply: IncomingMessage | undefined;
+  const watch = ({ response: seen }) => void (seen.socket.localPort === socket.remotePort && (reply = seen));
+  subscribe("http.client.response.finish", watch);
+  const looking = setInterval(() => {
+    if (reply?.socket?.bytesRead === socket.bytesWritten && reply.readableLength === 0) response.destroy();
+  }, 5);
+  response.once("close", () => {
+    clearInterval(looking);
+    unsubscribe("http.client.response.finish", watch);
+  });
 }
 
 function answer(file: Published, request: IncomingMessage, response: ServerResponse) {
@@ -56,8 +72,9 @@ function answer(file: Published, request: IncomingMessage, response: ServerRespo
     ...(start > 0 && { "content-range": `bytes ${start}-${bytes.length - 1}/${bytes.length}` }),
   });
   const cut = file.cuts?.shift();
-  if (cut === undefined) response.end(bytes.subarray(start));
-  else response.write(bytes.subarray(start, start + cut), () => setTimeout(() => response.destroy(), 30));
+  if (cut === undefined) return void response.end(bytes.subarray(start));
+  breakOnceRead(response);
+  response.write(bytes.subarray(start, start + cut));
 }
 
 /** Serves for as long as the enclosing suite runs. */

@@ -143,7 +143,7 @@ describe("fetching an image", () => {
     file.tagged = false;
     const child = inAnotherProcess({ location: file.url, checksum });
     const hasBegun = () =>
-      cachedFiles(/partial/).some((name) => statSync(join(cacheFolder(), name)).size > 0);
+      cachedFiles(/partial/).some((name) => statSync(join(cacheFolder(), name)).size >= 2 ** 20);
     while (child.exitCode === null && !(file.requests.length > 0 && hasBegun())) await sleep(50);
     child.kill("SIGKILL");
     await once(child, "close");
