@@ -1,42 +1,42 @@
-export { PrivateCloudResource, type ResourceOptions } from "./resource";
-export type { CloudInitArgs, ForeignMap, SaltMinionArgs, SeedArgs, SeedFileArgs } from "./seed";
-export type { LibvirtHostArgs } from "./libvirt-host";
-export type { CloudArgs, OpenStackArgs } from "./cloud";
-export { GlanceImportedImage, type GlanceImportedImageArgs } from "./glance-imported-image";
-export type * from "./libvirt-devices";
-export { LibvirtDomain, type LibvirtDomainArgs } from "./libvirt-domain";
-export { NovaServer } from "./nova-server";
+export { PrivateCloudResource, type ResourceOptions } from "./core/resource";
+export type { CloudInitArgs, ForeignMap, SaltMinionArgs, SeedArgs, SeedFileArgs } from "./core/seed";
+export type { LibvirtHostArgs } from "./libvirt/host";
+export type { CloudArgs, OpenStackArgs } from "./openstack/cloud";
+export { GlanceImportedImage, type GlanceImportedImageArgs } from "./glance/imported-image";
+export type * from "./libvirt/devices";
+export { LibvirtDomain, type LibvirtDomainArgs } from "./libvirt/domain";
+export { NovaServer } from "./nova/server";
 export type {
   NovaBootVolumeArgs,
   NovaFileArgs,
   NovaFloatingIpArgs,
   NovaNetworkArgs,
   NovaServerArgs,
-} from "./nova-server";
-export { ZunContainer } from "./zun-container";
+} from "./nova/server";
+export { ZunContainer } from "./zun/container";
 export type {
   ZunAddress,
   ZunContainerArgs,
   ZunHealthcheckArgs,
   ZunMountArgs,
   ZunNetworkArgs,
-} from "./zun-container";
-export { LibvirtCluster } from "./libvirt-cluster";
+} from "./zun/container";
+export { LibvirtCluster } from "./libvirt/cluster";
 export type {
   ClusterDefaultsArgs,
   ClusterNicArgs,
   ClusterNodeArgs,
   ClusterSizeArgs,
   LibvirtClusterArgs,
-} from "./cluster-args";
-export type { Inventory, InventoryHost } from "./cluster-inventory";
-export { HeatRemoteStack, type HeatRemoteStackArgs } from "./heat-remote-stack";
-export { HeatStackSnapshot, type HeatStackSnapshotArgs } from "./heat-stack-snapshot";
+} from "./libvirt/cluster-args";
+export type { Inventory, InventoryHost } from "./libvirt/cluster-inventory";
+export { HeatRemoteStack, type HeatRemoteStackArgs } from "./heat/remote-stack";
+export { HeatStackSnapshot, type HeatStackSnapshotArgs } from "./heat/stack-snapshot";
 export type { HeatContextArgs, HeatPlacementArgs } from "./heat/placement";
 export {
   type LibvirtDhcpRangeArgs,
   type LibvirtLeaseArgs,
   LibvirtNetwork,
   type LibvirtNetworkArgs,
-} from "./libvirt-network";
-export { LibvirtVolume, type LibvirtVolumeArgs } from "./libvirt-volume";
+} from "./libvirt/network";
+export { LibvirtVolume, type LibvirtVolumeArgs } from "./libvirt/volume";

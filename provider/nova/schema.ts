@@ -1,4 +1,4 @@
-/** What a NovaServer takes and gives. The fields are described in sdk/nova-server.ts. */
+/** What a NovaServer takes and gives. The fields are described in sdk/nova/server.ts. */
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
 import { isMark } from "../lifecycle/marks";

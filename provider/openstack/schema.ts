@@ -1,4 +1,4 @@
-/** The `cloud` and `region` inputs. sdk/cloud.ts documents each setting. */
+/** The `cloud` and `region` inputs. sdk/openstack/cloud.ts documents each setting. */
 import { z } from "zod";
 import { isRecord, type Path } from "../lifecycle/paths";
 

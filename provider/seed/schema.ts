@@ -1,4 +1,4 @@
-/** What the seed's fields may hold. sdk/seed.ts documents them. */
+/** What the seed's fields may hold. sdk/core/seed.ts documents them. */
 
 import { createPrivateKey } from "node:crypto";
 import { posix } from "node:path";

@@ -1,4 +1,4 @@
-/** A container's inputs and outputs. sdk/zun-container.ts documents them. */
+/** A container's inputs and outputs. sdk/zun/container.ts documents them. */
 import { posix } from "node:path";
 import { z } from "zod";
 import { isMark } from "../lifecycle/marks";

@@ -4,8 +4,8 @@ import { remote } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { Input, Output } from "@pulumi/pulumi";
 import { isRecord } from "../../provider/lifecycle/paths";
-import type { Connection } from "../connection";
-import type { SaltMinionArgs } from "../seed";
+import type { Connection } from "../core/connection";
+import type { SaltMinionArgs } from "../core/seed";
 import { COMMANDS, minionKeyIn, standardInput } from "./script";
 import { checked, connectionSchema, loginSchema, workSchema } from "./settings";
 

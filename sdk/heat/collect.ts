@@ -1,6 +1,6 @@
 /** Turns a stack's template arguments into all that Heat needs, so that the provider reads no file. */
-import { isMap } from "../merge";
-import { decodeText } from "../text-file";
+import { isMap } from "../core/merge";
+import { decodeText } from "../files/text-file";
 import { type Document, givenDocument, parseDocument, toJson } from "./document";
 import { checkEnvironment, mergeEnvironments } from "./environments";
 import { describe, fetchBytes, locate, programLocation } from "./location";

@@ -1,6 +1,6 @@
 /** A template or an environment, held so that writing it as JSON changes nothing that Heat would see. */
-import { parseYaml } from "../yaml-file";
-import { integerOf, scalarValue, type ScalarType } from "../yaml-scalar";
+import { parseYaml } from "../files/yaml-file";
+import { integerOf, scalarValue, type ScalarType } from "../files/yaml-scalar";
 
 /** A number as JSON text. JavaScript would turn `1.0` into `1`, and round a long integer. */
 export class Numeral {

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, posix, resolve } from "node:path";
 import { unescape } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { AxiosStatic } from "axios";
-import { MOST_FILE_BYTES, readBytes, tooLarge } from "../text-file";
+import { MOST_FILE_BYTES, readBytes, tooLarge } from "../files/text-file";
 
 const FETCH_SECONDS = 60;
 

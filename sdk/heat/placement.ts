@@ -1,5 +1,5 @@
 import type { Input } from "@pulumi/pulumi";
-import type { OpenStackArgs } from "../cloud";
+import type { OpenStackArgs } from "../openstack/cloud";
 
 /** Where a stack runs, if not in the caller's own region and project. */
 export interface HeatContextArgs {

@@ -3,7 +3,7 @@
  * a file by its absolute URL, this names it relative to the first file of its tree, so that a checkout can move.
  */
 import { isUtf8 } from "node:buffer";
-import { decodeText } from "../text-file";
+import { decodeText } from "../files/text-file";
 import {
   type Document,
   isMapping,

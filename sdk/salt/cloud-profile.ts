@@ -1,7 +1,7 @@
 /** A salt-cloud profile, with its provider's settings beneath its own. */
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { readText } from "../text-file";
+import { readText } from "../files/text-file";
 import type { Setting } from "./setting";
 
 export class Profile {

@@ -1,9 +1,9 @@
 /** Reads the profiles of salt-cloud's OpenStack driver. */
 import * as pulumi from "@pulumi/pulumi";
-import { withoutUndefined } from "../merge";
-import type { NovaServerArgs } from "../nova-server";
-import type { ResourceOptions } from "../resource";
-import type { SaltMinionArgs } from "../seed";
+import { withoutUndefined } from "../core/merge";
+import type { NovaServerArgs } from "../nova/server";
+import type { ResourceOptions } from "../core/resource";
+import type { SaltMinionArgs } from "../core/seed";
 import { CloudFile, driverOf } from "./cloud-files";
 import { credentialOf, loginOf, stackSecret } from "./cloud-login";
 import { contentOf, Profile } from "./cloud-profile";

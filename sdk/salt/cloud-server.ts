@@ -1,6 +1,6 @@
 /** Turns a salt-cloud profile into the arguments of a `NovaServer`. */
-import { withoutUndefined } from "../merge";
-import type { NovaServerArgs } from "../nova-server";
+import { withoutUndefined } from "../core/merge";
+import type { NovaServerArgs } from "../nova/server";
 import { contentOf, type Profile } from "./cloud-profile";
 import type { Setting } from "./setting";
 

@@ -1,9 +1,9 @@
 /** Reads the clusters of VMs in the pillar of salt-formula-salt. */
 import { existsSync } from "node:fs";
 import type { Input } from "@pulumi/pulumi";
-import type { ClusterDefaultsArgs, ClusterNodeArgs, LibvirtClusterArgs } from "../cluster-args";
-import { deepMerge, withoutUndefined } from "../merge";
-import type { SaltMinionArgs } from "../seed";
+import type { ClusterDefaultsArgs, ClusterNodeArgs, LibvirtClusterArgs } from "../libvirt/cluster-args";
+import { deepMerge, withoutUndefined } from "../core/merge";
+import type { SaltMinionArgs } from "../core/seed";
 import { DEFAULT_MASTER, mastersOf } from "./minion";
 import { checkOptions, type ReaderOptions } from "./options";
 import { type Pillar, readPillar } from "./pillar";

@@ -1,7 +1,7 @@
 /** Reads the images in the pillar of salt-formula-glance. */
-import type { GlanceImportedImageArgs } from "../glance-imported-image";
-import { withoutUndefined } from "../merge";
-import type { ResourceOptions } from "../resource";
+import type { GlanceImportedImageArgs } from "../glance/imported-image";
+import { withoutUndefined } from "../core/merge";
+import type { ResourceOptions } from "../core/resource";
 import { checkOptions, type ReaderOptions } from "./options";
 import { readPillar } from "./pillar";
 import type { Setting } from "./setting";

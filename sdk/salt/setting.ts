@@ -1,6 +1,6 @@
 /** A key of a Salt file, read as the type that it should have. It remembers which keys were asked for. */
 import * as pulumi from "@pulumi/pulumi";
-import { nearest } from "../spelling";
+import { nearest } from "../files/spelling";
 import type { Warn } from "./options";
 import { HOW_TO_RENDER, type References } from "./references";
 import { SaltFileError, type Scalar, type Tree, where } from "./tree";

@@ -1,6 +1,6 @@
 /** A pillar's sizes and profiles. A fault in one that no node uses is only a warning. */
-import type { ClusterNicArgs, ClusterSizeArgs, LibvirtClusterArgs } from "../cluster-args";
-import type { DiskArgs } from "../libvirt-devices";
+import type { ClusterNicArgs, ClusterSizeArgs, LibvirtClusterArgs } from "../libvirt/cluster-args";
+import type { DiskArgs } from "../libvirt/devices";
 import type { Pillar } from "./pillar";
 import type { Setting } from "./setting";
 import { SaltFileError } from "./tree";

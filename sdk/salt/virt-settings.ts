@@ -1,8 +1,8 @@
 /** Reads what a cluster or a node says about its VM. */
-import type { ClusterDefaultsArgs, ClusterNodeArgs } from "../cluster-args";
-import type { LoaderArgs, RngArgs } from "../libvirt-devices";
-import { withoutUndefined } from "../merge";
-import type { CloudInitArgs, ForeignMap } from "../seed";
+import type { ClusterDefaultsArgs, ClusterNodeArgs } from "../libvirt/cluster-args";
+import type { LoaderArgs, RngArgs } from "../libvirt/devices";
+import { withoutUndefined } from "../core/merge";
+import type { CloudInitArgs, ForeignMap } from "../core/seed";
 import type { Setting } from "./setting";
 
 function seedOf(seed: Setting): ClusterDefaultsArgs["seed"] {

@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
-import { planNodes } from "../../sdk/cluster-nodes";
+import { planNodes } from "../../sdk/libvirt/cluster-nodes";
 import { readCloudProfiles, readControlPillar, readGlancePillar } from "../../sdk/salt";
 import { scratchFolder } from "./scratch";
 

@@ -8,7 +8,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { type Engine, useEngine } from "../../provider/lifecycle/engine";
-import type { ResourceOptions } from "../../sdk/resource";
+import type { ResourceOptions } from "../../sdk/core/resource";
 import { registrationsOf, type Setting } from "./program";
 import { callInProcess, KILLED } from "./provider-process";
 import { providerFor } from "./providers";

@@ -10,7 +10,7 @@ import type { Definition } from "../../provider/lifecycle/definition";
 import { InputError, TakenError, UncertainError } from "../../provider/lifecycle/errors";
 import { defineProvider } from "../../provider/lifecycle/provider";
 import { done, failed, pending, waitFor } from "../../provider/lifecycle/wait";
-import { PrivateCloudResource } from "../../sdk/resource";
+import { PrivateCloudResource } from "../../sdk/core/resource";
 
 /** The service. A file named after a fault makes that fault happen. */
 export class Shelf {

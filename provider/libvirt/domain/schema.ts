@@ -1,4 +1,4 @@
-/** What a VM's fields may hold. sdk/libvirt-domain.ts documents them. */
+/** What a VM's fields may hold. sdk/libvirt/domain.ts documents them. */
 import { isIP } from "node:net";
 import { z } from "zod";
 import { checksumField, locationField } from "../../images";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { HeatRemoteStack } from "../../../sdk/heat-remote-stack";
+import { HeatRemoteStack } from "../../../sdk/heat/remote-stack";
 import { keepsTheContract } from "../../support/contract";
 import { ECHO, hot, LabStack, listStacks, REGIONS, testResource } from "./heat";
 

@@ -1,6 +1,6 @@
 /** Asks the lab's Heat directly, and holds the templates that the tests share. */
 import assert from "node:assert/strict";
-import { HeatRemoteStack } from "../../../sdk/heat-remote-stack";
+import { HeatRemoteStack } from "../../../sdk/heat/remote-stack";
 import { ask, must, type Options, until } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { HeatRemoteStack } from "../../../sdk/heat-remote-stack";
-import { HeatStackSnapshot } from "../../../sdk/heat-stack-snapshot";
+import { HeatRemoteStack } from "../../../sdk/heat/remote-stack";
+import { HeatStackSnapshot } from "../../../sdk/heat/stack-snapshot";
 import { keepsTheContract } from "../../support/contract";
 import { until } from "../../support/openstack";
 import { registrationsOf } from "../../support/program";

@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { collect } from "../../../sdk/heat/collect";
-import { parseYaml } from "../../../sdk/yaml-file";
+import { parseYaml } from "../../../sdk/files/yaml-file";
 import { SCRIPT, TREE, treeArgs, writeTree } from "../../support/heat-tree";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";

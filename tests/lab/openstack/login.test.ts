@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ZunContainer } from "../../../sdk/zun-container";
+import { ZunContainer } from "../../../sdk/zun/container";
 import { sessionOf, watchedOperation } from "../../support/clouds";
 import { Front } from "../../support/front";
 import { endpoint, labAuth, labSettings, login, must, show } from "../../support/openstack";

@@ -1,5 +1,5 @@
 /** What Zun, Neutron and Cinder hold, for the container tests. */
-import { ZunContainer } from "../../../sdk/zun-container";
+import { ZunContainer } from "../../../sdk/zun/container";
 import { ask, must, type Options, show, until } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ZunContainer } from "../../../sdk/zun-container";
+import { ZunContainer } from "../../../sdk/zun/container";
 import { keepsTheContract } from "../../support/contract";
 import { must } from "../../support/openstack";
 import { held, idsNamed, portsOf, removeBehindItsBack, small } from "./containers";

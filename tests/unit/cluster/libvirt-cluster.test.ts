@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as pulumi from "@pulumi/pulumi";
 import { LibvirtCluster } from "../../../sdk";
-import { inventoryOf } from "../../../sdk/cluster-inventory";
+import { inventoryOf } from "../../../sdk/libvirt/cluster-inventory";
 import { registrationsOf, unknown } from "../../support/program";
 import { inClear, revealed } from "../../support/wire";
 

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
-import { decodeText, readText } from "../../../sdk/text-file";
-import { parseYaml } from "../../../sdk/yaml-file";
+import { decodeText, readText } from "../../../sdk/files/text-file";
+import { parseYaml } from "../../../sdk/files/yaml-file";
 import { writeTree } from "../../support/heat-tree";
 
 const valueOf = (text: string, options?) => parseYaml(text, "f", options).value;
@@ -105,7 +105,7 @@ describe("YAML files", () => {
 
   it("are refused within a small heap when aliases or nesting make them huge", () => {
     const script = `
-      const { parseYaml } = require(${JSON.stringify(require.resolve("../../../sdk/yaml-file"))});
+      const { parseYaml } = require(${JSON.stringify(require.resolve("../../../sdk/files/yaml-file"))});
       const levels = (first, next) => [first, ...Array.from({ length: 30 }, (_, n) => \`a\${n + 1}: &a\${n + 1} \${next("*a" + n)}\`)].join("\\n");
       for (const text of [
         levels("a0: &a0 [x]", (alias) => \`[\${alias}, \${alias}]\`),

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as pulumi from "@pulumi/pulumi";
-import { ZunContainer } from "../../../sdk/zun-container";
+import { ZunContainer } from "../../../sdk/zun/container";
 import { registrationsOf } from "../../support/program";
 import { revealed } from "../../support/wire";
 

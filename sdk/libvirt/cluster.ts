@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { LibvirtClusterArgs } from "./cluster-args";
 import { type Inventory, inventoryOf } from "./cluster-inventory";
 import { type PlannedNode, planNodes } from "./cluster-nodes";
-import { LibvirtDomain } from "./libvirt-domain";
+import { LibvirtDomain } from "./domain";
 
 function planned(name: string, args: LibvirtClusterArgs): PlannedNode[] {
   try {

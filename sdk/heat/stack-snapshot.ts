@@ -1,8 +1,8 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { HeatRemoteStack } from "./heat-remote-stack";
-import { type HeatPlacementArgs, placements } from "./heat/placement";
-import { PrivateCloudResource, type ResourceOptions } from "./resource";
-import { withCloud } from "./stack-config";
+import { HeatRemoteStack } from "./remote-stack";
+import { type HeatPlacementArgs, placements } from "./placement";
+import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { withCloud } from "../core/stack-config";
 
 /** What a `HeatStackSnapshot` takes. */
 export interface HeatStackSnapshotArgs extends HeatPlacementArgs {

@@ -1,10 +1,10 @@
 import type { CustomResourceOptions, Input, Output } from "@pulumi/pulumi";
-import type { Connection } from "./connection";
-import type { ConsoleArgs, DiskArgs, LoaderArgs, NicArgs, RngArgs, VncArgs } from "./libvirt-devices";
-import type { LibvirtHostArgs } from "./libvirt-host";
-import { PrivateCloudResource, type ResourceOptions } from "./resource";
-import type { SeedArgs } from "./seed";
-import { withHostUri } from "./stack-config";
+import type { Connection } from "../core/connection";
+import type { ConsoleArgs, DiskArgs, LoaderArgs, NicArgs, RngArgs, VncArgs } from "./devices";
+import type { LibvirtHostArgs } from "./host";
+import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import type { SeedArgs } from "../core/seed";
+import { withHostUri } from "../core/stack-config";
 
 /** What a `LibvirtDomain` takes. */
 export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type providers from "../provider";
+import type providers from "../../provider";
 import { metaOf, type ResourceOptions } from "./meta";
 
 export type { ResourceOptions };

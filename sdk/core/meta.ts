@@ -1,7 +1,7 @@
 /** Gathers what the provider needs to know and Pulumi's dynamic host does not pass on. */
 import * as pulumi from "@pulumi/pulumi";
-import type { Meta } from "../provider/lifecycle/meta";
-import type { Path } from "../provider/lifecycle/paths";
+import type { Meta } from "../../provider/lifecycle/meta";
+import type { Path } from "../../provider/lifecycle/paths";
 
 /** Pulumi's resource options, and one more. */
 export interface ResourceOptions extends pulumi.CustomResourceOptions {

@@ -1,7 +1,7 @@
 import type { Input, Output } from "@pulumi/pulumi";
-import type { OpenStackArgs } from "./cloud";
-import { PrivateCloudResource, type ResourceOptions } from "./resource";
-import { withCloud } from "./stack-config";
+import type { OpenStackArgs } from "../openstack/cloud";
+import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { withCloud } from "../core/stack-config";
 
 type Words = Input<string | Input<string>[]>;
 type TextMap = Input<Record<string, Input<string | number | boolean>>>;

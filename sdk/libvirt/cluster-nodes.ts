@@ -1,10 +1,10 @@
 /** Works out each node's VM from the cluster's sizes, profiles and defaults. */
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterNicArgs, ClusterNodeArgs, ClusterSizeArgs, LibvirtClusterArgs } from "./cluster-args";
-import type { DiskArgs, NicArgs } from "./libvirt-devices";
-import type { LibvirtDomainArgs } from "./libvirt-domain";
-import { deepMerge, isMap, mapInput, withoutUndefined } from "./merge";
-import type { ResourceOptions } from "./resource";
+import type { DiskArgs, NicArgs } from "./devices";
+import type { LibvirtDomainArgs } from "./domain";
+import { deepMerge, isMap, mapInput, withoutUndefined } from "../core/merge";
+import type { ResourceOptions } from "../core/resource";
 
 export interface PlannedNode {
   key: string;

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { collectedInputs } from "./heat/inputs";
-import { type HeatPlacementArgs, placements } from "./heat/placement";
-import { PrivateCloudResource, type ResourceOptions } from "./resource";
-import { withCloud } from "./stack-config";
+import { collectedInputs } from "./inputs";
+import { type HeatPlacementArgs, placements } from "./placement";
+import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { withCloud } from "../core/stack-config";
 
 type Input<T> = pulumi.Input<T>;
 
