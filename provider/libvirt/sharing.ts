@@ -1,6 +1,6 @@
 /** Questions about a whole host, which would otherwise be asked once for every resource on it. */
 import type { Host } from "./host";
-import { untilAborted } from "./rpc/abort";
+import { untilAborted } from "../lifecycle/abort";
 
 interface Round<T> {
   answer: Promise<T>;

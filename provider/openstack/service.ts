@@ -2,7 +2,7 @@
 import type { Operation } from "../lifecycle/operation";
 import { countRequest } from "../lifecycle/wait";
 import { type Roots, SERVICES, type ServiceType } from "./catalog";
-import { unlessAborted } from "./http/abort";
+import { untilAborted } from "../lifecycle/abort";
 import { hasStatus } from "./http/errors";
 import type { Reply } from "./http/exchange";
 import { type Call, send } from "./http/send";
@@ -73,7 +73,7 @@ export class Service {
       knownMicroversions.set(version, asking);
       asking.catch(() => knownMicroversions.delete(version));
     }
-    return unlessAborted(asking, this.access.operation.signal);
+    return untilAborted(asking, this.access.operation.signal);
   }
 
   /** @param route Starts at the versioned root, as "/servers" does. */
@@ -153,7 +153,7 @@ export class Service {
   ): Promise<Reply<T>> {
     const { cloud, login, operation } = this.access;
     const { signal } = operation;
-    const token = await unlessAborted(login.token(cloud, rejected), signal);
+    const token = await untilAborted(login.token(cloud, rejected), signal);
     operation.hide(token.id);
     countRequest(operation);
     const headers = {

@@ -12,7 +12,7 @@ import {
   serviceSetting,
   type ServiceType,
 } from "./catalog";
-import { unlessAborted } from "./http/abort";
+import { untilAborted } from "../lifecycle/abort";
 import { loginFor } from "./identity/login";
 import type { Token } from "./identity/token";
 import type { CloudInputs } from "./schema";
@@ -109,7 +109,7 @@ export class Session {
   private static async logIn(cloud: Cloud, operation: Operation): Promise<Session> {
     const { clientKey = "" } = cloud.tls;
     operation.hide([...SECRET_KEYS.map((key) => cloud.values[key]), isPem(clientKey) && clientKey]);
-    const token = await unlessAborted(loginFor(cloud).token(cloud), operation.signal);
+    const token = await untilAborted(loginFor(cloud).token(cloud), operation.signal);
     return new Session(cloud, token, operation);
   }
 

@@ -2,7 +2,7 @@
 import type { Readable, Writable } from "node:stream";
 import pLimit from "p-limit";
 import { messageOf } from "../../lifecycle/errors";
-import { untilAborted } from "./abort";
+import { untilAborted } from "../../lifecycle/abort";
 import { ConnectionLost, ProtocolError } from "./errors";
 import { Exchange } from "./exchange";
 import { Deframer, encodeHeader, type Header, type Message, MessageType, Program, Status } from "./framing";

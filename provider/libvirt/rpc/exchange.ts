@@ -1,5 +1,5 @@
 /** The messages that answer one call: its reply, and then its stream if it has one. */
-import { untilAborted } from "./abort";
+import { untilAborted } from "../../lifecycle/abort";
 import { LibvirtError } from "./errors";
 import { type Message, Status } from "./framing";
 import { decode, int, optional, string, struct } from "./xdr";

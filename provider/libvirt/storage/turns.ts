@@ -9,7 +9,7 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Host, persistently } from "../host";
 import { isLibvirtError, type VolumeRef } from "../rpc";
-import { untilAborted } from "../rpc/abort";
+import { untilAborted } from "../../lifecycle/abort";
 import type { Pool } from "./pools";
 import { volumeCalls } from "./procedures";
 import {

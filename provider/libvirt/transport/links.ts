@@ -1,6 +1,6 @@
 /** One connection for each URI, shared by every resource of the run, and opened again when it is lost. */
 import { messageOf } from "../../lifecycle/errors";
-import { untilAborted } from "../rpc/abort";
+import { untilAborted } from "../../lifecycle/abort";
 import { ConnectionLost } from "../rpc/errors";
 import { dial, type Link } from "./dial";
 import { describeRoute, parseUri } from "./uri";

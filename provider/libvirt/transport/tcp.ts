@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { connect as connectSecurely } from "node:tls";
 import { messageOf } from "../../lifecycle/errors";
-import { untilAborted } from "../rpc/abort";
+import { untilAborted } from "../../lifecycle/abort";
 import type { Channel } from "../rpc/connection";
 import { channelOver, reached } from "./socket";
 import type { Route } from "./uri";

@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { axios } from "../../libraries";
 import { messageOf } from "../../lifecycle/errors";
 import type { Cloud } from "../settings/resolve";
-import { unlessAborted } from "./abort";
+import { untilAborted } from "../../lifecycle/abort";
 import { agentFor } from "./agents";
 import { watchForSilence } from "./silence";
 
@@ -128,5 +128,5 @@ export function exchange(request: Request, network: Network): Promise<Reply<stri
   if (request.upload) return perform(request, network);
   const limit = limits.get(request.url.origin) ?? pLimit(MOST_AT_ONCE);
   limits.set(request.url.origin, limit);
-  return unlessAborted(limit(perform, request, network), request.signal);
+  return untilAborted(limit(perform, request, network), request.signal);
 }

@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { getEventListeners } from "node:events";
+import { retry } from "../../../provider/lifecycle/retry";
+
+const always = { signal: undefined, attempts: 3, retryIf: () => true, maxPauseMs: 1 };
+const fail = (attempt) => Promise.reject(new Error(`attempt ${attempt}`));
+const timers = () => process.getActiveResourcesInfo().filter((kind) => kind === "Timeout").length;
+
+describe("retry", () => {
+  it("returns the first result, and leaves no listener on the signal", async () => {
+    const { signal } = new AbortController();
+    const work = async (attempt) => (attempt < 15 ? fail(attempt) : attempt);
+    assert.equal(await retry(work, { ...always, attempts: Infinity, signal }), 15);
+    assert.deepEqual(getEventListeners(signal, "abort"), []);
+  });
+
+  it("throws the last error, and announces only the retries that follow", async () => {
+    const announced = [];
+    const onRetry = (error) => announced.push(error.message);
+    await assert.rejects(retry(fail, { ...always, onRetry }), /attempt 3/);
+    assert.deepEqual(announced, ["attempt 1", "attempt 2"]);
+  });
+
+  it("stops at an error that is not worth another attempt", async () => {
+    await assert.rejects(retry(fail, { ...always, retryIf: () => false }), /attempt 1/);
+  });
+
+  for (const [name, delayMs] of [
+    ["a pause", undefined],
+    ["a delay that the caller asked for", () => 3_600_000],
+  ] as const) {
+    it(`ends ${name} with the signal's reason, and leaves no timer`, async () => {
+      await Promise.resolve();
+      const before = timers();
+      const controller = new AbortController();
+      const onRetry = () => queueMicrotask(() => controller.abort(new Error("deadline")));
+      const options = { ...always, maxPauseMs: undefined, signal: controller.signal, delayMs, onRetry };
+      await assert.rejects(retry(fail, options), /deadline/);
+      assert.equal(timers(), before);
+    });
+  }
+});
