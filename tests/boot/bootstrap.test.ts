@@ -1,16 +1,14 @@
 /** Runs what Bootstrap gives the command plugin over real SSH, in a real guest. OpenSSH stands in for the plugin. */
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { createPublicKey, generateKeyPairSync } from "node:crypto";
-import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { parse } from "yaml";
 import { LibvirtDomain } from "../../sdk";
 import { runBootstrap } from "../support/bootstrap";
+import { execFile, outputOf } from "../support/child-process";
 import { BOOT_TIMEOUT_MS, Guest } from "../support/guest";
 import { labSetting, scratchFolder } from "../support/scratch";
 import { Subject } from "../support/subject";
@@ -49,11 +47,7 @@ async function overSsh({ connection, create, stdin }) {
   for (let dials = 1; ; dials++) {
     const ssh = spawn("ssh", [...login, create], { env });
     ssh.stdin.on("error", () => undefined).end(stdin);
-    const [stdout, stderr, [status]] = await Promise.all([
-      text(ssh.stdout),
-      text(ssh.stderr),
-      once(ssh, "close"),
-    ]);
+    const { stdout, stderr, status } = await outputOf(ssh, BOOT_TIMEOUT_MS / 1000);
     if (status === 0) return stdout;
     if (status !== SSH_COULD_NOT_CONNECT || dials > connection.dialErrorLimit)
       throw new Error(`status ${status}: ${stderr}`);
@@ -76,7 +70,7 @@ describe("Bootstrap, in a guest", function () {
 
   before(async () => {
     const file = join(scratchFolder(), "key");
-    await promisify(execFile)("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", file]);
+    await execFile("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", file]);
     privateKey = readFileSync(file, "utf8");
     await vm.up(
       {

@@ -1,12 +1,11 @@
 /** A full guest with a seed, and what must be true of it whichever way the seed went in. */
 import assert from "node:assert/strict";
-import { execFile, execFileSync } from "node:child_process";
 import { createPublicKey, randomInt } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { parse } from "yaml";
 import { LibvirtDomain, type LibvirtDomainArgs } from "../../sdk";
+import { execFile, execFileSync } from "../support/child-process";
 import { Guest } from "../support/guest";
 import { labSetting, scratchFolder } from "../support/scratch";
 import { Subject } from "../support/subject";
@@ -67,7 +66,7 @@ export class SeededGuest {
       `${user}@${this.address}`,
       script,
     ];
-    return (await promisify(execFile)("ssh", args)).stdout.trimEnd().split("\n");
+    return (await execFile("ssh", args)).stdout.trimEnd().split("\n");
   }
 
   /** The guest has this configuration, and the private half of the key that the stack was given. */

@@ -1,15 +1,11 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { readdirSync, readlinkSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { exitOf } from "../support/child-process";
 import { toyStack } from "../support/toy-stack";
+import { until } from "../support/wait";
 import { assertNoTrace } from "../support/wire";
 
 type ToyStack = Awaited<ReturnType<typeof toyStack>>;
-
-async function until(condition: () => unknown) {
-  while (!condition()) await sleep(50);
-}
 
 function processesIn(folder: string) {
   return readdirSync("/proc").filter((pid) => {
@@ -118,12 +114,12 @@ describe("the lifecycle under the real engine", () => {
   it("takes over what the provider finished after the CLI was killed, and leaves no process", async () => {
     program(`new Toy("a", { material: "slow" });`);
     const cli = stack.start("up", "--yes", "--skip-preview");
-    await until(() => shelf.all().length > 0);
+    await until("the toy is made", () => shelf.all().length > 0);
     cli.kill("SIGKILL");
-    await once(cli, "exit");
+    await exitOf(cli);
     const [made] = shelf.all();
     shelf.put({ ...made, material: "dry" });
-    await until(() => processesIn(stack.folder).length === 0);
+    await until("the provider has ended", () => processesIn(stack.folder).length === 0);
 
     await stack.pulumi("cancel", "--yes");
     assert.match(await stack.up(), /Taking over the toy/);

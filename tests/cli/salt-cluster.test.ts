@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
+import { execFileSync } from "../support/child-process";
 import { CliStack } from "../support/cli";
 import { madeBySalt } from "../support/salt-made";
 import { labSetting, scratchFolder, uniqueName } from "../support/scratch";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { useCloudInit } from "../lab/seed/readers";
+import { execFileSync } from "../support/child-process";
 import { CliStack } from "../support/cli";
 import { labSetting } from "../support/scratch";
 

@@ -1,6 +1,7 @@
 /** Runs a Bootstrap under Pulumi's mocks, in which `run` stands in for the command plugin. */
 import * as pulumi from "@pulumi/pulumi";
 import { Bootstrap } from "../../sdk/bootstrap";
+import { within } from "./wait";
 import { revealed } from "./wire";
 
 /** @param run Gets the command's inputs, and returns what it printed. */
@@ -16,7 +17,11 @@ export async function runBootstrap(args, run: (inputs) => string | Promise<strin
   };
   await pulumi.runtime.setMocks({ newResource, call: () => ({}) }, "tests", "test", false);
   const bootstrap = new Bootstrap("app", args);
-  const minionPublicKey = await new Promise((resolve) => bootstrap.minionPublicKey.apply(resolve));
+  const minionPublicKey = await within(
+    "the Bootstrap has its outputs",
+    new Promise((resolve) => bootstrap.minionPublicKey.apply(resolve)),
+    900,
+  );
   if (failure) throw failure;
   return { bootstrap, sent, command: revealed(sent), stdout, minionPublicKey };
 }

@@ -1,9 +1,8 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
+import { execFile } from "./child-process";
 
 /** Runs `script` with a small heap, in a process whose `maxRSS` is its own, and returns what it prints. */
 export async function runCapped(script: string, heapMiB: number, env = process.env) {
   const node = [process.execPath, `--max-old-space-size=${heapMiB}`, "--require=tsx/cjs", "-e", script];
   // On Linux a process's peak starts at its parent's size, so a small shell stands between.
-  return (await promisify(execFile)("sh", ["-c", '"$@"; exit $?', "sh", ...node], { env })).stdout;
+  return (await execFile("sh", ["-c", '"$@"; exit $?', "sh", ...node], { env })).stdout;
 }

@@ -1,13 +1,15 @@
 /** A stack in a project of its own, run by the real `pulumi` against the built package. */
 import assert from "node:assert/strict";
 import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { text } from "node:stream/consumers";
+import { outputOf } from "./child-process";
 import { labSetting, scratchFolder, uniqueName } from "./scratch";
 
 export const CHECKOUT = resolve(__dirname, "../..");
+
+/** An `up` may wait for a guest to boot. */
+const COMMAND_SECONDS = 540;
 
 export class CliStack {
   readonly folder = scratchFolder();
@@ -49,12 +51,7 @@ export class CliStack {
   }
 
   async attempt(...args: string[]) {
-    const child = this.start(...args);
-    const [stdout, stderr, [status]] = await Promise.all([
-      text(child.stdout),
-      text(child.stderr),
-      once(child, "close"),
-    ]);
+    const { stdout, stderr, status } = await outputOf(this.start(...args), COMMAND_SECONDS);
     this.transcript += stdout + stderr;
     return { ok: status === 0, stdout, printed: stdout + stderr };
   }

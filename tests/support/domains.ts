@@ -1,19 +1,16 @@
 /** VMs for tests, and virsh's account of them. */
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { Vm } from "../../provider/libvirt/domain/vm";
 import { attributeAt, findAll, parseXml, renderXml, textAt } from "../../provider/libvirt/xml";
 import { LibvirtDomain } from "../../sdk";
+import { run } from "./child-process";
 import { labSetting, scratchFolder, uniqueName } from "./scratch";
 import { Subject } from "./subject";
 
-export async function run(program: string, ...args: string[]) {
-  return (await promisify(execFile)(program, args, { maxBuffer: 1 << 24 })).stdout.trim();
-}
+export { run };
 
 export const virsh = (...words: string[]) =>
   run("virsh", "-q", "-c", labSetting("LIBVIRT_DEFAULT_URI"), ...words);

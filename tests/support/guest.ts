@@ -1,11 +1,12 @@
 /** Looks inside a running guest of the lab, through virsh and the guest agent. */
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
+import { run } from "./child-process";
+import { until } from "./wait";
 
 /** A mocha timeout for a test that boots the full guest, on a machine that is busy with other tests. */
 export const BOOT_TIMEOUT_MS = 15 * 60_000;
+
+const BOOT_SECONDS = BOOT_TIMEOUT_MS / 1000 - 60;
 
 export class Guest {
   /** @param domain Its name or UUID. */
@@ -16,7 +17,7 @@ export class Guest {
 
   /** Waits until the agent answers. In the full guest, that is before cloud-init has finished. */
   async waitForAgent() {
-    await this.until("the guest agent", () => this.agent("guest-ping"));
+    await this.untilBooted("the agent answers", () => this.agent("guest-ping"));
   }
 
   /**
@@ -24,7 +25,7 @@ export class Guest {
    * Returns its account, whose `datasource` names the drive that it read.
    */
   async waitForCloudInit(): Promise<{ datasource: string; errors: string[] }> {
-    const result = await this.until("cloud-init", async () =>
+    const result = await this.untilBooted("cloud-init ends", async () =>
       JSON.parse(await this.read("/run/cloud-init/result.json")),
     );
     assert.deepEqual(result.v1.errors, [], "cloud-init reported errors");
@@ -46,23 +47,23 @@ export class Guest {
       arg: ["-ec", script],
       "capture-output": true,
     });
-    for (;;) {
-      await sleep(200);
-      const status = await this.agent("guest-exec-status", { pid });
-      if (!status.exited) continue;
-      const [out, errors] = ["out-data", "err-data"].map((key) =>
-        Buffer.from(status[key] ?? "", "base64").toString(),
-      );
-      assert.equal(status.exitcode, 0, `\`${script}\` failed in ${this.domain}:\n${out}${errors}`);
-      return out.replace(/\n$/, "");
-    }
+    const status = await until(
+      `\`${script}\` ends in ${this.domain}`,
+      async () => {
+        const answer = await this.agent("guest-exec-status", { pid });
+        return answer.exited && answer;
+      },
+      BOOT_SECONDS,
+    );
+    const [out, errors] = ["out-data", "err-data"].map((key) =>
+      Buffer.from(status[key] ?? "", "base64").toString(),
+    );
+    assert.equal(status.exitcode, 0, `\`${script}\` failed in ${this.domain}:\n${out}${errors}`);
+    return out.replace(/\n$/, "");
   }
 
-  private async virsh(...words: string[]) {
-    const { stdout } = await promisify(execFile)("virsh", ["--connect", this.uri, ...words], {
-      maxBuffer: 1 << 24,
-    });
-    return stdout.trim();
+  private virsh(...words: string[]) {
+    return run("virsh", "--connect", this.uri, ...words);
   }
 
   private async agent(execute: string, args = {}) {
@@ -70,18 +71,13 @@ export class Guest {
     return JSON.parse(await this.virsh("qemu-agent-command", this.domain, "--timeout=120", command)).return;
   }
 
-  private async until<T>(what: string, attempt: () => Promise<T>) {
-    const deadline = Date.now() + BOOT_TIMEOUT_MS - 60_000;
-    for (;;) {
-      try {
-        return await attempt();
-      } catch (cause) {
+  /** Tries again for as long as the guest runs. */
+  private untilBooted<T>(what: string, attempt: () => Promise<T>) {
+    const check = () =>
+      attempt().catch(async (cause) => {
         const state = await this.virsh("domstate", this.domain);
-        if (state !== "running" || Date.now() > deadline) {
-          throw new Error(`Gave up waiting for ${what} in ${this.domain}, which is ${state}.`, { cause });
-        }
-        await sleep(1000);
-      }
-    }
+        if (state !== "running") throw new Error(`${this.domain} was ${state} before ${what}.`, { cause });
+      });
+    return until(`${what} in ${this.domain}`, check, BOOT_SECONDS);
   }
 }

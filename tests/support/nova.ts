@@ -1,8 +1,9 @@
 /** What Nova, Neutron and Cinder hold, and the things that a test server needs. */
 import { NovaServer } from "../../sdk";
-import { ask, must, type Options, show, until } from "./openstack";
+import { ask, must, type Options, show } from "./openstack";
 import { uniqueName } from "./scratch";
 import { Subject } from "./subject";
+import { until } from "./wait";
 
 export const BASE = { image: "base", flavor: "tiny", networks: [{ network: "private" }] };
 

@@ -1,7 +1,6 @@
 /** A plain client for the lab's cloud. It shares no code with the product, so that it can check the product. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "yaml";
 
 const VERSIONS = { image: "/v2", network: "/v2.0", "key-manager": "/v1" };
@@ -105,11 +104,4 @@ export async function show(type: string, path: string, options?: Options) {
   return reply.body;
 }
 
-/** The first truthy answer. */
-export async function until<T>(what: string, look: () => Promise<T>): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(200)) {
-    const answer = await look();
-    if (answer) return answer;
-  }
-  assert.fail(`Gave up waiting until ${what}`);
-}
+export { until } from "./wait";

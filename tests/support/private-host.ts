@@ -2,12 +2,12 @@
 import assert from "node:assert/strict";
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { exitOf } from "./child-process";
 import { labSetting, scratchFolder } from "./scratch";
 import { output, virshAt } from "./virsh";
+import { until } from "./wait";
 
 const ENTER = join(__dirname, "../../lab/libvirt/enter.sh");
 
@@ -28,14 +28,14 @@ class PrivateHost {
   async start() {
     const command = ["--mount", "--net", "sh", ENTER, this.folder, "/usr/sbin/libvirtd", "--timeout=600"];
     const daemon = (this.daemon = spawn("unshare", command, { stdio: "ignore" }));
-    while (!(await this.virsh("uri").catch(() => undefined))) {
+    await until("the test's libvirtd answers", () => {
       assert.equal(daemon.exitCode, null, "libvirtd ended while starting");
-      await sleep(100);
-    }
+      return this.virsh("uri").catch(() => undefined);
+    });
   }
 
   async kill() {
-    if (this.daemon?.kill("SIGKILL")) await once(this.daemon, "exit");
+    if (this.daemon?.kill("SIGKILL")) await exitOf(this.daemon);
     this.daemon = undefined;
   }
 

@@ -1,6 +1,7 @@
 /** Runs a piece of a stack program, and returns what the SDK would send to the engine. */
 import * as pulumi from "@pulumi/pulumi";
 import { getMonitor, waitForRPCs } from "@pulumi/pulumi/runtime/settings";
+import { within } from "./wait";
 
 export interface Registration {
   type: string;
@@ -63,7 +64,8 @@ async function run(program: () => unknown, { stack = "test", config = {}, secret
   const crashed = new Promise<never>((_, reject) => process.on("unhandledRejection", reject));
   crashed.catch(() => undefined);
   try {
-    await Promise.race([crashed, Promise.resolve(program()).then(() => waitForRPCs())]);
+    const registered = Promise.resolve(program()).then(() => waitForRPCs());
+    await within("the program has registered its resources", Promise.race([crashed, registered]));
   } finally {
     await new Promise((resolve) => setImmediate(resolve));
     process.removeAllListeners("unhandledRejection");

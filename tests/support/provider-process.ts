@@ -1,8 +1,8 @@
 /** Runs one provider call in a process of its own, so that it can be killed. */
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { useEngine } from "../../provider/lifecycle/engine";
+import { outputOf } from "./child-process";
 import { providerFor } from "./providers";
 
 export const KILLED = "the provider was killed";
@@ -12,11 +12,7 @@ export async function callInProcess(verb: string, args: unknown[], kill: RegExp 
   const child = spawn(process.execPath, ["--require=tsx/cjs", __filename]);
   if (kill instanceof Promise) void kill.then(() => child.kill("SIGKILL"));
   child.stdin.end(JSON.stringify({ verb, args, dieAt: kill instanceof RegExp ? kill.source : undefined }));
-  const [answer, printed, [, signal]] = await Promise.all([
-    text(child.stdout),
-    text(child.stderr),
-    once(child, "close"),
-  ]);
+  const { stdout: answer, stderr: printed, signal } = await outputOf(child);
   if (signal === "SIGKILL") throw new Error(KILLED);
   const { result, error } = JSON.parse(answer || JSON.stringify({ error: { message: printed } }));
   if (error) throw Object.assign(new Error(), error);

@@ -1,16 +1,13 @@
 /** Asks the lab's libvirt hosts through libvirt's own client, and gives tests pools of their own. */
-import { execFile } from "node:child_process";
 import { setMaxListeners } from "node:events";
 import { chmodSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { Host } from "../../provider/libvirt/host";
+import { run } from "./child-process";
 import { labSetting, scratchFolder, uniqueName } from "./scratch";
 
-export async function output(program: string, ...words: string[]) {
-  return (await promisify(execFile)(program, words)).stdout.trim();
-}
+export const output = run;
 
 export const virshAt = (uri: string, ...words: string[]) =>
   output("virsh", "-q", `--connect=${uri}`, ...words);

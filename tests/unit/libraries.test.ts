@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync } from "../support/child-process";
 
 describe("the providers", () => {
   it("load without the libraries that only talking to a service needs", () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { execFileSync } from "../../support/child-process";
 import { Front } from "../../support/front";
 import { ask, labAuth, labSettings, login, must } from "../../support/openstack";
 import { scratchFolder, uniqueName } from "../../support/scratch";

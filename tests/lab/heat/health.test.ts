@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { must, show, until } from "../../support/openstack";
+import { must, show } from "../../support/openstack";
+import { until } from "../../support/wait";
 import { hot, LabStack, subjects } from "./heat";
 
 describe("HeatRemoteStack's health", () => {

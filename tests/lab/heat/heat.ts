@@ -1,9 +1,10 @@
 /** Asks the lab's Heat directly, and holds the templates that the tests share. */
 import assert from "node:assert/strict";
 import { HeatRemoteStack } from "../../../sdk/heat/remote-stack";
-import { ask, must, type Options, until } from "../../support/openstack";
+import { ask, must, type Options } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
+import { until } from "../../support/wait";
 
 export const REGIONS = ["RegionOne", "RegionTwo"];
 const VERSION = { heat_template_version: "2021-04-16" };

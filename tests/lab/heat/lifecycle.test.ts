@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { Front } from "../../support/front";
-import { endpoint, must, until } from "../../support/openstack";
+import { endpoint, must } from "../../support/openstack";
 import { providerFor } from "../../support/providers";
+import { until } from "../../support/wait";
 import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
 const word = { get_param: "word" };

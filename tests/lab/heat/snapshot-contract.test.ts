@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { HeatRemoteStack } from "../../../sdk/heat/remote-stack";
 import { HeatStackSnapshot } from "../../../sdk/heat/stack-snapshot";
 import { keepsTheContract } from "../../support/contract";
-import { until } from "../../support/openstack";
 import { registrationsOf } from "../../support/program";
+import { until } from "../../support/wait";
 import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
 describe("with two stacks", () => {

@@ -1,17 +1,16 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { collect } from "../../../sdk/heat/collect";
 import { parseYaml } from "../../../sdk/files/yaml-file";
+import { execFile } from "../../support/child-process";
 import { SCRIPT, TREE, treeArgs, writeTree } from "../../support/heat-tree";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 import { LabStack, subjects } from "./heat";
 
 async function python(script: string, ...args: string[]) {
-  return JSON.parse((await promisify(execFile)(labSetting("LAB_PYTHON"), ["-c", script, ...args])).stdout);
+  return JSON.parse((await execFile(labSetting("LAB_PYTHON"), ["-c", script, ...args])).stdout);
 }
 
 /** Prints the request that `openstack stack create -t TEMPLATE -e ENVIRONMENT…` sends. */

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { peekImage } from "../../../provider/images";
+import { execFileSync } from "../../support/child-process";
 import { localFile, useEmptyCache } from "../../support/images";
 import { scratchFolder } from "../../support/scratch";
 import { fetched, operation } from "../../unit/images/fetching";

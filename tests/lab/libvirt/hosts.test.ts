@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { UncertainError } from "../../../provider/lifecycle/errors";
 import { RECONNECT } from "../../../provider/libvirt/host";
 import { action, isLibvirtError, xdr } from "../../../provider/libvirt/rpc";
@@ -19,6 +17,7 @@ import { LibvirtTap } from "../../support/faults/libvirt-tap";
 import { labSetting, scratchFolder, withEnv } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 import { connectTo, output } from "../../support/virsh";
+import { until, untilEvent } from "../../support/wait";
 
 const [FIRST, OTHER] = [1, 2].map((n) => ({ host: `6c61622d-0000-4000-8000-00000000000${n}` }));
 const socketOf = (variable: string) => new URL(labSetting(variable)).searchParams.get("socket")!;
@@ -93,7 +92,7 @@ describe("a libvirt host", () => {
       const printed = await output("env", ...env, ...PRINT_PLACE, String(NOBODY), "qemu:///session");
       assert.ok(existsSync(pidFile), printed);
       process.kill(Number(readFileSync(pidFile, "utf8")));
-      while (existsSync(pidFile)) await sleep(50);
+      await until("the session daemon has ended", () => !existsSync(pidFile));
       return parsed(printed)[0];
     }
     try {
@@ -126,7 +125,7 @@ describe("a libvirt host", () => {
     Object.assign(KEEP_ALIVE, { intervalMs: 10, misses: Infinity });
     const connection = new Connection(channelOver(socket));
     try {
-      const [chunk] = await once(socket.ref(), "data");
+      const [chunk] = await untilEvent("libvirtd answers a ping", socket.ref(), "data");
       const [{ program, procedure }] = new Deframer().push(chunk);
       assert.deepEqual([program, procedure], [Program.keepAlive, 2]);
     } finally {

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { withImage } from "../../../provider/images";
@@ -16,6 +15,7 @@ import {
   writeVolume,
 } from "../../../provider/libvirt/storage";
 import { LibvirtVolume } from "../../../sdk";
+import { exitOf } from "../../support/child-process";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
 import { digestOf, localFile, rawImage, useEmptyCache } from "../../support/images";
 import { usePrivateHost } from "../../support/private-host";
@@ -258,9 +258,9 @@ describe("libvirt storage", () => {
     it("never removes a base from under another run's create", async () => {
       const [pool, image] = [await newPool(), await newImage("raw")];
       const runs = ["x", "y"].map((name) => otherRun("churn", pool.name, name, image.path));
-      const ends = await Promise.all(runs.map((run) => once(run, "exit")));
+      const ends = await Promise.all(runs.map((run) => exitOf(run)));
       assert.deepEqual(
-        ends.map(([code]) => code),
+        ends.map(({ status }) => status),
         [0, 0],
       );
       assert.deepEqual(pool.files(), []);
@@ -268,7 +268,7 @@ describe("libvirt storage", () => {
 
     it("waits for a run that is uploading, and starts over once that run has died", async () => {
       const [pool, image] = [await newPool(), await newImage("raw", rawImage(4 * MIB))];
-      const [, signal] = await once(otherRun("die", pool.name, "x", image.path), "exit");
+      const { signal } = await exitOf(otherRun("die", pool.name, "x", image.path));
       assert.equal(signal, "SIGKILL");
       const [base, claim] = pool.files().map((name) => join(pool.folder, name));
       assert.ok(statSync(base).size < 4 * MIB);

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import { NovaServer } from "../../../sdk";
 import { Project } from "../../support/nova";
-import { until } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
+import { until } from "../../support/wait";
 import { isSecret } from "../../support/wire";
 
 describe("a NovaServer with everything", () => {

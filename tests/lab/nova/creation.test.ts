@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { BASE, Project } from "../../support/nova";
-import { until } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
+import { until } from "../../support/wait";
 
 describe("creating a NovaServer", () => {
   const lab = new Project();

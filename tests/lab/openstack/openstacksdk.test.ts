@@ -1,9 +1,9 @@
 /** Both sides only resolve settings here. No host that a sample names is contacted. */
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { interfacesOf, overrideOf, serviceSetting } from "../../../provider/openstack/catalog";
 import { resolveCloud } from "../../../provider/openstack/settings/resolve";
+import { execFileSync } from "../../support/child-process";
 import { machine } from "../../support/clouds";
 import { labSetting } from "../../support/scratch";
 

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import http from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
+import { execFileSync } from "../../support/child-process";
 import { sessionOf } from "../../support/clouds";
 import { Front } from "../../support/front";
 import { endpoint, labSettings } from "../../support/openstack";

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { digestOf, rawImage, useImageServer } from "../../support/images";
 import { callInProcess } from "../../support/provider-process";
 import { scratchFolder, uniqueName, withEnv } from "../../support/scratch";
+import { untilEvent } from "../../support/wait";
 import { assertHolds, idsNamed, useGlance } from "../glance/glance";
 
 /** A filesystem that lasts until `release`, in a mount namespace that takes it along should the test die. */
@@ -14,7 +14,7 @@ async function smallDisk(size: string) {
   const folder = scratchFolder();
   const script = 'mount -t tmpfs -o "size=$1" tmpfs "$2"; echo mounted; read -r _';
   const keeper = spawn("unshare", ["--mount", "sh", "-ec", script, "sh", size, folder]);
-  await once(keeper.stdout, "data");
+  await untilEvent("the small disk is mounted", keeper.stdout, "data");
   return { folder: `/proc/${keeper.pid}/root${folder}`, release: () => keeper.stdin.end() };
 }
 

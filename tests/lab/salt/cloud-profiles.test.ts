@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { NovaServer } from "../../../sdk";
-import { endpoint, labAuth, must, show, until } from "../../support/openstack";
+import { endpoint, labAuth, must, show } from "../../support/openstack";
 import { cloud, saltFile } from "../../support/salt";
 import { uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
+import { until } from "../../support/wait";
 
 const { auth_url, username, password, project_name } = labAuth();
 const PROVIDER = {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { stringify } from "yaml";
+import { execFileSync } from "../../support/child-process";
 import { control, controlPillar } from "../../support/salt";
 import { labSetting } from "../../support/scratch";
 

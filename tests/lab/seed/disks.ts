@@ -1,5 +1,4 @@
 /** Small disk images for the offline editor, made and read back by the kernel rather than by the editor. */
-import { execFileSync } from "node:child_process";
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import {
@@ -8,6 +7,7 @@ import {
   minionKeyFor,
   withSeededDisk,
 } from "../../../provider/seed";
+import { execFileSync } from "../../support/child-process";
 import { scratchFolder } from "../../support/scratch";
 
 const MIB = 1 << 20;

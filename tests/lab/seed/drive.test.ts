@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { seedShape } from "../../../provider/seed";
+import { execFileSync } from "../../support/child-process";
 import { KEY } from "./disks";
 import { MACS, useCloudInit } from "./readers";
 

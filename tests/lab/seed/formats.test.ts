@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import fc from "fast-check";
 import { isoImage } from "../../../provider/seed/iso";
 import { toYaml } from "../../../provider/seed/yaml";
+import { execFileSync } from "../../support/child-process";
 import { unpack, useCloudInit } from "./readers";
 
 function contentOf(folder: string) {

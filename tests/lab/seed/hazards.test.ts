@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { withSeededDisk } from "../../../provider/seed";
+import { exitOf } from "../../support/child-process";
 import { scratchFolder, withEnv } from "../../support/scratch";
+import { until } from "../../support/wait";
 import { KEY, SYSTEM, filesystem, look, operation, seed, sh } from "./disks";
 
 const file = (path: string, content = "seeded") => ({ files: [{ path, content }] });
@@ -30,10 +30,6 @@ function leftIn(folder: string) {
     ...mounts.filter((line) => line.includes(folder)),
     ...readdirSync(folder).filter((name) => !name.startsWith("tsx-")),
   ];
-}
-
-async function until(condition: () => boolean) {
-  while (!condition()) await sleep(20);
 }
 
 describe("the hazards of editing a disk offline", () => {
@@ -147,7 +143,7 @@ describe("the hazards of editing a disk offline", () => {
       await withEnv({ TMPDIR: folder }, () =>
         assert.rejects(seed(image, file("/etc/passwd/x")), /not a folder/),
       );
-      await until(() => leftIn(folder).length === 0);
+      await until("no process, mount or file is left", () => leftIn(folder).length === 0);
     });
   }
 
@@ -171,7 +167,7 @@ describe("the hazards of editing a disk offline", () => {
       path,
     ]);
     try {
-      await until(() => existsSync(pidFile));
+      await until("qemu-nbd holds the disk", () => existsSync(pidFile));
       await assert.rejects(seed(path, {}, { image: { path, format: "qcow2" } }), /in use by a running guest/);
     } finally {
       holder.kill();
@@ -195,7 +191,7 @@ describe("the hazards of editing a disk offline", () => {
         const seeding = withSeededDisk(request(image), operation(deadline.signal), async () =>
           assert.fail("seeded"),
         );
-        await until(() => isServing(folder));
+        await until("the disk is being edited", () => isServing(folder));
         deadline.abort(new Error("too late"));
         await assert.rejects(seeding, /too late/);
       });
@@ -209,10 +205,10 @@ describe("the hazards of editing a disk offline", () => {
       const child = spawn(process.execPath, ["--require=tsx/cjs", "--eval", program], {
         env: { ...process.env, TMPDIR: folder },
       });
-      await until(() => isServing(folder));
+      await until("the disk is being edited", () => isServing(folder));
       child.kill("SIGKILL");
-      await once(child, "exit");
-      await until(() => leftIn(folder).length === 0);
+      await exitOf(child);
+      await until("no process, mount or file is left", () => leftIn(folder).length === 0);
     });
   });
 });

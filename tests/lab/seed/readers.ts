@@ -1,11 +1,13 @@
 /** Other people's readers of what a seed writes: xorriso, cloud-init and its PyYAML. */
 import assert from "node:assert/strict";
-import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { type SeedSettings, minionKeyFor, seedDrive } from "../../../provider/seed";
+import { execFileSync } from "../../support/child-process";
 import { labSetting, scratchFolder } from "../../support/scratch";
+import { within } from "../../support/wait";
 
 export const MACS = ["52:54:00:12:34:56", "52:54:00:12:34:57"];
 
@@ -47,7 +49,7 @@ export function useCloudInit() {
 
   async function ask(...request: unknown[]) {
     python.stdin!.write(`${JSON.stringify(request)}\n`);
-    const { value, error } = JSON.parse((await replies.next()).value);
+    const { value, error } = JSON.parse((await within("cloud-init answers", replies.next())).value);
     assert.equal(error, undefined);
     return value;
   }

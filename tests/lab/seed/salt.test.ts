@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { minionKeyFor } from "../../../provider/seed";
+import { execFileSync, spawnSync } from "../../support/child-process";
 import { labSetting, scratchFolder } from "../../support/scratch";
 import { filesystem, look, seed, sh } from "./disks";
 import { useCloudInit } from "./readers";

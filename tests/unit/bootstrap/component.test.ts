@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
 import * as pulumi from "@pulumi/pulumi";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { connectionSchema, loginSchema, workSchema } from "../../../sdk/bootstrap/settings";
 import { runBootstrap } from "../../support/bootstrap";
+import { execFileSync, spawnSync } from "../../support/child-process";
 import { assertNoTrace, inClear } from "../../support/wire";
 
 describe("Bootstrap", () => {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { decodeText, readText } from "../../../sdk/files/text-file";
 import { parseYaml } from "../../../sdk/files/yaml-file";
+import { spawnSync } from "../../support/child-process";
 import { writeTree } from "../../support/heat-tree";
 
 const valueOf = (text: string, options?) => parseYaml(text, "f", options).value;

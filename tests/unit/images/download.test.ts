@@ -1,15 +1,15 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { localContentHash, peekImage, withImage } from "../../../provider/images";
 import { cacheFolder } from "../../../provider/images/cache";
+import { exitOf } from "../../support/child-process";
 import { digestOf, localFile, rawImage, useEmptyCache, useImageServer } from "../../support/images";
 import { withEnv } from "../../support/scratch";
+import { until } from "../../support/wait";
 import { cachedFiles, fetched, operation } from "./fetching";
 
 describe("fetching an image", () => {
@@ -144,9 +144,12 @@ describe("fetching an image", () => {
     const child = inAnotherProcess({ location: file.url, checksum });
     const hasBegun = () =>
       cachedFiles(/partial/).some((name) => statSync(join(cacheFolder(), name)).size >= 2 ** 20);
-    while (child.exitCode === null && !(file.requests.length > 0 && hasBegun())) await sleep(50);
+    await until(
+      "the download has begun",
+      () => child.exitCode !== null || (file.requests.length > 0 && hasBegun()),
+    );
     child.kill("SIGKILL");
-    await once(child, "close");
+    await exitOf(child);
     // Skips the seconds after which its lock counts as abandoned.
     for (const name of cachedFiles(/lock/)) utimesSync(join(cacheFolder(), name), 0, 0);
     file.intercept = undefined;

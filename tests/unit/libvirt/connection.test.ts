@@ -5,6 +5,7 @@ import { setImmediate as settle } from "node:timers/promises";
 import { action, xdr } from "../../../provider/libvirt/rpc";
 import { Connection } from "../../../provider/libvirt/rpc/connection";
 import { Deframer, encodeHeader, MessageType, Program, Status } from "../../../provider/libvirt/rpc/framing";
+import { until } from "../../support/wait";
 
 const echo = action(9, { text: xdr.string }, { text: xdr.string });
 const { signal } = new AbortController();
@@ -164,7 +165,7 @@ describe("a libvirt connection", () => {
     await settle();
     assert.ok(input.isPaused() && input.writableLength >= 8 * MIB);
     release();
-    while ((await received()).length === 0);
+    await until("the daemon is sent something", async () => (await received()).length > 0);
     reply(call, { type: MessageType.stream, status: Status.ok }, Buffer.alloc(0));
     await download;
     assert.equal(taken, 16 * MIB);

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import * as pulumi from "@pulumi/pulumi";
 import { stringify } from "yaml";
 import { readControlPillar } from "../../../sdk/salt";
+import { execFileSync } from "../../support/child-process";
 import { cloud, control, controlPillar, glance, IMAGE } from "../../support/salt";
 
 const AS_TYPED = `_param:
