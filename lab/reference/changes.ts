@@ -1,13 +1,13 @@
 /** What a change to an input does, in a word or two. */
-import type { AnyDefinition, Effect } from "../../provider/lifecycle/definition";
+import type { AnyDefinition, ChangeKind } from "../../provider/lifecycle/definition";
 import { ruleOf } from "../../provider/lifecycle/fields";
 import { seedShape } from "../../provider/seed";
 import type { Field } from "./fields";
 
-const EFFECTS: Record<Effect, string> = {
+const EFFECTS: Record<ChangeKind, string> = {
   state: "state only",
-  route: "state only",
-  move: "replaces",
+  connection: "state only",
+  location: "replaces",
   update: "updates",
   replace: "replaces",
 };

@@ -1,6 +1,6 @@
 /** Whether the program still names the data that the image holds. */
 import { isUrl, localContentHash, sameSource, SourceError } from "../images";
-import type { Existing, Verdicts } from "../lifecycle/definition";
+import type { Existing, InputChanges } from "../lifecycle/definition";
 import type { Inputs, Outputs } from "./schema";
 
 /** A file that has gone is no change: a checkout need not keep what was uploaded long ago. */
@@ -16,10 +16,10 @@ async function hashIfPresent(location: string): Promise<string | undefined> {
 export async function compare(
   { inputs: olds, outputs, imported }: Existing<Inputs, Outputs>,
   news: Inputs,
-  verdicts: Verdicts<Inputs>,
+  changes: InputChanges<Inputs>,
 ): Promise<void> {
   const keepImage = (field: keyof Inputs) => {
-    if (verdicts.effectOf(field) === "replace") verdicts.set(field, "state");
+    if (changes.get(field) === "replace") changes.set(field, "state");
   };
   for (const field of ["diskFormat", "containerFormat", "importFromFormat"] as const) {
     if (news[field] === undefined) keepImage(field);
@@ -36,10 +36,10 @@ export async function compare(
     keepImage("location");
     keepImage("checksum");
   }
-  const isKnown = !verdicts.unknown.some(([field]) => field === "location");
+  const isKnown = !changes.unknown.some(([field]) => field === "location");
   const sha256 = isKnown && outputs.__fileSha256 ? await hashIfPresent(news.location) : undefined;
   if (sha256 === undefined) return;
-  if (sha256 === outputs.__fileSha256) return verdicts.set("location", "none");
-  verdicts.set("location", "replace");
-  if (olds.location === news.location) verdicts.warn(`The content of ${news.location} has changed.`);
+  if (sha256 === outputs.__fileSha256) return changes.set("location", "none");
+  changes.set("location", "replace");
+  if (olds.location === news.location) changes.warn(`The content of ${news.location} has changed.`);
 }

@@ -34,7 +34,7 @@ export class Draft {
   async open(formats: Formats): Promise<Image> {
     const { context, glance, inputs } = this;
     let made: Image | undefined;
-    const id = await context.once(async () => {
+    const id = await context.createOnce(async () => {
       made = await glance.create(newImageFields(inputs, formats, context.mark)).catch((error: unknown) => {
         throw explainVisibility(error, inputs.visibility);
       });

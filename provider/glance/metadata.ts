@@ -33,10 +33,10 @@ const pointerTo = (key: string) => `/${key.replaceAll("~", "~0").replaceAll("/",
 
 export function editsFor(
   image: Image,
-  { existing, inputs, changed, mend, attempts }: Update<Inputs, Outputs>,
+  { existing, inputs, changed, repair, failedUpdates }: Update<Inputs, Outputs>,
 ): Edit[] {
-  const isDue = (field: keyof Inputs) => mend || changed.has(field);
-  const earlier = [existing.inputs, ...attempts];
+  const isDue = (field: keyof Inputs) => repair || changed.has(field);
+  const earlier = [existing.inputs, ...failedUpdates];
   const edits: Edit[] = [];
   for (const [field, key] of SCALARS) {
     // A visibility that is taken out of the program goes back to Glance's default.
@@ -105,6 +105,6 @@ export function observationOf(
       ...(outputs.__sentFormat !== undefined && { importFromFormat: outputs.__sentFormat }),
       ...(stores && { stores: inputs.stores?.filter((store) => stores.includes(store)) }),
     },
-    trouble: imported || (hasData && outputs.__verified) ? undefined : { reason, repair: "replace" },
+    unhealthy: imported || (hasData && outputs.__verified) ? undefined : { reason, repair: "replace" },
   };
 }

@@ -114,7 +114,13 @@ export const provider = defineProvider<
     const image = await fillImage({ ...context, record }, withLocation(inputs));
     record({ __verified: true });
     const existing = { id: image.id, name: context.name, inputs, outputs: known, imported: false };
-    const protect = { existing, inputs, changed: new Set(["protected"] as const), mend: false, attempts: [] };
+    const protect = {
+      existing,
+      inputs,
+      changed: new Set(["protected"] as const),
+      repair: false,
+      failedUpdates: [],
+    };
     return outputsOf(await edit(new Glance(context.session), image, protect), known);
   },
 

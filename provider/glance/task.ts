@@ -60,7 +60,7 @@ export async function importByTask(draft: Draft, formats: Formats): Promise<Imag
   const { context, glance } = draft;
   let task: Task | undefined;
   let mayHaveStarted = context.resumed;
-  const id = await context.once(async () => {
+  const id = await context.createOnce(async () => {
     if (mayHaveStarted) task = await earlierTask(draft, ["pending", "processing"]);
     mayHaveStarted = true;
     task ??= await startTask(draft, formats);

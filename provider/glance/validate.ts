@@ -5,7 +5,7 @@ import { UnreachableError } from "../images/http";
 import { findLocal, localDigests } from "../images/local";
 import { hideCredentials } from "../images/source";
 import { expectedDigest, verify } from "../images/verify";
-import type { Context, Field } from "../lifecycle/definition";
+import type { Context, FieldName } from "../lifecycle/definition";
 import { InputError, messageOf } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { hasStatus, type Session } from "../openstack";
@@ -92,7 +92,7 @@ async function checkAllowed(glance: Glance, { method }: Inputs): Promise<void> {
 export async function validate(
   context: Context<Session>,
   known: Inputs,
-  unknown: ReadonlySet<Field<Inputs>>,
+  unknown: ReadonlySet<FieldName<Inputs>>,
   olds?: Inputs,
 ): Promise<void> {
   const glance = new Glance(context.session);

@@ -1,6 +1,6 @@
 /** Reaches the Heat that `context` names: in another region, or as a credential that Barbican holds. */
 import { z } from "zod";
-import type { Connector, Verdicts } from "../lifecycle/definition";
+import type { Connector, InputChanges } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import {
@@ -34,14 +34,19 @@ export const placementShape = {
     .optional(),
 };
 
-export const placementFields = { ...cloudFields, context: "route" } as const;
+export const placementFields = { ...cloudFields, context: "connection" } as const;
 
 /** Of `context`, only the region may move an object. A credential that is not known yet does not. */
-export function comparePlacement(before: Placement, after: Placement, verdicts: Verdicts<Placement>): void {
-  const mayDiffer = verdicts.unknown.some(
+export function comparePlacement(
+  before: Placement,
+  after: Placement,
+  changes: InputChanges<Placement>,
+): void {
+  const mayDiffer = changes.unknown.some(
     ([field, part]) => field === "context" && (part ?? "regionName") === "regionName",
   );
-  if (mayDiffer || before.context?.regionName !== after.context?.regionName) verdicts.set("context", "move");
+  if (mayDiffer || before.context?.regionName !== after.context?.regionName)
+    changes.set("context", "location");
 }
 
 /** The session's own errors name `cloud` and `region`, which are not what the program gave. */
@@ -69,7 +74,7 @@ async function open({ cloud, region, context = {} }: Placement, operation: Opera
 export const connector = {
   async connect(inputs, operation) {
     const session = await open(inputs, operation);
-    return { session, place: session.place };
+    return { session, location: session.location };
   },
 
   /** The caller's own credentials may have changed, or the secret may have been deleted before the stack. */

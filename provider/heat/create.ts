@@ -28,7 +28,7 @@ export async function create(
   if (inputs.template === undefined) throw missingTemplate();
   const tags = [...new Set(inputs.tags), ...Object.values(markTags(context.mark))];
   const body = { stack_name: name, ...contentOf(inputs), ...settingsOf(inputs, tags) };
-  const id = await context.once(async () => {
+  const id = await context.createOnce(async () => {
     try {
       return (await heatOf(session).post<{ stack: { id: string } }>("/stacks", body)).stack.id;
     } catch (error) {

@@ -27,7 +27,7 @@ async function fetchPayload(caller: Session, id: string): Promise<string> {
     const options = { as: "text", headers: { accept: "*/*" } } as const;
     return await caller.service("key-manager").get<string>(path`/secrets/${id}/payload`, options);
   } catch (error) {
-    const where = caller.place.label;
+    const where = caller.location.label;
     if (hasStatus(error, 403)) {
       throw new InputError(SECRET_FIELD, `${where} may not read this secret. Use one of that project's.`);
     }
@@ -44,7 +44,7 @@ const payloads = new Map<string, Promise<string>>();
 
 export async function storedCredential(caller: Session, reference: string, operation: Operation) {
   const id = reference.replace(SECRET_REFERENCE, "$1");
-  const key = JSON.stringify([caller.place.key, caller.userId, id]);
+  const key = JSON.stringify([caller.location.key, caller.userId, id]);
   // Another operation's fetch may have failed, or met that operation's deadline.
   const fetch = () => fetchPayload(caller, id);
   const payload = payloads.get(key)?.catch(fetch) ?? fetch();

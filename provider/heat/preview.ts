@@ -1,5 +1,5 @@
 /** Asks Heat what it makes of a new stack, and what an update would destroy. Nothing here changes anything. */
-import type { Context, Field, Review } from "../lifecycle/definition";
+import type { Context, FieldName, PlannedChange } from "../lifecycle/definition";
 import { InputError, messageOf } from "../lifecycle/errors";
 import { hasStatus, type Session } from "../openstack";
 import { vanished } from "./actions";
@@ -11,9 +11,9 @@ import { apiOf } from "./read";
 import { contentOf, heldRequest, KEEP_CONTENT, missingTemplate, programRequest } from "./requests";
 import { backToSnapshot, changesStack, snapshotContent, snapshotToRestore } from "./update";
 
-type StackReview = Review<StackInputs, StackOutputs>;
+type StackReview = PlannedChange<StackInputs, StackOutputs>;
 
-const heatIn = ({ session }: Context<Session>) => `Heat in ${session.place.label}`;
+const heatIn = ({ session }: Context<Session>) => `Heat in ${session.location.label}`;
 
 /** A network or an image that the template names may be about to be made by this same run. */
 const MISSING_OBJECT = /Error validating value|Parameter '.*' is invalid: .*(not be found|Unable to find)/s;
@@ -57,7 +57,7 @@ async function validateNew(context: Context<Session>, inputs: StackInputs, certa
 export async function validate(
   context: Context<Session>,
   known: StackInputs,
-  unknown: ReadonlySet<Field<StackInputs>>,
+  unknown: ReadonlySet<FieldName<StackInputs>>,
   olds?: StackInputs,
 ): Promise<void> {
   if (known.restoreSnapshotId !== undefined) {

@@ -42,7 +42,7 @@ export async function read(
   if (!api || !stack) return undefined;
   const { __restored: restored, __unfinished } = existing.outputs;
   const outputs = { ...outputsOf(stack, inputs, context), __restored: restored, __unfinished };
-  let trouble = troubleOf(stack);
+  let unhealthy = troubleOf(stack);
   const observed: Partial<StackInputs> = {
     name: stack.stack_name,
     tags: inputs.tags?.filter((tag) => stack.tags?.includes(tag)),
@@ -52,17 +52,17 @@ export async function read(
   };
 
   // The next `up` sends everything again. Until then, a secret in it could be read into a plain input.
-  if (__unfinished) return { outputs, observed, trouble };
+  if (__unfinished) return { outputs, observed, unhealthy };
 
   if (restored?.digests && restored.snapshotId === inputs.restoreSnapshotId) {
     if (!isDeepStrictEqual(digestsOf(await api.held(true)), restored.digests)) {
-      trouble ??= { reason: "it was changed after its snapshot was restored", repair: "update" };
+      unhealthy ??= { reason: "it was changed after its snapshot was restored", repair: "update" };
     }
   } else if (inputs.restoreSnapshotId === undefined && CONTENT_FIELDS.some((field) => field in inputs)) {
     const held = await api.held(Object.keys(inputs.files ?? {}).length > 0);
     Object.assign(observed, observeContent(inputs, held, !imported));
   }
-  return { outputs, observed, trouble };
+  return { outputs, observed, unhealthy };
 }
 
 export async function check(context: Context<Session>, existing: ExistingStack): Promise<void> {

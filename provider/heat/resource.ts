@@ -1,5 +1,5 @@
 /** A Heat stack, in the caller's own region or in the one that `context` names. */
-import type { Definition, Verdicts } from "../lifecycle/definition";
+import type { Definition, InputChanges } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import { markTags, nonceInTags } from "../lifecycle/marks";
 import { defineProvider } from "../lifecycle/provider";
@@ -30,23 +30,23 @@ const defaults = {
 function compare(
   { inputs: olds, outputs }: ExistingStack,
   inputs: StackInputs,
-  verdicts: Verdicts<StackInputs>,
+  changes: InputChanges<StackInputs>,
 ) {
-  comparePlacement(olds, inputs, verdicts);
+  comparePlacement(olds, inputs, changes);
   const respelled =
-    verdicts.effectOf("parameters") === "update" &&
+    changes.get("parameters") === "update" &&
     isSameParameters(olds.parameters ?? {}, inputs.parameters ?? {}, parseJson(inputs.template));
-  if (respelled) verdicts.set("parameters", "none");
+  if (respelled) changes.set("parameters", "none");
   if (inputs.restoreSnapshotId !== undefined) {
-    const ignored = CONTENT_FIELDS.filter((field) => verdicts.effectOf(field) !== undefined);
-    for (const field of ignored) verdicts.set(field, "none");
+    const ignored = CONTENT_FIELDS.filter((field) => changes.get(field) !== undefined);
+    for (const field of ignored) changes.set(field, "none");
     if (ignored.length > 0) {
-      verdicts.warn(`The change to ${ignored.join(" and ")} waits until restoreSnapshotId is removed.`);
+      changes.warn(`The change to ${ignored.join(" and ")} waits until restoreSnapshotId is removed.`);
     }
   }
-  if (inputs.alwaysUpdate) verdicts.set("alwaysUpdate", "update");
+  if (inputs.alwaysUpdate) changes.set("alwaysUpdate", "update");
   if (outputs.status === "CHECK_FAILED" && inputs.onCheckFailed === "replace") {
-    verdicts.set("onCheckFailed", "replace");
+    changes.set("onCheckFailed", "replace");
   }
 }
 

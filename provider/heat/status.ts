@@ -1,5 +1,5 @@
 /** What a stack's statuses mean. */
-import type { Trouble } from "../lifecycle/definition";
+import type { Unhealthy } from "../lifecycle/definition";
 import { done, failed, pending, type Progress } from "../lifecycle/wait";
 import type { StackSummary } from "./api";
 
@@ -33,7 +33,7 @@ export function sightingOf(stack: StackSummary): Sighting {
 
 const inWords = ({ status, reason }: Sighting): string => (reason ? `${status}: ${reason}` : status);
 
-export function troubleOf(stack: StackSummary): Trouble | undefined {
+export function troubleOf(stack: StackSummary): Unhealthy | undefined {
   const status = stack.stack_status;
   if (!isFailure(status) && !isBusy(status) && status !== "DELETE_COMPLETE") return undefined;
   // Heat updates no stack whose deletion has begun.

@@ -87,7 +87,7 @@ async function apply(context: UpdateContext, api: StackApi, change: Update<Stack
   const stack = await settled(api, context);
   const status = stack.stack_status;
   const suspended = inputs.suspended ?? status === "SUSPEND_COMPLETE";
-  const earlier = [existing.inputs, ...change.attempts];
+  const earlier = [existing.inputs, ...change.failedUpdates];
   const settings = settingsOf(inputs, tagsAfter(stack.tags ?? [], earlier, inputs));
   const followsProgram = inputs.restoreSnapshotId === undefined;
   const snapshotId = snapshotToRestore(change);

@@ -2,10 +2,10 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import type { Connector, Place } from "../lifecycle/definition";
+import type { Connector, Location } from "../lifecycle/definition";
 import { InputError, messageOf, UncertainError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
-import { isSamePlace } from "../lifecycle/place";
+import { isSameLocation } from "../lifecycle/location";
 import type { Piece, Procedure } from "./rpc";
 import type { Connection } from "./rpc/connection";
 import { ConnectionLost } from "./rpc/errors";
@@ -20,7 +20,7 @@ export interface HostInputs {
 
 /** Spread these into a resource's schema and its table of fields. */
 export const hostShape = { uri: z.string().min(1).optional() };
-export const hostFields = { uri: "route" } as const;
+export const hostFields = { uri: "connection" } as const;
 
 const MOST_TRIES = 4;
 /** How long a daemon that was there a moment ago gets to come back, as after a restart. */
@@ -72,8 +72,8 @@ export class Host {
     return new Host(chosen, operation, await reach(chosen, operation, wasReachedBefore(chosen)));
   }
 
-  get place(): Place {
-    return this.first.place;
+  get location(): Location {
+    return this.first.location;
   }
 
   /** The host's `<capabilities>`, as read when the connection was opened. Do not edit it. */
@@ -123,17 +123,17 @@ export class Host {
     use: (connection: Connection) => Promise<T>,
   ): Promise<T> {
     for (let attempt = 1; ; attempt++) {
-      const { connection, place } = await reach(this.uri, this.operation, true);
-      if (!isSamePlace(place, this.place)) {
+      const { connection, location } = await reach(this.uri, this.operation, true);
+      if (!isSameLocation(location, this.location)) {
         throw new Error(
-          `The connection to ${this.place.label} was lost, and its URI now reaches ${place.label}.`,
+          `The connection to ${this.location.label} was lost, and its URI now reaches ${location.label}.`,
         );
       }
       try {
         return await use(connection);
       } catch (error) {
         if (!(error instanceof ConnectionLost)) throw error;
-        const lost = `The connection to ${place.label} was lost during ${procedure.name}: ${error.reason}.`;
+        const lost = `The connection to ${location.label} was lost during ${procedure.name}: ${error.reason}.`;
         if (error.sent && !procedure.repeatable) throw new UncertainError(lost, { cause: error });
         if (attempt === MOST_TRIES) throw new Error(lost, { cause: error });
       }
@@ -156,7 +156,7 @@ export function hostConnector<I extends HostInputs>(): Connector<I, Host> {
   return {
     async connect({ uri }, operation) {
       const host = await Host.connect(uri, operation);
-      return { session: host, place: host.place };
+      return { session: host, location: host.location };
     },
     fallbacks: () => (process.env.LIBVIRT_DEFAULT_URI ? [{ uri: undefined } as Partial<I>] : []),
   };

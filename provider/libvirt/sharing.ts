@@ -33,7 +33,7 @@ export function shared<T>(ask: (host: Host) => Promise<T>): (host: Host) => Prom
   }
 
   return async (host) => {
-    const key = JSON.stringify([host.uri, host.place.key]);
+    const key = JSON.stringify([host.uri, host.location.key]);
     const line = lines.get(key) ?? { end: Promise.resolve() };
     lines.set(key, line);
     const round = (line.next ??= schedule(host, line));

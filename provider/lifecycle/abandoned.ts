@@ -4,7 +4,7 @@ import { withDefaults } from "./fields";
 import { hasJournalEntry, Journal } from "./journal";
 import type { Request } from "./meta";
 import type { Operation } from "./operation";
-import { connectFromState } from "./place";
+import { connectFromState } from "./location";
 import type { State } from "./state";
 
 /** When a replacement is interrupted and the program then put back, no create comes to take its object over. */
@@ -14,9 +14,9 @@ export async function warnOfAbandonedSuccessor(
   { meta }: Request,
   operation: Operation,
 ): Promise<void> {
-  if (!hasJournalEntry(meta, state.place)) return;
+  if (!hasJournalEntry(meta, state.location)) return;
   const context = await connectFromState(definition, state, operation);
-  const journal = await Journal.open(meta, state.place, operation);
+  const journal = await Journal.open(meta, state.location, operation);
   try {
     const creation = new Creation(
       definition,

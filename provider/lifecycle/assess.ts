@@ -1,9 +1,9 @@
 /** Settles, with the service's help, what a plan leaves open. `diff` and `update` share it. */
-import type { AnyDefinition, Context, Place } from "./definition";
+import type { AnyDefinition, Context, Location } from "./definition";
 import { isRoute, pick, ruleOf, touchesObject } from "./fields";
 import type { Request } from "./meta";
 import type { Operation } from "./operation";
-import { connect, isSamePlace, wrongPlace } from "./place";
+import { connect, isSameLocation, wrongLocationError } from "./location";
 import { fieldsWith, makePlan, type Plan, replacingFields } from "./plan";
 import { existingOf, observe, type State } from "./state";
 
@@ -16,18 +16,18 @@ export interface Assessment {
   /** The new object goes to another place. */
   moves: boolean;
   /** The object needs work even if no input changed. */
-  mend: boolean;
+  repair: boolean;
 }
 
-function mayMove(definition: AnyDefinition, plan: Plan, from: Place, to: Place): boolean {
+function mayMove(definition: AnyDefinition, plan: Plan, from: Location, to: Location): boolean {
   if (replacingFields(plan).some((field) => isRoute(ruleOf(definition, field).effect))) return true;
   const differing = Object.keys({ ...from.key, ...to.key }).filter((part) => from.key[part] !== to.key[part]);
-  const asked = fieldsWith(plan, (effect) => effect === "move").length > 0;
+  const asked = fieldsWith(plan, (effect) => effect === "location").length > 0;
   return asked && differing.every((part) => definition.connector.movable?.includes(part));
 }
 
 function replaceOnMove(plan: Plan): void {
-  for (const field of fieldsWith(plan, (effect) => effect === "move")) plan.effects.set(field, "replace");
+  for (const field of fieldsWith(plan, (effect) => effect === "location")) plan.effects.set(field, "replace");
 }
 
 export async function assess(
@@ -37,19 +37,19 @@ export async function assess(
   operation: Operation,
 ): Promise<Assessment> {
   const plan = await makePlan(definition, recorded, request);
-  const mend = recorded.failure !== undefined || recorded.trouble !== undefined;
-  const settled = { plan, state: recorded, moves: false, mend };
-  if (plan.effects.size === 0 && !mend) return settled;
+  const repair = recorded.failure !== undefined || recorded.unhealthy !== undefined;
+  const settled = { plan, state: recorded, moves: false, repair };
+  if (plan.effects.size === 0 && !repair) return settled;
   if ([...plan.unknown].some((field) => isRoute(ruleOf(definition, field).effect))) {
     for (const field of plan.unknown)
-      if (plan.effects.get(field) === "move") plan.effects.set(field, "replace");
+      if (plan.effects.get(field) === "location") plan.effects.set(field, "replace");
     return settled;
   }
 
-  const { context, place } = await connect(definition, plan.inputs, operation);
-  if (!isSamePlace(place, recorded.place)) {
-    if (!mayMove(definition, plan, recorded.place, place))
-      throw wrongPlace(definition, recorded.place, place);
+  const { context, location } = await connect(definition, plan.inputs, operation);
+  if (!isSameLocation(location, recorded.location)) {
+    if (!mayMove(definition, plan, recorded.location, location))
+      throw wrongLocationError(definition, recorded.location, location);
     replaceOnMove(plan);
     return { ...settled, context, moves: true };
   }
@@ -60,17 +60,17 @@ export async function assess(
   const stated = fieldsWith(plan, recorded.origin ? touchesObject : (effect) => effect === "replace").filter(
     isNew,
   );
-  if (!mend && stated.length === 0) return { ...settled, context };
+  if (!repair && stated.length === 0) return { ...settled, context };
 
   const asked = { ...recorded.inputs, ...pick(request.inputs, (field) => stated.includes(field)) };
   const seen = await definition.read(context, existingOf(definition, { ...recorded, inputs: asked }));
   if (!seen) {
-    const trouble = { reason: "it no longer exists", repair: "replace" } as const;
-    return { ...settled, context, state: { ...recorded, trouble }, mend: true };
+    const unhealthy = { reason: "it no longer exists", repair: "replace" } as const;
+    return { ...settled, context, state: { ...recorded, unhealthy }, repair: true };
   }
   const declared = pick(asked, (field) => !stated.includes(field) || field in seen.observed);
   const state = observe(definition, { ...recorded, inputs: declared }, seen);
   const replanned = await makePlan(definition, state, request);
   for (const field of stated) if (!replanned.effects.has(field)) replanned.effects.set(field, "state");
-  return { ...settled, plan: replanned, state, context, mend: mend || state.trouble !== undefined };
+  return { ...settled, plan: replanned, state, context, repair: repair || state.unhealthy !== undefined };
 }

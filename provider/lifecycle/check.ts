@@ -6,14 +6,14 @@ import { adopt, importReference } from "./import";
 import { type Properties, readRequest, type Request } from "./meta";
 import { type Call, runCall } from "./operation";
 import { hasUnknown } from "./paths";
-import { connect } from "./place";
+import { connect } from "./location";
 import { problemsWith } from "./problems";
 import { withSecretsAt } from "./secrets";
 import { hideSecrets, toWire } from "./state";
 
 async function lookAhead(call: Call, definition: AnyDefinition, request: Request, olds?: Request) {
   const { inputs, meta } = request;
-  const operation = call.within(ASKING_SECONDS);
+  const operation = call.withDeadline(ASKING_SECONDS);
   const unknown = new Set(Object.keys(inputs).filter((field) => hasUnknown(inputs[field])));
   const known = pick(
     withDefaults(definition, inputs, meta.import !== undefined),
@@ -25,12 +25,12 @@ async function lookAhead(call: Call, definition: AnyDefinition, request: Request
     !hasUnknown(meta) && ![...unknown].some((field) => isRoute(ruleOf(definition, field).effect));
   if (!canAsk) {
     if (meta.import !== undefined && !olds)
-      call.say("info", `Importing an existing ${definition.noun}, once it is known where.`);
+      call.log("info", `Importing an existing ${definition.noun}, once it is known where.`);
     return;
   }
   const reference = olds ? undefined : await importReference(definition, request, operation);
   if (reference !== undefined) {
-    call.say("info", `Importing the existing ${definition.noun} ${reference}. It will not be changed.`);
+    call.log("info", `Importing the existing ${definition.noun} ${reference}. It will not be changed.`);
     if (unknown.size === 0) await adopt(definition, request, reference, operation);
   } else if (definition.validate && !isDeepStrictEqual(olds?.inputs, inputs)) {
     const { context } = await connect(definition, known, operation);

@@ -6,7 +6,7 @@ import { adopt, importReference } from "./import";
 import { Journal } from "./journal";
 import { type Properties, readRequest, type Request } from "./meta";
 import { type Call, runCall } from "./operation";
-import { connect } from "./place";
+import { connect } from "./location";
 import { fieldsWith, makePlan } from "./plan";
 import { encodeState, existingOf, hideSecrets, observe, type State, storedMeta } from "./state";
 
@@ -42,16 +42,16 @@ async function catchUp(definition: AnyDefinition, context: Context<unknown>, mad
     throw new Error(`${[...changed].join(", ")} changed since the interrupted run. Run \`pulumi up\` again.`);
   }
   const existing = existingOf(definition, state);
-  const update = { existing, inputs: plan.inputs, changed, mend: false, attempts: [] };
+  const update = { existing, inputs: plan.inputs, changed, repair: false, failedUpdates: [] };
   return changed.size > 0 ? definition.update({ ...context, record: () => undefined }, update) : made.outputs;
 }
 
 /** The state after a failed create, or nothing if the object is proved gone. */
 async function aftermath(call: Call, definition: AnyDefinition, state: State): Promise<State | undefined> {
   try {
-    const { context } = await connect(definition, state.inputs, call.within(AFTERMATH_SECONDS));
+    const { context } = await connect(definition, state.inputs, call.withDeadline(AFTERMATH_SECONDS));
     const seen = await definition.read(context, existingOf(definition, state));
-    return seen && { ...state, outputs: { ...state.outputs, ...seen.outputs }, trouble: seen.trouble };
+    return seen && { ...state, outputs: { ...state.outputs, ...seen.outputs }, unhealthy: seen.unhealthy };
   } catch {
     return state;
   }
@@ -63,13 +63,13 @@ export function create(definition: AnyDefinition, news: Properties, replaced?: s
   const { inputs, meta } = request;
   return runCall(meta.urn, async (call) => {
     hideSecrets(call, definition, request);
-    const operation = call.within(timeoutSeconds(definition, request, "create"));
-    const { context, place } = await connect(definition, inputs, operation);
-    const journal = await Journal.open(meta, place, operation);
+    const operation = call.withDeadline(timeoutSeconds(definition, request, "create"));
+    const { context, location } = await connect(definition, inputs, operation);
+    const journal = await Journal.open(meta, location, operation);
     const creation = new Creation(definition, context, journal, meta.urn, withDefaults(definition, inputs));
     const stateOf = (id: string): State => {
       const { name, outputs } = creation;
-      return { id, name, place, inputs, outputs, meta: storedMeta(definition, request) };
+      return { id, name, location, inputs, outputs, meta: storedMeta(definition, request) };
     };
 
     async function importExisting(): Promise<State | undefined> {

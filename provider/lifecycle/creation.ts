@@ -68,7 +68,7 @@ export class Creation {
       resumed: this.resumed,
       record: (outputs) => Object.assign(this.outputs, outputs),
       note: (key, value) => this.note(key, value),
-      once: async (make) => {
+      createOnce: async (make) => {
         const id = takenOver ?? (await this.makeOnce(make));
         takenOver = undefined;
         this.context.progress(`made ${this.definition.noun} ${id}`);

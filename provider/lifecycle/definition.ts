@@ -14,27 +14,27 @@ export interface Named {
   name?: string;
 }
 
-export type Field<I> = keyof I & string;
+export type FieldName<I> = keyof I & string;
 
 /** What changing an input does. */
-export type Effect =
+export type ChangeKind =
   /** Says how to work (a method, a policy). Only state is updated. */
   | "state"
   /** Says how to reach the place. Only state is updated, and a different place is refused. */
-  | "route"
+  | "connection"
   /** As `route`, but reaching a place that differs in `Connector.movable` replaces the object. */
-  | "move"
+  | "location"
   | "update"
   | "replace";
 
 export interface Rule<T> {
-  effect: Effect;
+  effect: ChangeKind;
   /** Whether two values mean the same. By default they must be deeply equal. */
   same?(a: T, b: T): boolean;
 }
 
 /** Where an object lives. Only a "not found" from this place proves that it has gone. */
-export interface Place {
+export interface Location {
   /** What identifies the place, whatever route reaches it. It is stored in state and compared exactly. */
   key: Record<string, string>;
   /** The place in words, for messages. It holds no credential. */
@@ -43,14 +43,14 @@ export interface Place {
 
 export interface Connection<S> {
   session: S;
-  place: Place;
+  location: Location;
 }
 
 export interface Connector<I, S> {
   /** Called for every operation, so it shares logins and sockets itself. */
   connect(inputs: I, operation: Operation): Promise<Connection<S>>;
   /** Other routes for `read` and `delete`, which only have what state holds. They must reach `recorded`. */
-  fallbacks?(inputs: I, recorded: Place): Partial<I>[];
+  fallbacks?(inputs: I, recorded: Location): Partial<I>[];
   /** The parts of a place's key that a `move` field may change, such as the region. */
   movable?: string[];
 }
@@ -72,7 +72,7 @@ export interface Existing<I, O> {
 }
 
 /** Bad health that the service reports, and what would mend it. */
-export interface Trouble {
+export interface Unhealthy {
   reason: string;
   repair: "update" | "replace";
 }
@@ -85,7 +85,7 @@ export interface Observation<I, O> {
    * list it is for the resource to leave other people's entries out.
    */
   observed: Partial<I>;
-  trouble?: Trouble;
+  unhealthy?: Unhealthy;
 }
 
 /** What the journal keeps for a create, to be read back after a crash. It must hold no secret. */
@@ -115,7 +115,7 @@ export interface CreateContext<S, O> extends RecordingContext<S, O>, Search {
    * skipped if a crashed run already made the object, and an `UncertainError` from it is settled by looking
    * for the mark. From then on a failure leaves the object in state, unless `create` has deleted it again.
    */
-  once(make: () => Promise<string>): Promise<string>;
+  createOnce(make: () => Promise<string>): Promise<string>;
   /** Writes to the journal. `undefined` removes the note. */
   note(key: string, value: string | undefined): Promise<void>;
 }
@@ -126,30 +126,30 @@ export interface Change<I, O> {
   /** The inputs that it should have. `name` is its present one where the program gives none. */
   inputs: I;
   /** The inputs whose change touches the object. */
-  changed: ReadonlySet<Field<I>>;
+  changed: ReadonlySet<FieldName<I>>;
 }
 
 export interface Update<I, O> extends Change<I, O> {
-  /** The last operation failed or the object is in trouble: finish and mend it, even if nothing changed. */
-  mend: boolean;
+  /** The last operation failed or the object is in unhealthy: finish and mend it, even if nothing changed. */
+  repair: boolean;
   /** The changed inputs of updates that failed, any part of which may have reached the object. */
-  attempts: Partial<I>[];
+  failedUpdates: Partial<I>[];
 }
 
-export interface Review<I, O> extends Change<I, O> {
+export interface PlannedChange<I, O> extends Change<I, O> {
   replacing: boolean;
   /** The object will be deleted before its successor is made: prove now that the successor can be had. */
   deleteFirst: boolean;
 }
 
 /** The verdict on each input, which `Definition.compare` can amend. */
-export interface Verdicts<I> {
+export interface InputChanges<I> {
   /** Where the program's values are not known yet. Those inputs are passed with their old values. */
   readonly unknown: Path[];
   /** The program's inputs as they are, unknowns included. */
   readonly given: Record<string, unknown>;
-  effectOf(field: Field<I>): Effect | undefined;
-  set(field: Field<I>, effect: Effect | "none"): void;
+  get(field: FieldName<I>): ChangeKind | undefined;
+  set(field: FieldName<I>, effect: ChangeKind | "none"): void;
   warn(message: string): void;
   /** Stops the preview, once every value is known. */
   refuse(path: Path | string, problem: string): void;
@@ -160,7 +160,7 @@ export interface Definition<I extends Named, O extends object, S, D extends keyo
   noun: string;
   /** Strict objects throughout. It only validates: defaults and transforms are not applied to the inputs. */
   schema: z.ZodType<unknown, I>;
-  fields: { [K in keyof Required<I>]: Effect | Rule<NonNullable<I[K]>> };
+  fields: { [K in keyof Required<I>]: ChangeKind | Rule<NonNullable<I[K]>> };
   defaults?: Required<Pick<I, D>>;
   connector: Connector<I, S>;
   /** The deadline where `customTimeouts` gives none. @default 10 */
@@ -171,18 +171,23 @@ export interface Definition<I extends Named, O extends object, S, D extends keyo
   /** Inputs that are secret even when given as plain text. It may be passed unknown or invalid values. */
   credentials?(inputs: Partial<I>): Path[];
   /** For each output, the inputs that make it secret. An input of the same name always does. */
-  derived?: { [K in keyof O]?: Field<I>[] };
+  derived?: { [K in keyof O]?: FieldName<I>[] };
   /** Outputs that are secret whatever the inputs are. */
-  secretOutputs?(outputs: Partial<O>): Field<O>[];
+  secretOutputs?(outputs: Partial<O>): FieldName<O>[];
 
   /** Advice and refusals (`InputError`) that need no service. Runs on every check, with the known inputs. */
-  inspect?(operation: Operation, known: Partial<I>, unknown: ReadonlySet<Field<I>>): void | Promise<void>;
+  inspect?(operation: Operation, known: Partial<I>, unknown: ReadonlySet<FieldName<I>>): void | Promise<void>;
   /** Asks the service about new or changed inputs, changing nothing. Inputs with an unknown are left out. */
-  validate?(context: Context<S>, known: Partial<I>, unknown: ReadonlySet<Field<I>>, olds?: I): Promise<void>;
+  validate?(
+    context: Context<S>,
+    known: Partial<I>,
+    unknown: ReadonlySet<FieldName<I>>,
+    olds?: I,
+  ): Promise<void>;
   /** The rules that `fields` cannot hold. It may read local files, but calls no service. */
-  compare?(existing: Existing<I, O>, inputs: I, verdicts: Verdicts<I>): void | Promise<void>;
+  compare?(existing: Existing<I, O>, inputs: I, changes: InputChanges<I>): void | Promise<void>;
   /** Asks the service about a planned change whose values are all known, changing nothing. */
-  review?(context: Context<S>, review: Review<I, O>): Promise<void>;
+  review?(context: Context<S>, review: PlannedChange<I, O>): Promise<void>;
   /** What only one object in a place can hold, such as `name web`. Reusing one means deleting first. */
   claims?(inputs: I, outputs: Partial<O>): string[];
   /** The data that is destroyed with the object, by name. */

@@ -2,14 +2,14 @@ import type { AnyDefinition } from "./definition";
 import { timeoutSeconds } from "./fields";
 import type { Properties } from "./meta";
 import { runCall } from "./operation";
-import { connectFromState } from "./place";
+import { connectFromState } from "./location";
 import { decodeState, existingOf, hideSecrets } from "./state";
 
 export function remove(definition: AnyDefinition, olds: Properties): Promise<void> {
   const state = decodeState(olds);
   return runCall(state.meta.urn, async (call) => {
     hideSecrets(call, definition, state);
-    const operation = call.within(timeoutSeconds(definition, state, "delete"));
+    const operation = call.withDeadline(timeoutSeconds(definition, state, "delete"));
     await definition.delete(
       await connectFromState(definition, state, operation),
       existingOf(definition, state),

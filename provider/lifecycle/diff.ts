@@ -58,11 +58,11 @@ export function diff(
     hideSecrets(call, definition, recorded);
     hideSecrets(call, definition, request);
     refuseOtherImport(definition, recorded, request);
-    const operation = call.within(ASKING_SECONDS);
+    const operation = call.withDeadline(ASKING_SECONDS);
     const assessment = await assess(definition, recorded, request, operation);
-    const { plan, state, context, mend } = assessment;
+    const { plan, state, context, repair } = assessment;
 
-    const replaces = [...replacingFields(plan), ...(state.trouble?.repair === "replace" ? ["status"] : [])];
+    const replaces = [...replacingFields(plan), ...(state.unhealthy?.repair === "replace" ? ["status"] : [])];
     const replacing = replaces.length > 0;
     // A refusal protects the object from an update; its successor starts afresh.
     if (!replacing && plan.refusals.length > 0)
@@ -76,9 +76,9 @@ export function diff(
     }
 
     for (const warning of plan.warnings) operation.warn(warning);
-    const reason = state.trouble?.reason ?? state.failure;
+    const reason = state.unhealthy?.reason ?? state.failure;
     if (reason)
-      operation.warn(`This ${definition.noun} will be ${replacing ? "replaced" : "mended"}: ${reason}`);
+      operation.warn(`This ${definition.noun} will be ${replacing ? "replaced" : "repaired"}: ${reason}`);
     if (replacing) warnOfReplacement(definition, assessment, operation);
     else await warnOfAbandonedSuccessor(definition, state, request, operation);
     const reused = replacing ? reusedClaims(definition, assessment, request) : [];
@@ -90,11 +90,11 @@ export function diff(
     }
 
     const changed = new Set(fieldsWith(plan, touchesObject));
-    if (context && plan.unknown.size === 0 && (changed.size > 0 || mend)) {
+    if (context && plan.unknown.size === 0 && (changed.size > 0 || repair)) {
       const existing = existingOf(definition, state);
       await definition.review?.(context, { existing, inputs: plan.inputs, changed, replacing, deleteFirst });
     }
-    const changes = plan.effects.size > 0 || mend || optionsChanged(definition, state, request);
+    const changes = plan.effects.size > 0 || repair || optionsChanged(definition, state, request);
     return { changes, replaces, deleteBeforeReplace: deleteFirst };
   });
 }
@@ -115,6 +115,9 @@ export function quietDiff(
     if (state.origin?.by === "get") return { changes: false };
     const byTable = planFromTable(definition, state, request.inputs);
     const plan = byTable.effects.size > 0 ? await makePlan(definition, state, request) : byTable;
-    return { changes: plan.effects.size > 0 || state.trouble !== undefined, replaces: replacingFields(plan) };
+    return {
+      changes: plan.effects.size > 0 || state.unhealthy !== undefined,
+      replaces: replacingFields(plan),
+    };
   });
 }

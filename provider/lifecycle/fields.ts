@@ -1,6 +1,6 @@
 /** Reads a definition's table of fields. */
 import { isDeepStrictEqual } from "node:util";
-import type { AnyDefinition, Effect, Rule, Values } from "./definition";
+import type { AnyDefinition, ChangeKind, Rule, Values } from "./definition";
 import type { Meta, Request } from "./meta";
 import { childrenOf, type Path, valueAt } from "./paths";
 import { uniquePaths } from "./secrets";
@@ -10,8 +10,8 @@ export function ruleOf(definition: AnyDefinition, field: string): Rule<unknown> 
   return typeof rule === "string" ? { effect: rule } : rule;
 }
 
-export const touchesObject = (effect?: Effect): boolean => effect === "update" || effect === "replace";
-export const isRoute = (effect?: Effect): boolean => effect === "route" || effect === "move";
+export const touchesObject = (effect?: ChangeKind): boolean => effect === "update" || effect === "replace";
+export const isRoute = (effect?: ChangeKind): boolean => effect === "connection" || effect === "location";
 
 function isEmpty(value: unknown): boolean {
   return value === undefined || (typeof value === "object" && childrenOf(value).length === 0);

@@ -4,7 +4,7 @@ import { InputError } from "./errors";
 import { touchesObject, withDefaults } from "./fields";
 import type { Request } from "./meta";
 import type { Operation } from "./operation";
-import { connect } from "./place";
+import { connect } from "./location";
 import { fieldsWith, makePlan } from "./plan";
 import { existingOf, observe, secretFields, type State, storedMeta } from "./state";
 
@@ -15,14 +15,14 @@ export async function lookUp(
   operation: Operation,
 ): Promise<State> {
   const { inputs } = request;
-  const { context, place } = await connect(definition, inputs, operation);
+  const { context, location } = await connect(definition, inputs, operation);
   const id = await definition.lookup(context, origin.reference, withDefaults(definition, inputs, true));
   if (id !== undefined) {
     const meta = storedMeta(definition, request);
     const state: State = {
       id,
       name: inputs.name ?? origin.reference,
-      place,
+      location,
       inputs,
       outputs: {},
       meta,
@@ -35,7 +35,7 @@ export async function lookUp(
     origin.by === "import" ? "Correct the option, or remove it to create one." : "Check the reference.";
   throw new InputError(
     origin.by,
-    `no ${definition.noun} has the id or name "${origin.reference}" in ${place.label}. ${fix}`,
+    `no ${definition.noun} has the id or name "${origin.reference}" in ${location.label}. ${fix}`,
   );
 }
 

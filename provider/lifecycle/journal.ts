@@ -9,12 +9,12 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { lock } from "proper-lockfile";
 import { z } from "zod";
-import type { Place, Values } from "./definition";
+import type { Location, Values } from "./definition";
 import { hasCode, messageOf } from "./errors";
 import type { Meta } from "./meta";
 import type { Operation } from "./operation";
 import { isRecord } from "./paths";
-import { placeId } from "./place";
+import { locationId } from "./location";
 import { done, pending, waitFor } from "./wait";
 
 const entrySchema = z.object({
@@ -35,16 +35,16 @@ export function digestsOf(nonce: string, inputs: Values): Record<string, string>
   return Object.fromEntries(Object.entries(inputs).map(([field, value]) => [field, digest(value)]));
 }
 
-function journalFile(meta: Meta, place: Place): string {
+function journalFile(meta: Meta, location: Location): string {
   const stateHome = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
   const chosen = meta.journalDir || process.env.PULUMI_PRIVATE_CLOUD_JOURNAL_DIR;
   const folder = chosen || join(stateHome, "pulumi-private-cloud", "journal");
-  const key = createHash("sha256").update(JSON.stringify([process.cwd(), meta.urn, placeId(place)]));
+  const key = createHash("sha256").update(JSON.stringify([process.cwd(), meta.urn, locationId(location)]));
   return resolve(folder, `${key.digest("hex").slice(0, 32)}.json`);
 }
 
-export function hasJournalEntry(meta: Meta, place: Place): boolean {
-  return existsSync(journalFile(meta, place));
+export function hasJournalEntry(meta: Meta, location: Location): boolean {
+  return existsSync(journalFile(meta, location));
 }
 
 /** One resource's entry, held by one create at a time. */
@@ -55,8 +55,8 @@ export class Journal {
   ) {}
 
   /** Waits for an earlier create to end: a provider whose CLI was killed lives on and finishes its call. */
-  static async open(meta: Meta, place: Place, operation: Operation): Promise<Journal> {
-    const file = journalFile(meta, place);
+  static async open(meta: Meta, location: Location, operation: Operation): Promise<Journal> {
+    const file = journalFile(meta, location);
     const folder = dirname(file);
     const tryLock = async () => {
       try {

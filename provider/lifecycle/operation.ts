@@ -43,7 +43,7 @@ export class Call {
   constructor(private readonly urn: string) {}
 
   /** The call as resources see it, with a deadline that starts now. */
-  within(seconds: number): Operation {
+  withDeadline(seconds: number): Operation {
     const controller = new AbortController();
     setMaxListeners(0, controller.signal);
     const expire = () => controller.abort(new DeadlineError(`Gave up after ${formatDuration(seconds)}`));
@@ -51,7 +51,7 @@ export class Call {
     return {
       signal: controller.signal,
       progress: (message) => this.progress(message),
-      warn: (message) => this.say("warning", message),
+      warn: (message) => this.log("warning", message),
       hide: (secret) => this.hide(secret),
       isSecret: (text) => this.redactor.has(text),
     };
@@ -76,7 +76,7 @@ export class Call {
     );
   }
 
-  say(severity: "info" | "warning", message: string): void {
+  log(severity: "info" | "warning", message: string): void {
     const said = alreadySaid.get(this.engine) ?? new Set();
     if (said.has(this.urn + message)) return;
     alreadySaid.set(this.engine, said.add(this.urn + message));

@@ -1,5 +1,5 @@
 /** Compares state with the program. Nothing here talks to a service. */
-import type { AnyDefinition, Effect, Values, Verdicts } from "./definition";
+import type { AnyDefinition, ChangeKind, Values, InputChanges } from "./definition";
 import { InputError } from "./errors";
 import { isSame, pick, ruleOf, touchesObject, withDefaults } from "./fields";
 import type { Request } from "./meta";
@@ -9,13 +9,13 @@ import { existingOf, type State } from "./state";
 export interface Plan {
   /** The inputs to arrive at, with defaults and the object's name. Unknown ones keep their old values. */
   inputs: Values;
-  effects: Map<string, Effect>;
+  effects: Map<string, ChangeKind>;
   unknown: Set<string>;
   warnings: string[];
   refusals: InputError[];
 }
 
-export function fieldsWith(plan: Plan, wanted: (effect: Effect) => boolean): string[] {
+export function fieldsWith(plan: Plan, wanted: (effect: ChangeKind) => boolean): string[] {
   return [...plan.effects].filter(([, effect]) => wanted(effect)).map(([field]) => field);
 }
 
@@ -30,7 +30,7 @@ export function planFromTable(definition: AnyDefinition, state: State, given: Va
     ...pick(withDefaults(definition, given, existing.imported), (field) => !unknown.has(field)),
     ...pick(existing.inputs, (field) => unknown.has(field)),
   };
-  const effects = new Map<string, Effect>();
+  const effects = new Map<string, ChangeKind>();
   for (const field of Object.keys(definition.fields)) {
     if (!unknown.has(field) && isSame(definition, field, existing.inputs[field], inputs[field])) continue;
     const { effect } = ruleOf(definition, field);
@@ -43,20 +43,20 @@ export function planFromTable(definition: AnyDefinition, state: State, given: Va
 export async function makePlan(definition: AnyDefinition, state: State, request: Request): Promise<Plan> {
   const plan = planFromTable(definition, state, request.inputs);
   const existing = existingOf(definition, state);
-  const verdicts: Verdicts<Values> = {
+  const changes: InputChanges<Values> = {
     unknown: unknownPaths(request.inputs),
     given: request.inputs,
-    effectOf: (field) => plan.effects.get(field),
+    get: (field) => plan.effects.get(field),
     set(field, effect) {
       // The hook sees an unknown input's old value, so its "no change" proves nothing.
-      if (plan.unknown.has(field) && effect !== "replace" && effect !== "move") return;
+      if (plan.unknown.has(field) && effect !== "replace" && effect !== "location") return;
       if (effect === "none") plan.effects.delete(field);
       else plan.effects.set(field, effect);
     },
     warn: (message) => plan.warnings.push(message),
     refuse: (path, problem) => plan.refusals.push(new InputError(path, problem)),
   };
-  await definition.compare?.(existing, plan.inputs, verdicts);
+  await definition.compare?.(existing, plan.inputs, changes);
 
   for (const field of plan.effects.keys()) {
     const after = plan.unknown.has(field) ? request.inputs[field] : plan.inputs[field];

@@ -4,7 +4,7 @@ import { ASKING_SECONDS } from "./fields";
 import { lookUp } from "./import";
 import { type Properties, readRequest } from "./meta";
 import { runCall } from "./operation";
-import { connectFromState } from "./place";
+import { connectFromState } from "./location";
 import { withSecretsAt } from "./secrets";
 import {
   decodeState,
@@ -26,7 +26,12 @@ export function get(
   const request = readRequest(given);
   return runCall(request.meta.urn, async (call) => {
     hideSecrets(call, definition, request);
-    const state = await lookUp(definition, request, { by: "get", reference }, call.within(ASKING_SECONDS));
+    const state = await lookUp(
+      definition,
+      request,
+      { by: "get", reference },
+      call.withDeadline(ASKING_SECONDS),
+    );
     return { id: state.id, props: encodeState(call, definition, state) };
   });
 }
@@ -35,7 +40,7 @@ export function refresh(definition: AnyDefinition, olds: Properties): Promise<dy
   const recorded = decodeState(olds);
   return runCall(recorded.meta.urn, async (call) => {
     hideSecrets(call, definition, recorded);
-    const context = await connectFromState(definition, recorded, call.within(ASKING_SECONDS));
+    const context = await connectFromState(definition, recorded, call.withDeadline(ASKING_SECONDS));
     const existing = existingOf(definition, recorded);
     await definition.probe?.(context, existing);
     const seen = await definition.read(context, existing);

@@ -46,7 +46,7 @@ function textsIn(value: unknown): string[] {
 }
 
 /** Shorter parts, such as the path `/v3`, give nothing away and would blank other words. */
-const SHORTEST_PART = 8;
+const MIN_URL_PART_LENGTH = 8;
 
 /** Undoes a URL's escapes, if they are valid. */
 export function decoded(text: string): string {
@@ -64,7 +64,7 @@ export function urlPartsIn(value: unknown): string[] {
     const { host, hostname, pathname, password, searchParams } = new URL(text);
     const bare = text.replace(/\/\/[^/?#]*@/, "//").replace(/\?.*/, "");
     const parts = [pathname, decoded(pathname), password, decoded(password), ...searchParams.values()];
-    return [bare, host, hostname, ...parts.filter((part) => part.length >= SHORTEST_PART)];
+    return [bare, host, hostname, ...parts.filter((part) => part.length >= MIN_URL_PART_LENGTH)];
   });
 }
 

@@ -1,5 +1,5 @@
 /** What a resource keeps in Pulumi's state. `read`, `delete` and `diff` are given nothing else about it. */
-import type { AnyDefinition, Existing, Observation, Place, Trouble, Values } from "./definition";
+import type { AnyDefinition, Existing, Observation, Location, Unhealthy, Values } from "./definition";
 import { isSame, pick, secretPaths, withDefaults } from "./fields";
 import type { Meta, Properties, Request } from "./meta";
 import type { Call } from "./operation";
@@ -12,7 +12,7 @@ export const STATE_FORMAT = 1;
 export interface State {
   id: string;
   name: string;
-  place: Place;
+  location: Location;
   /** The program's inputs as last applied, or as last observed where the object has drifted. */
   inputs: Values;
   outputs: Record<string, unknown>;
@@ -21,10 +21,18 @@ export interface State {
   origin?: { by: "import" | "get"; reference: string };
   /** Why the last operation failed. A refresh erases the engine's own record of that, but not this. */
   failure?: string;
-  attempts?: Values[];
-  trouble?: Trouble;
+  failedUpdates?: Values[];
+  unhealthy?: Unhealthy;
   /** Outputs that the engine held in clear until a refresh made them secret. */
   secretSinceRefresh?: string[];
+}
+
+/** `__state` as released. Three of its keys are spelled otherwise than in `State`. */
+interface StoredState extends Omit<State, "outputs" | "location" | "failedUpdates" | "unhealthy"> {
+  format?: number;
+  place: State["location"];
+  attempts?: State["failedUpdates"];
+  trouble?: State["unhealthy"];
 }
 
 export function storedMeta(definition: AnyDefinition, request: Request): State["meta"] {
@@ -34,7 +42,7 @@ export function storedMeta(definition: AnyDefinition, request: Request): State["
 }
 
 export function hideSecrets(call: Call, definition: AnyDefinition, source: Request | State): void {
-  const versions = [source.inputs, ...(("attempts" in source && source.attempts) || [])];
+  const versions = [source.inputs, ...(("failedUpdates" in source && source.failedUpdates) || [])];
   for (const path of secretPaths(definition, source)) {
     for (const inputs of versions) call.hide(valueAt(inputs, path));
   }
@@ -57,7 +65,7 @@ export function existingOf(definition: AnyDefinition, state: State): Existing<Va
 export function observe(
   definition: AnyDefinition,
   state: State,
-  { observed, outputs, trouble }: Observation<Values, State["outputs"]>,
+  { observed, outputs, unhealthy }: Observation<Values, State["outputs"]>,
 ): State {
   const declared = withDefaults(definition, state.inputs, state.origin !== undefined);
   const drift = pick(
@@ -66,7 +74,7 @@ export function observe(
   );
   const merged = { ...state.inputs, ...drift };
   const inputs = pick(merged, (field) => merged[field] !== undefined);
-  return { ...state, name: observed.name ?? state.name, inputs, outputs, trouble };
+  return { ...state, name: observed.name ?? state.name, inputs, outputs, unhealthy };
 }
 
 /** An `undefined` anywhere would fail the call after the object was made, with nothing recorded. */
@@ -104,16 +112,18 @@ function encodeOutputs(definition: AnyDefinition, state: State): Properties {
 }
 
 export function encodeState(call: Call, definition: AnyDefinition, state: State): Properties {
-  const { outputs, ...kept } = state;
+  const { outputs, location, failedUpdates, unhealthy, ...kept } = state;
   const secret = secretFields(state);
   const hiddenInputs = secret.flatMap((field): Path[] => [
     ["inputs", field],
-    ...(state.attempts ?? []).map((_, index) => ["attempts", index, field]),
+    ...(failedUpdates ?? []).map((_, index) => ["attempts", index, field]),
   ]);
-  const record = {
+  const record: StoredState = {
     ...kept,
     format: STATE_FORMAT,
-    trouble: state.trouble && { ...state.trouble, reason: call.redact(state.trouble.reason) },
+    place: location,
+    attempts: failedUpdates,
+    trouble: unhealthy && { ...unhealthy, reason: call.redact(unhealthy.reason) },
   };
   const __state = withSecretsAt(
     record,
@@ -125,8 +135,9 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
 
 export function decodeState(properties: Properties): State {
   const { __provider, __id, __state, ...outputs } = properties;
-  const { format, ...kept } = (__state ?? {}) as Omit<State, "outputs"> & { format?: number };
-  if (format === STATE_FORMAT) return { ...kept, outputs };
+  const { format, place, attempts, trouble, ...kept } = (__state ?? {}) as StoredState;
+  if (format === STATE_FORMAT)
+    return { ...kept, outputs, location: place, failedUpdates: attempts, unhealthy: trouble };
   throw new Error(
     format === undefined
       ? "This resource's state lacks its __state output. Restore it with `pulumi stack import`."

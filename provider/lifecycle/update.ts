@@ -15,9 +15,9 @@ export function update(definition: AnyDefinition, olds: Properties, news: Proper
     const recorded = decodeState(olds);
     hideSecrets(call, definition, recorded);
     hideSecrets(call, definition, request);
-    const operation = call.within(timeoutSeconds(definition, request, "update"));
-    const { plan, state, context, mend } = await assess(definition, recorded, request, operation);
-    if (replacingFields(plan).length > 0 || state.trouble?.repair === "replace") {
+    const operation = call.withDeadline(timeoutSeconds(definition, request, "update"));
+    const { plan, state, context, repair } = await assess(definition, recorded, request, operation);
+    if (replacingFields(plan).length > 0 || state.unhealthy?.repair === "replace") {
       throw new Error(
         `This ${definition.noun} now has to be replaced. Nothing was changed; run \`pulumi up\` again.`,
       );
@@ -25,16 +25,16 @@ export function update(definition: AnyDefinition, olds: Properties, news: Proper
     if (plan.refusals[0]) throw plan.refusals[0];
 
     const meta = storedMeta(definition, request);
-    const attempts = state.attempts ?? [];
-    const changed = new Set([...fieldsWith(plan, touchesObject), ...attempts.flatMap(Object.keys)]);
+    const failedUpdates = state.failedUpdates ?? [];
+    const changed = new Set([...fieldsWith(plan, touchesObject), ...failedUpdates.flatMap(Object.keys)]);
     let outputs = { ...state.outputs };
-    if (context && (changed.size > 0 || mend)) {
+    if (context && (changed.size > 0 || repair)) {
       const record = (more: State["outputs"]) => Object.assign(outputs, more);
       const existing = existingOf(definition, state);
       try {
         outputs = await definition.update(
           { ...context, record },
-          { existing, inputs: plan.inputs, changed, mend, attempts },
+          { existing, inputs: plan.inputs, changed, repair, failedUpdates },
         );
       } catch (error) {
         const attempt = pick(plan.inputs, (field) => changed.has(field));
@@ -46,17 +46,28 @@ export function update(definition: AnyDefinition, olds: Properties, news: Proper
             ...pick(request.inputs, (field) => !changed.has(field) && plan.effects.has(field)),
           },
           outputs,
-          attempts: [...attempts.filter((earlier) => !isDeepStrictEqual(earlier, attempt)), attempt],
+          failedUpdates: [
+            ...failedUpdates.filter((earlier) => !isDeepStrictEqual(earlier, attempt)),
+            attempt,
+          ],
           meta: { ...meta, secrets: uniquePaths([...(state.meta.secrets ?? []), ...(meta.secrets ?? [])]) },
         };
         throw recordedFailure(call, definition, failed, error, news);
       }
     }
 
-    const { id, place, origin } = state;
+    const { id, location, origin } = state;
     const name = plan.inputs.name ?? state.name;
     return {
-      outs: encodeState(call, definition, { id, name, place, origin, inputs: request.inputs, outputs, meta }),
+      outs: encodeState(call, definition, {
+        id,
+        name,
+        location,
+        origin,
+        inputs: request.inputs,
+        outputs,
+        meta,
+      }),
     };
   });
 }

@@ -66,7 +66,7 @@ export async function create(context: CreateContext<Session, Outputs>, inputs: I
     adminPassword: inputs.adminPassword,
   };
   context.record(memory);
-  const id = await context.once(async () => {
+  const id = await context.createOnce(async () => {
     await requireFree(session, resolved);
     context.record(Object.assign(memory, { adminPassword: password }));
     const nova = await novaAt(session, ...versionsFor(inputs));

@@ -93,5 +93,5 @@ export function observe(survey: Survey, inputs: Inputs, memory: Memory): Observa
     configDrive: inputs.configDrive && Boolean(server.config_drive),
     ...(zone && !inputs.availabilityZone?.includes(":") && { availabilityZone: zone }),
   };
-  return { outputs, observed, trouble: troubleWith(server) };
+  return { outputs, observed, unhealthy: troubleWith(server) };
 }

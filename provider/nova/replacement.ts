@@ -1,5 +1,5 @@
 /** When a server is replaced, what goes with it, and whether its successor or its new flavor can be had. */
-import type { Context, Existing, Review, Verdicts } from "../lifecycle/definition";
+import type { Context, Existing, PlannedChange, InputChanges } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Session } from "../openstack";
 import { means, spellings } from "./aliases";
@@ -12,13 +12,13 @@ import { validate } from "./validate";
 export function compare(
   { inputs: olds, outputs }: Existing<Inputs, Outputs>,
   inputs: Inputs,
-  verdicts: Verdicts<Inputs>,
+  changes: InputChanges<Inputs>,
 ) {
   const { imageId, __aliases = {} } = outputs;
-  if (verdicts.effectOf("image") && imageId && means(__aliases, inputs.image, imageId))
-    verdicts.set("image", "state");
-  if (verdicts.effectOf("configDrive") && !olds.configDrive === !inputs.configDrive)
-    verdicts.set("configDrive", "state");
+  if (changes.get("image") && imageId && means(__aliases, inputs.image, imageId))
+    changes.set("image", "state");
+  if (changes.get("configDrive") && !olds.configDrive === !inputs.configDrive)
+    changes.set("configDrive", "state");
 }
 
 export function claims(
@@ -46,7 +46,10 @@ export function losses({ name, outputs: { __storage } }: Existing<Inputs, Output
   return [...(rootDisk ? [`the root disk of ${name}`] : []), ...volumeIds.map((id) => `the volume ${id}`)];
 }
 
-export async function review(context: Context<Session>, change: Review<Inputs, Outputs>): Promise<void> {
+export async function review(
+  context: Context<Session>,
+  change: PlannedChange<Inputs, Outputs>,
+): Promise<void> {
   const { session } = context;
   const { existing, inputs, changed, replacing, deleteFirst } = change;
   if (deleteFirst) {

@@ -1,5 +1,5 @@
 /** What a server's status means for a wait, and for its health. */
-import type { Trouble } from "../lifecycle/definition";
+import type { Unhealthy } from "../lifecycle/definition";
 import { done, failed, pending, type Progress } from "../lifecycle/wait";
 import type { Server } from "./api";
 
@@ -41,7 +41,7 @@ export function deletion(server: Server | undefined): Progress {
   return server.status === "ERROR" && !taskOf(server) ? failed(fault(server)) : pending("deleting");
 }
 
-export function troubleWith(server: Server): Trouble | undefined {
+export function troubleWith(server: Server): Unhealthy | undefined {
   if (server.status === "VERIFY_RESIZE")
     return { reason: "its resize awaits confirmation", repair: "update" };
   if (server.status !== "ERROR") return undefined;

@@ -76,13 +76,13 @@ export async function waitForAddress(
   const look = async () => {
     const found = await survey(session, justSeen ?? (await getServer(session, id)), memory.__aliases);
     justSeen = undefined;
-    return { outputs: outputsOf(found, inputs, memory), trouble: troubleWith(found.server) };
+    return { outputs: outputsOf(found, inputs, memory), unhealthy: troubleWith(found.server) };
   };
   const { outputs } = await waitFor(
     look,
-    ({ outputs: { ipAddress, publicIps, privateIps }, trouble }) => {
+    ({ outputs: { ipAddress, publicIps, privateIps }, unhealthy }) => {
       if (ipAddress) return done();
-      if (trouble) return failed(trouble.reason);
+      if (unhealthy) return failed(unhealthy.reason);
       const has = [...publicIps, ...privateIps].join(", ") || "none";
       return pending(`waiting for ${describeWanted(inputs)}; the server has ${has}`);
     },

@@ -1,5 +1,5 @@
 /** Changes a server in place. Every step compares with what is there, so a failed update can be run again. */
-import type { Context, Definition, Field, Update } from "../lifecycle/definition";
+import type { Context, Definition, FieldName, Update } from "../lifecycle/definition";
 import { path, resolveSecurityGroup, type Session } from "../openstack";
 import { type Aliases, means, withNames } from "./aliases";
 import { act, attachedVolumes, portsOf, type Server } from "./api";
@@ -78,14 +78,14 @@ async function updateVolumes({ context, server, resolved, aliases, earlier }: Wo
 
 export const update: Definition<Inputs, Outputs, Session>["update"] = async (context, change) => {
   const { session } = context;
-  const { existing, inputs, changed, attempts, mend } = change;
+  const { existing, inputs, changed, failedUpdates, repair } = change;
   const { id } = existing;
   // A new port needs its groups, and a floating IP may have been on a port that goes.
   const followsPorts = (field: string) =>
     changed.has("networks") && ["securityGroups", "floatingIp"].includes(field);
-  const due = (field: Field<Inputs>) => changed.has(field) || followsPorts(field);
+  const due = (field: FieldName<Inputs>) => changed.has(field) || followsPorts(field);
   const dueInputs = Object.entries(inputs).filter(
-    ([field]) => field !== "image" && due(field as Field<Inputs>),
+    ([field]) => field !== "image" && due(field as FieldName<Inputs>),
   );
   const resolved = await resolve(session, Object.fromEntries(dueInputs));
   await requireFree(session, resolved, id);
@@ -101,7 +101,7 @@ export const update: Definition<Inputs, Outputs, Session>["update"] = async (con
     server,
     resolved,
     aliases,
-    earlier: [existing.inputs, ...attempts],
+    earlier: [existing.inputs, ...failedUpdates],
   };
   remember({});
 
@@ -123,7 +123,7 @@ export const update: Definition<Inputs, Outputs, Session>["update"] = async (con
   if (resolved.flavor && resolved.flavor.id !== server.flavor.id) await resize(context, id, resolved.flavor);
 
   // A create that failed may have stopped before this wait was over.
-  if (mend && attempts.length === 0 && inputs.waitForMetadata) {
+  if (repair && failedUpdates.length === 0 && inputs.waitForMetadata) {
     await waitForServer(context, id, (now) => buildProgress(now, inputs.waitForMetadata));
   }
   return waitForAddress(context, id, inputs, memory);

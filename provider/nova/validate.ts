@@ -1,5 +1,5 @@
 /** What the cloud would refuse, found in the preview. */
-import type { Context, Field } from "../lifecycle/definition";
+import type { Context, FieldName } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import { changedSince, path, type Session } from "../openstack";
 import type { Identified } from "./aliases";
@@ -105,7 +105,7 @@ async function checkDefaultNetwork(session: Session): Promise<void> {
 export async function validate(
   { session }: Context<Session>,
   known: Inputs,
-  unknown: ReadonlySet<Field<Inputs>>,
+  unknown: ReadonlySet<FieldName<Inputs>>,
   olds?: Inputs,
 ): Promise<void> {
   if (!olds) requireBasics(known, unknown);

@@ -6,7 +6,7 @@ import { Session } from "./session";
 export const connector = {
   async connect(inputs, operation) {
     const session = await Session.open(inputs, operation);
-    return { session, place: session.place };
+    return { session, location: session.location };
   },
 
   /** The default region may have changed, and a stored secret may have been rotated. */

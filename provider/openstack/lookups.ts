@@ -124,7 +124,7 @@ function resolver<T extends Listed>(
         : "Create it first, or correct the reference.";
     throw new InputError(
       field,
-      `no ${noun} has the name or id "${reference}" in ${session.place.label}. ${advice}`,
+      `no ${noun} has the name or id "${reference}" in ${session.location.label}. ${advice}`,
     );
   };
 }

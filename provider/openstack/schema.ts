@@ -62,7 +62,7 @@ export const cloudShape = {
   region: text,
 };
 
-export const cloudFields = { cloud: "route", region: "move" } as const;
+export const cloudFields = { cloud: "connection", region: "location" } as const;
 
 export const SECRET_SETTINGS = [
   "password",

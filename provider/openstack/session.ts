@@ -1,5 +1,5 @@
 /** A login to one project and region, for the length of one operation. */
-import type { Place } from "../lifecycle/definition";
+import type { Location } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import {
@@ -67,7 +67,7 @@ export class Session {
   readonly projectId: string;
   readonly userId: string;
   readonly region: string | undefined;
-  readonly place: Place;
+  readonly location: Location;
 
   private constructor(
     private readonly cloud: Cloud,
@@ -87,7 +87,7 @@ export class Session {
       const region = serviceSetting(cloud.values, type, "region_name");
       return region && region !== this.region ? [[`${type} region`, region] as const] : [];
     });
-    this.place = {
+    this.location = {
       key: {
         cloud: identity ?? host,
         project: project.id,

@@ -58,7 +58,7 @@ async function make(context: Creating, zun: Zun, inputs: Inputs, references: Ref
   const given = Object.fromEntries(references.volumes.map(({ mountPath, volume }) => [mountPath, volume.id]));
   let made: Record<string, string> | undefined;
   try {
-    const id = await context.once(async () => {
+    const id = await context.createOnce(async () => {
       await requireFree(session, references);
       made = usesCinder ? await provideVolumes(context, sized) : {};
       const labels = {

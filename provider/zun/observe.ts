@@ -102,11 +102,11 @@ export async function observe(
   const declaredIds = matches.map(({ networkId }) => networkId);
   const inOrder = [...declaredIds, ...Object.keys(attached).sort()].map((id) => attached[id] ?? []);
   const first = inOrder.find((addresses) => addresses.length > 0) ?? [];
-  const trouble = troubleWith(container);
+  const unhealthy = troubleWith(container);
   const hasGroup = (group: string) =>
     container.security_groups?.includes(ids[`group ${group}`] ?? group.toLowerCase());
   return {
-    trouble,
+    unhealthy,
     outputs: {
       name: container.name,
       status: container.status,

@@ -1,6 +1,6 @@
 /** When a container is replaced, what goes with it, and whether its successor can be had. */
 import { isDeepStrictEqual } from "node:util";
-import type { Context, Existing, Review, Verdicts } from "../lifecycle/definition";
+import type { Context, Existing, PlannedChange, InputChanges } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import { NONCE_LABEL } from "../lifecycle/marks";
 import { HttpError, plainAddress, type Session } from "../openstack";
@@ -19,7 +19,7 @@ const UNSAID = { interactive: false, tty: false, autoHeal: false, restartPolicy:
 export function compare(
   { inputs: olds, outputs }: Existing<Inputs, Outputs>,
   news: Inputs,
-  verdicts: Verdicts<Inputs>,
+  changes: InputChanges<Inputs>,
 ): void {
   const idOf = (kind: string, reference?: string) => outputs.__ids?.[`${kind} ${reference}`] ?? reference;
   const meanings = {
@@ -35,11 +35,11 @@ export function compare(
       ),
   };
   for (const field of ["securityGroups", "mounts"] as const) {
-    if (verdicts.effectOf(field) && isDeepStrictEqual(meanings[field](olds), meanings[field](news)))
-      verdicts.set(field, "state");
+    if (changes.get(field) && isDeepStrictEqual(meanings[field](olds), meanings[field](news)))
+      changes.set(field, "state");
   }
   for (const field of Object.keys(UNSAID) as (keyof typeof UNSAID)[]) {
-    if (olds[field] === UNSAID[field] && news[field] === undefined) verdicts.set(field, "state");
+    if (olds[field] === UNSAID[field] && news[field] === undefined) changes.set(field, "state");
   }
 }
 
@@ -134,7 +134,10 @@ async function requirePullPolicy(zun: Zun, id: string): Promise<void> {
   );
 }
 
-export async function review({ session }: Context<Session>, change: Review<Inputs, Outputs>): Promise<void> {
+export async function review(
+  { session }: Context<Session>,
+  change: PlannedChange<Inputs, Outputs>,
+): Promise<void> {
   const { existing, inputs, changed, replacing, deleteFirst } = change;
   const zun = await Zun.of(session);
   if (!replacing && changed.has("name")) requireVersion("name", "1.14", zun.version);

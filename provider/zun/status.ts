@@ -1,5 +1,5 @@
 /** What each of Zun's states means. */
-import type { Trouble } from "../lifecycle/definition";
+import type { Unhealthy } from "../lifecycle/definition";
 import { done, failed, pending, type Progress } from "../lifecycle/wait";
 import type { Container } from "./api";
 
@@ -35,7 +35,7 @@ export function runProgress(container: Container): Progress {
 }
 
 /** Zun takes a failed container's volumes and host from it, so starting it again would not mend it. */
-export function troubleWith(container: Container): Trouble | undefined {
+export function troubleWith(container: Container): Unhealthy | undefined {
   const reason = `it is ${describe(container)}`;
   if (["Error", "Dead", "Deleted", "Deleting"].includes(container.status) || failedToStart(container))
     return { reason, repair: "replace" };

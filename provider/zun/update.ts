@@ -36,13 +36,13 @@ function differences({ name, cpu, memory }: Container, inputs: Inputs): object {
 
 export async function update(
   context: Updating,
-  { existing, inputs, changed, mend }: Update<Inputs, Outputs>,
+  { existing, inputs, changed, repair }: Update<Inputs, Outputs>,
 ): Promise<Outputs> {
   const { session } = context;
   const { id } = existing;
   const outputs = { ...existing.outputs };
   const zun = await Zun.of(session);
-  const rewires = changed.has("networks") || (mend && Boolean(inputs.networks?.length));
+  const rewires = changed.has("networks") || (repair && Boolean(inputs.networks?.length));
   if (rewires) await waitForNetworkActions(zun, id, context);
   let container = await zun.get(id);
   // A create that timed out may still be going on, and Zun refuses changes until it ends.
@@ -62,6 +62,6 @@ export async function update(
 
   // Waking comes last, since it may be the new limits or networks that let the container run.
   container = await zun.get(id);
-  if (mend) container = await wake(zun, container, context);
+  if (repair) container = await wake(zun, container, context);
   return (await observe(session, container, { inputs, outputs })).outputs;
 }

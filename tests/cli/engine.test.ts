@@ -61,7 +61,7 @@ describe("the lifecycle under the real engine", () => {
     program(
       `new Toy("slow", { material: "slow" }); new Toy("b", { size: 3 }, { replaceOnChanges: ["size"] });`,
     );
-    assert.match(await stack.up(), /Toy \(slow\):\s+warning: This toy will be mended: Gave up/);
+    assert.match(await stack.up(), /Toy \(slow\):\s+warning: This toy will be repaired: Gave up/);
     assert.equal(named("slow")[0].status, "updated");
     assert.deepEqual(
       named("b").map(({ id, size }) => [id === before.id, size]),

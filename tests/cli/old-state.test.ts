@@ -11,7 +11,7 @@ describe("a stack that an earlier release wrote", () => {
       await stack.pulumi("stack", "import", "--file", fixtureOf(format, "json"));
       const printed = await stack.preview("--expect-no-changes", "--diff");
       assert.match(printed, /Resources:\s+\d+ unchanged\s*$/);
-      assert.doesNotMatch(printed, /will be (mended|replaced)/);
+      assert.doesNotMatch(printed, /will be (repaired|replaced)/);
     });
   }
 

@@ -302,7 +302,7 @@ export function keepsTheContract(
         await subject.refresh();
         const { step, warnings } = await subject.preview(args(failing));
         assert.notEqual(step, "same");
-        assert.match(warnings, /will be (mended|replaced)/);
+        assert.match(warnings, /will be (repaired|replaced)/);
         await subject.up(args());
         assert.deepEqual(await live(subject), [subject.id]);
         assert.equal((await subject.up(args())).step, "same");

@@ -60,9 +60,9 @@ const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
   noun: "toy",
   schema,
   fields: {
-    shelf: "route",
-    password: "route",
-    region: "move",
+    shelf: "connection",
+    password: "connection",
+    region: "location",
     name: "update",
     material: "replace",
     colour: { effect: "update", same: (a, b) => a.toLowerCase() === b.toLowerCase() },
@@ -79,14 +79,17 @@ const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
       const lock = join(shelf, "password");
       if (existsSync(lock) && readFileSync(lock, "utf8") !== password)
         throw new Error(`${password} is wrong`);
-      return { session: new Shelf(shelf), place: { key: { shelf, region }, label: `${shelf} (${region})` } };
+      return {
+        session: new Shelf(shelf),
+        location: { key: { shelf, region }, label: `${shelf} (${region})` },
+      };
     },
     fallbacks: () => [{ password: undefined }],
     movable: ["region"],
   },
 
-  compare(existing, inputs, verdicts) {
-    if ((inputs.size ?? Infinity) < (existing.inputs.size ?? 0)) verdicts.refuse("size", "toys only grow.");
+  compare(existing, inputs, changes) {
+    if ((inputs.size ?? Infinity) < (existing.inputs.size ?? 0)) changes.refuse("size", "toys only grow.");
   },
   async validate(_context, { colour }) {
     if (colour?.startsWith("unheard-of")) throw new InputError("colour", `there is no ${colour} paint.`);
@@ -104,7 +107,7 @@ const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
 
   async create(context, { shelf, region, password, ...fields }) {
     const { session, mark } = context;
-    const id = await context.once(async () => {
+    const id = await context.createOnce(async () => {
       const holder = session.all().find((toy) => toy.name === fields.name);
       if (holder) throw new TakenError(`The name "${fields.name}"`, holder.id);
       if (session.trips("lose-request")) throw new UncertainError("connection reset");
@@ -136,7 +139,7 @@ const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
     return {
       outputs: outputsOf(toy),
       observed: { name, material, colour: colour?.toUpperCase(), size, labels },
-      trouble: repair && { reason: `it is ${toy.status}`, repair },
+      unhealthy: repair && { reason: `it is ${toy.status}`, repair },
     };
   },
 

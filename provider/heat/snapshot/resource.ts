@@ -95,7 +95,7 @@ async function whenTaken(context: Context<Session>, api: StackApi, id: string): 
   return outputsOf(api, snapshot);
 }
 
-const noSuchStack = ({ place }: Session) => `${place.label} has no stack with this id or name.`;
+const noSuchStack = ({ location }: Session) => `${location.label} has no stack with this id or name.`;
 
 const definition: Definition<Inputs, Outputs, Session> = {
   noun: "snapshot",
@@ -115,10 +115,10 @@ const definition: Definition<Inputs, Outputs, Session> = {
     context.warn(`stack: ${noSuchStack(context.session)} The snapshot will fail unless it is made first.`);
   },
 
-  compare({ inputs: olds, outputs }, inputs, verdicts) {
-    comparePlacement(olds, inputs, verdicts);
+  compare({ inputs: olds, outputs }, inputs, changes) {
+    comparePlacement(olds, inputs, changes);
     const isRespelled = inputs.stack === outputs.stackId || inputs.stack === outputs.stackName;
-    if (verdicts.effectOf("stack") && isRespelled) verdicts.set("stack", "state");
+    if (changes.get("stack") && isRespelled) changes.set("stack", "state");
   },
 
   losses: ({ name }) => [`the data saved in ${name}`],
@@ -138,7 +138,7 @@ const definition: Definition<Inputs, Outputs, Session> = {
     if (!api) throw new InputError("stack", `${noSuchStack(context.session)} Check it, and the region.`);
     return inTurn(api, async () => {
       context.record({ stackId: api.id, stackName: api.name });
-      return whenTaken(context, api, await context.once(() => take(context, api)));
+      return whenTaken(context, api, await context.createOnce(() => take(context, api)));
     });
   },
 
@@ -147,7 +147,7 @@ const definition: Definition<Inputs, Outputs, Session> = {
     const snapshot = api && (await inspect(api, existing.id));
     if (!api || !snapshot) return undefined;
     const observed = { name: snapshot.name ?? undefined };
-    return { outputs: outputsOf(api, snapshot), observed, trouble: snapshotTrouble(snapshot) };
+    return { outputs: outputsOf(api, snapshot), observed, unhealthy: snapshotTrouble(snapshot) };
   },
 
   /** Nothing changes in place, so this only finishes a wait that was cut short. */

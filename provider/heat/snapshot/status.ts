@@ -1,5 +1,5 @@
 /** What a snapshot's statuses mean. */
-import type { Trouble } from "../../lifecycle/definition";
+import type { Unhealthy } from "../../lifecycle/definition";
 import { done, failed, pending, type Progress } from "../../lifecycle/wait";
 import type { Snapshot } from "../api";
 import { isFailure } from "../status";
@@ -38,7 +38,7 @@ export const deletionProgress =
     return hasFailed ? failed(reasonOf(snapshot)) : pending("deleting");
   };
 
-export function snapshotTrouble(snapshot: Snapshot): Trouble | undefined {
+export function snapshotTrouble(snapshot: Snapshot): Unhealthy | undefined {
   if (snapshot.action === "DELETE") return { reason: "its deletion has begun", repair: "replace" };
   if (snapshot.status === "COMPLETE") return undefined;
   return { reason: reasonOf(snapshot), repair: snapshot.status === "IN_PROGRESS" ? "update" : "replace" };

@@ -1,7 +1,7 @@
 /** What a change to the disks or the seed does, beyond what the table of fields can say. Nothing is asked. */
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Existing, Verdicts } from "../../lifecycle/definition";
+import type { Existing, InputChanges } from "../../lifecycle/definition";
 import { UNKNOWN } from "../../lifecycle/paths";
 import { seedMethod } from "../../seed";
 import { isSamePool } from "../storage";
@@ -41,17 +41,17 @@ function attachedForm(inputs: Inputs) {
 }
 
 /** The program's disks with their unknowns in place. An unknown differs from every value, as it may. */
-function statedDisks(inputs: Inputs, { given }: Verdicts<Inputs>): NamedDisk[] {
+function statedDisks(inputs: Inputs, { given }: InputChanges<Inputs>): NamedDisk[] {
   const entries = (given.disks === UNKNOWN ? [UNKNOWN] : (given.disks ?? [])) as (Disk | string)[];
   const disks = entries.map((disk) => (typeof disk === "string" ? { image: UNKNOWN, pool: UNKNOWN } : disk));
   return namedDisks({ disks, pool: given.pool === UNKNOWN ? UNKNOWN : inputs.pool });
 }
 
-function compareDisks(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>): void {
+function compareDisks(known: Known, inputs: Inputs, verdicts: InputChanges<Inputs>): void {
   if (known.outputs.__building || (known.imported && inputs.disks === undefined)) return;
   const sameForm = isDeepStrictEqual(attachedForm(known.inputs), attachedForm(inputs));
-  if (verdicts.effectOf("disks") && sameForm) verdicts.set("disks", "state");
-  if (verdicts.effectOf("pool") && !sameForm) verdicts.set("disks", "update");
+  if (verdicts.get("disks") && sameForm) verdicts.set("disks", "state");
+  if (verdicts.get("pool") && !sameForm) verdicts.set("disks", "update");
 
   const after = statedDisks(inputs, verdicts).filter(({ volume }) => volume === undefined);
   const hidesAName = verdicts.unknown.some(([input, , key = "name"]) => input === "disks" && key === "name");
@@ -69,8 +69,8 @@ function compareDisks(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>):
   }
 }
 
-function compareSeed(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>): void {
-  const stated = SEED_INPUTS.filter((input) => verdicts.effectOf(input) === "update");
+function compareSeed(known: Known, inputs: Inputs, verdicts: InputChanges<Inputs>): void {
+  const stated = SEED_INPUTS.filter((input) => verdicts.get(input) === "update");
   const unknown = stated.filter((input) => verdicts.unknown.some(([name]) => name === input));
   const changes = changedSeedInputs({ existing: known, inputs });
   const { onSeedChange } = inputs;
@@ -122,18 +122,18 @@ const MAY_RESTART: Input[] = [
   ...(["vnc", "console", "guestAgent", "extraXml"] as const),
 ];
 
-export function compare(known: Known, inputs: Inputs, verdicts: Verdicts<Inputs>): void {
+export function compare(known: Known, inputs: Inputs, verdicts: InputChanges<Inputs>): void {
   // What the program leaves to the host is settled when the VM is made.
   for (const input of ["arch", "type", "machine"] as const) {
     const isUnknown = verdicts.unknown.some(([name]) => name === input);
-    if (inputs[input] === undefined && !isUnknown && verdicts.effectOf(input)) verdicts.set(input, "state");
+    if (inputs[input] === undefined && !isUnknown && verdicts.get(input)) verdicts.set(input, "state");
   }
   compareDisks(known, inputs, verdicts);
   compareSeed(known, inputs, verdicts);
 
   const restarts = inputs.restart !== "never" && inputs.running !== false;
   if (restarts && known.outputs.restartPending) verdicts.set("restart", "update");
-  const doubtful = MAY_RESTART.filter((input) => verdicts.effectOf(input) === "update");
+  const doubtful = MAY_RESTART.filter((input) => verdicts.get(input) === "update");
   if (restarts && verdicts.unknown.length > 0 && doubtful.length > 0) {
     verdicts.warn(`The VM may be restarted for ${doubtful.join(" and ")}.`);
   }

@@ -53,7 +53,7 @@ export async function findAttachment(host: Host, disk: NamedDisk): Promise<Attac
   if (!volume && !(format !== undefined && reference.startsWith("/"))) {
     throw new InputError(
       ["disks", index, "volume"],
-      `${host.place.label} has no volume "${inPool}". Check it; a file in no pool needs its path and a format.`,
+      `${host.location.label} has no volume "${inPool}". Check it; a file in no pool needs its path and a format.`,
     );
   }
   // libvirt guesses a format from the first bytes, which the last guest may have written to read a host's file.

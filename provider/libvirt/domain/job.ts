@@ -33,8 +33,8 @@ import {
 export const ALL_INPUTS: ReadonlySet<Input> = new Set(Object.keys(schema.shape) as Input[]);
 
 export interface Order extends Change<Inputs, Outputs> {
-  mend?: boolean;
-  attempts?: Inputs[];
+  repair?: boolean;
+  failedUpdates?: Inputs[];
 }
 
 export interface Job {
@@ -93,14 +93,14 @@ function diskWarnings(ledger: Ledger, disks: PlannedDisk[]): string[] {
 }
 
 /** An update that failed after its definition has left a disk of which state's inputs know nothing. */
-function refuseOtherImage({ existing, inputs, attempts = [] }: Order, ledger: Ledger): void {
+function refuseOtherImage({ existing, inputs, failedUpdates = [] }: Order, ledger: Ledger): void {
   const isNew = ({ name }: NamedDisk) => !namedDisks(existing.inputs).some((old) => old.name === name);
   const isMade = ({ name }: NamedDisk) =>
     ledger.disks.some((one) => one.name === name && one.origin === "made");
   for (const disk of namedDisks(inputs).filter(
     (one) => one.volume === undefined && isNew(one) && isMade(one),
   )) {
-    const tried = attempts.flatMap(namedDisks).filter(({ name }) => name === disk.name);
+    const tried = failedUpdates.flatMap(namedDisks).filter(({ name }) => name === disk.name);
     if (tried.length === 0 || tried.some((earlier) => sameImage(earlier, disk))) continue;
     throw new InputError(
       ["disks", disk.index, "image"],
@@ -127,19 +127,19 @@ async function refuseRename(vm: Vm, { defined, live }: Sight, name: string, stay
 }
 
 export async function planJob(vm: Vm, order: Order, findPool: PoolFinder): Promise<Job> {
-  const { existing, inputs, attempts = [] } = order;
+  const { existing, inputs, failedUpdates = [] } = order;
   const { imported } = existing;
   const sight = await vm.look();
   const ledger = ledgerOf(sight.defined, existing.outputs.__holdings, imported);
   // Someone has erased the ledger, which is no reason for a restart.
   if (!readLedger(sight.defined)) ledger.revision = revisionOf(sight.live);
-  const mended: Input[] = order.mend ? ["autostart"] : [];
-  if (order.mend && strayMaximumMiB(sight.defined, imported)) mended.push("memoryMiB");
+  const mended: Input[] = order.repair ? ["autostart"] : [];
+  if (order.repair && strayMaximumMiB(sight.defined, imported)) mended.push("memoryMiB");
   const asked = ledger.building ? ALL_INPUTS : [...order.changed, ...mended];
   const changed = new Set([...asked].filter((input) => !imported || inputs[input] !== undefined));
   // The boot order is written with the disks, and `extraXml` may have one of its own.
   const writesDisks =
-    changed.has("disks") || ((order.mend || changed.has("extraXml")) && inputs.disks !== undefined);
+    changed.has("disks") || ((order.repair || changed.has("extraXml")) && inputs.disks !== undefined);
   const running = inputs.running ?? sight.live !== undefined;
   const newName = changed.has("name") && inputs.name !== sight.name ? inputs.name : undefined;
   if (newName !== undefined) await refuseRename(vm, sight, newName, running && inputs.restart === "never");
@@ -160,7 +160,7 @@ export async function planJob(vm: Vm, order: Order, findPool: PoolFinder): Promi
       changed,
       capabilities: vm.host.capabilities,
       holdings: holdingsOf(ledger),
-      earlierExtraXml: [existing.inputs, ...attempts].map(({ extraXml }) => extraXml),
+      earlierExtraXml: [existing.inputs, ...failedUpdates].map(({ extraXml }) => extraXml),
     },
     disks,
     warnings: disks ? diskWarnings(ledger, disks) : [],

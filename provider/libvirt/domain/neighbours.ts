@@ -107,7 +107,7 @@ export async function unlessShared(job: Job, define: () => Promise<void>): Promi
   const { vm } = job;
   const { macs, volumes } = wantsOf(job);
   const wants = [...macs, ...volumes];
-  const keyOf = ({ wanted }: Want) => JSON.stringify([vm.host.place.key, wanted]);
+  const keyOf = ({ wanted }: Want) => JSON.stringify([vm.host.location.key, wanted]);
   for (const want of wants) {
     const rival = promised.get(keyOf(want));
     if (rival && rival.uuid !== vm.uuid) throw taken(want, rival);

@@ -1,6 +1,6 @@
 /** A VM as it is, in the program's terms. */
 import { isDeepStrictEqual } from "node:util";
-import type { Existing, Observation, Trouble } from "../../lifecycle/definition";
+import type { Existing, Observation, Unhealthy } from "../../lifecycle/definition";
 import type { Host } from "../host";
 import { ignoring } from "../rpc";
 import type { XmlElement } from "../xml";
@@ -100,7 +100,7 @@ export async function presentAddresses(
   return [...new Set([...addresses.filter((one) => one === ipAddress), ...addresses])];
 }
 
-function troubleWith(ledger: Ledger, lost: DiskRecord[], maximumMiB?: number): Trouble | undefined {
+function troubleWith(ledger: Ledger, lost: DiskRecord[], maximumMiB?: number): Unhealthy | undefined {
   if (ledger.building) return { reason: "its disks and seed were never made", repair: "update" };
   const reasons = [
     ...lost.map(({ path }) => `the volume ${path} has gone, and is made again without its data`),
@@ -145,7 +145,7 @@ async function observe(vm: Vm, known: Known): Promise<Observation<Inputs, Output
   return {
     observed: ledger.building ? { name: sight.name } : observed,
     outputs: { ...outputsOf(vm.uuid, sight, ledger, inputs, addresses), ...memory },
-    trouble: troubleWith(ledger, lost, strayMaximumMiB(defined, imported)),
+    unhealthy: troubleWith(ledger, lost, strayMaximumMiB(defined, imported)),
   };
 }
 

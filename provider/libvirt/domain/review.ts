@@ -1,5 +1,5 @@
 /** What a preview says of a planned change, once the host has been asked. */
-import type { Review } from "../../lifecycle/definition";
+import type { PlannedChange } from "../../lifecycle/definition";
 import type { Host } from "../host";
 import { ignoring } from "../rpc";
 import { checkPool } from "../storage";
@@ -26,10 +26,10 @@ async function expectedAttachment(host: Host, { disk, attachment, make }: Planne
   return cdrom ? { ...attachment, cdrom } : attachment;
 }
 
-export async function review(host: Host, change: Review<Inputs, Outputs>): Promise<void> {
+export async function review(host: Host, change: PlannedChange<Inputs, Outputs>): Promise<void> {
   const { existing, inputs } = change;
   if (change.replacing) return change.deleteFirst ? proveSuccessor(host, inputs) : undefined;
-  const order = { ...change, mend: change.changed.size === 0 };
+  const order = { ...change, repair: change.changed.size === 0 };
   const job = await planJob(new Vm(host, existing.id, existing.name), order, checkPool).catch(
     ignoring("noDomain"),
   );

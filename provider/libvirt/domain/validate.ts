@@ -97,7 +97,7 @@ async function validateNetworks(host: Host, { nics = [] }: Inputs): Promise<void
         : "Make one with LibvirtNetwork, or use a bridge.";
     throw new InputError(
       ["nics", index, "network"],
-      `${host.place.label} has no network "${network}". ${fix}`,
+      `${host.location.label} has no network "${network}". ${fix}`,
     );
   }
 }

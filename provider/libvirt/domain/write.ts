@@ -61,7 +61,7 @@ async function finish(context: Recording, { job, ledger, minionKey }: Applicatio
 
 export async function create(context: Creating, inputs: Inputs): Promise<Outputs> {
   const { name } = context;
-  const vm = new Vm(context.session, await context.once(() => defineBare(context, inputs)), name);
+  const vm = new Vm(context.session, await context.createOnce(() => defineBare(context, inputs)), name);
   const existing = { id: vm.uuid, name, inputs, outputs: {}, imported: false };
   let application: Application;
   try {

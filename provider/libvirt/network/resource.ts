@@ -45,7 +45,7 @@ function observe(network: api.Network, declared: Inputs): Observation<Inputs, Ou
       name: network.ref.name,
       autostart: network.autostart,
     },
-    trouble: network.live ? undefined : { reason: "it is stopped", repair: "update" },
+    unhealthy: network.live ? undefined : { reason: "it is stopped", repair: "update" },
   };
 }
 
@@ -158,7 +158,7 @@ export const provider = defineProvider<Inputs, Outputs, Host, "mode" | "dhcp" | 
 
   async create(context, inputs) {
     const { session: host, name, mark } = context;
-    const id = await context.once(async () => {
+    const id = await context.createOnce(async () => {
       await refuseIfTaken(host, mark.nonce, inputs);
       return (await api.define(host, newNetwork(name, inputs, mark))).uuid;
     });
@@ -172,13 +172,13 @@ export const provider = defineProvider<Inputs, Outputs, Host, "mode" | "dhcp" | 
     return network && observe(network, inputs);
   },
 
-  async update({ session: host }, { existing, inputs, changed, mend, attempts }) {
+  async update({ session: host }, { existing, inputs, changed, repair, failedUpdates }) {
     const network = await api.requireNetwork(host, existing.id);
     const { ref } = network;
     const fields = new Set(
-      EDITABLE.filter((field) => changed.has(field) || (mend && inputs[field] !== undefined)),
+      EDITABLE.filter((field) => changed.has(field) || (repair && inputs[field] !== undefined)),
     );
-    const formerLeases = [existing.inputs, ...attempts].flatMap(({ leases = [] }) => leases);
+    const formerLeases = [existing.inputs, ...failedUpdates].flatMap(({ leases = [] }) => leases);
     const edit = { inputs, fields, formerLeases };
     const restart = fields.has("dnsDomain") && needsRestart(network, inputs.dnsDomain);
     if (restart) await refuseIfInUse(host, network, RESTART);

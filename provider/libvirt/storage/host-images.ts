@@ -24,7 +24,7 @@ async function requireVolume(host: Host, reference: string, field: Path | string
   if (volume) return volume;
   throw new InputError(
     field,
-    `${host.place.label} has no volume "${reference}". Give POOL/NAME, or the path of a file in a pool's folder.`,
+    `${host.location.label} has no volume "${reference}". Give POOL/NAME, or the path of a file in a pool's folder.`,
   );
 }
 

@@ -83,7 +83,7 @@ export async function checkPool(
   const names = (await listPools(host)).filter(holdsFiles).map(({ name }) => name);
   throw new InputError(
     field,
-    `${host.place.label} has no pool "${reference}". ${names.length > 0 ? `Use one of ${names.sort().join(", ")}, or give` : "Give"} ` +
+    `${host.location.label} has no pool "${reference}". ${names.length > 0 ? `Use one of ${names.sort().join(", ")}, or give` : "Give"} ` +
       "the path of a folder, such as /var/lib/libvirt/images, to have a pool defined for it.",
   );
 }

@@ -106,7 +106,7 @@ interface Queue {
 const queues = new Map<string, Queue>();
 
 function queueFor(host: Host, pool: Pool, subject: string): Queue {
-  const key = JSON.stringify([host.place.key, pool.ref.uuid, subject]);
+  const key = JSON.stringify([host.location.key, pool.ref.uuid, subject]);
   const queue = queues.get(key) ?? { length: 0, end: Promise.resolve() };
   queues.set(key, queue);
   return queue;

@@ -1,6 +1,6 @@
 /** From a route to an open, authenticated connection, and the place that it reached. */
 import { userInfo } from "node:os";
-import type { Place } from "../../lifecycle/definition";
+import type { Location } from "../../lifecycle/definition";
 import { action, procedures, repeatable, xdr } from "../rpc";
 import { type Channel, Connection } from "../rpc/connection";
 import { parseXml, textAt, type XmlElement } from "../xml";
@@ -32,7 +32,7 @@ const OPENERS: Record<Transport, (route: Route, signal: AbortSignal) => Promise<
 
 export interface Link {
   connection: Connection;
-  place: Place;
+  location: Location;
   capabilities: XmlElement;
 }
 
@@ -55,7 +55,7 @@ async function sessionUser(route: Route, signal: AbortSignal): Promise<string | 
 }
 
 /** A session daemon may not read the machine's UUID, and makes up a new one each time that it starts. */
-function placeOf(capabilities: XmlElement, hostname: string, user: string | undefined): Place {
+function locationOf(capabilities: XmlElement, hostname: string, user: string | undefined): Location {
   if (user !== undefined) {
     return {
       key: { session: `${user}@${hostname}` },
@@ -81,7 +81,7 @@ export async function dial(route: Route, signal: AbortSignal): Promise<Link> {
       sessionUser(route, signal),
     ]);
     const capabilities = parseXml(xml);
-    return { connection, capabilities, place: placeOf(capabilities, hostname, user) };
+    return { connection, capabilities, location: locationOf(capabilities, hostname, user) };
   } catch (error) {
     connection.close("it could not be opened");
     throw error;

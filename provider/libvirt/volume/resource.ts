@@ -109,11 +109,10 @@ export const provider = defineProvider<Inputs, Outputs, Host, "pool" | "format">
       await checkPool(session, pool, "pool");
   },
 
-  compare({ outputs }, { pool, sizeGiB }, verdicts) {
-    if (verdicts.effectOf("pool") && pool !== undefined && isItsPool(pool, outputs))
-      verdicts.set("pool", "state");
-    const problem = verdicts.effectOf("sizeGiB") && shrinkProblem(sizeGiB, outputs.sizeBytes ?? 0);
-    if (problem) verdicts.refuse("sizeGiB", problem);
+  compare({ outputs }, { pool, sizeGiB }, changes) {
+    if (changes.get("pool") && pool !== undefined && isItsPool(pool, outputs)) changes.set("pool", "state");
+    const problem = changes.get("sizeGiB") && shrinkProblem(sizeGiB, outputs.sizeBytes ?? 0);
+    if (problem) changes.refuse("sizeGiB", problem);
   },
 
   async review({ session: host }, { existing, inputs, changed, replacing, deleteFirst }) {
@@ -150,7 +149,7 @@ export const provider = defineProvider<Inputs, Outputs, Host, "pool" | "format">
 
   async create(context, { pool: reference, format, sizeGiB }) {
     const pool = await openPool(context.session, reference, "pool");
-    const path = await context.once(() => make(context, pool, format, bytesOfGiB(sizeGiB)));
+    const path = await context.createOnce(() => make(context, pool, format, bytesOfGiB(sizeGiB)));
     context.record({ name: context.name, pool: pool.name, path, format });
     return outputsOf(await requireExisting(context.session, path), format);
   },

@@ -32,7 +32,7 @@ describe("HeatRemoteStack's health", () => {
     assert.equal(await subject.refresh(), "changed");
     const { step, warnings } = await subject.preview(args);
     assert.equal(step, "update");
-    assert.match(warnings, /will be mended: CHECK_FAILED.*could not be found/);
+    assert.match(warnings, /will be repaired: CHECK_FAILED.*could not be found/);
     assert.match(warnings, /will be replaced: disk \(OS::Cinder::Volume\)/);
     assert.deepEqual(await stack().actions(), ["CREATE", "CHECK", "CHECK"]);
   });

@@ -5,7 +5,7 @@ async function run(userId: string, ...uris: string[]) {
   process.setgid!(Number(userId));
   process.setuid!(Number(userId));
   for (const uri of uris) {
-    const place = connectTo(uri || undefined).then(({ place }) => place.key);
+    const place = connectTo(uri || undefined).then(({ location }) => location.key);
     console.log(JSON.stringify(await place.catch((error) => error.message)));
   }
 }

@@ -11,7 +11,7 @@ import { connectTo, output } from "../../support/virsh";
 const OTHER_HOST = { host: "6c61622d-0000-4000-8000-000000000002" };
 const uriOf = (transport: string) => labSetting(`LAB_LIBVIRT_${transport}_URI`);
 const parameter = (transport: string, name: string) => new URL(uriOf(transport)).searchParams.get(name)!;
-const placeOf = async (uri: string) => (await connectTo(uri)).place.key;
+const placeOf = async (uri: string) => (await connectTo(uri)).location.key;
 
 /** An ssh that reads these lines before the lab's configuration, and counts its runs. */
 function sshWith(configuration: string) {
@@ -37,7 +37,7 @@ describe("libvirt's transports", () => {
   for (const [route, uri] of Object.entries(routes)) {
     it(`streams a volume to the host and back over ${route}`, async () => {
       const host = await connectTo(uri());
-      assert.deepEqual(host.place.key, OTHER_HOST);
+      assert.deepEqual(host.location.key, OTHER_HOST);
       const [pool, bytes] = [await openPool(host, "default", "pool"), randomBytes(3_000_001)];
       const volume = await createWithContent(host, { pool, name: uniqueName("v"), format: "raw" }, bytes);
       try {

@@ -33,8 +33,8 @@ describe("logging in to Keystone", () => {
 
   it("works by password with no version in the URL and no domain, and is the same place by any URL", async () => {
     const { domainName, ...settings } = labSettings();
-    const { place } = await assertReachesTheLab({ ...settings, authUrl: `${front.origin}/` });
-    assert.deepEqual(place.key, (await sessionOf({ cloud: "lab" })).place.key);
+    const { location } = await assertReachesTheLab({ ...settings, authUrl: `${front.origin}/` });
+    assert.deepEqual(location.key, (await sessionOf({ cloud: "lab" })).location.key);
   });
 
   it("works by a token, as it is or scoped again", async () => {

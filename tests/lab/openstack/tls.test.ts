@@ -49,9 +49,9 @@ describe("with TLS in front of the lab", () => {
   }
 
   it("a CA works as a path, a folder or PEM text, and the place is the same", async () => {
-    const { key } = (await sessionOf({})).place;
+    const { key } = (await sessionOf({})).location;
     for (const caCert of [file("ca.pem"), folder, pem("ca.pem")])
-      assert.deepEqual((await reach({ caCert })).place.key, key);
+      assert.deepEqual((await reach({ caCert })).location.key, key);
   });
 
   it("the authorities that Python trusts are trusted", async () => {

@@ -3,7 +3,7 @@ import { setImmediate as tick } from "node:timers/promises";
 import { shared } from "../../../provider/libvirt/sharing";
 
 const hostUntil = (signal = new AbortController().signal) =>
-  ({ uri: "qemu:///system", place: { key: {} }, operation: { signal }, until: hostUntil }) as never;
+  ({ uri: "qemu:///system", location: { key: {} }, operation: { signal }, until: hostUntil }) as never;
 
 function question() {
   const rounds: { signal: AbortSignal; answer(value: string): void }[] = [];

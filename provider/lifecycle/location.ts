@@ -1,24 +1,24 @@
 /** Connects, and makes sure that the place reached is the one where the object lives. */
 import { isDeepStrictEqual } from "node:util";
-import type { AnyDefinition, Connection, Context, Place, Values } from "./definition";
+import type { AnyDefinition, Connection, Context, Location, Values } from "./definition";
 import { isRoute, pick, ruleOf, withDefaults } from "./fields";
 import type { Operation } from "./operation";
 import type { State } from "./state";
 
 export interface Reached {
   context: Context<unknown>;
-  place: Place;
+  location: Location;
 }
 
-export const isSamePlace = (a: Place, b: Place): boolean => isDeepStrictEqual(a.key, b.key);
+export const isSameLocation = (a: Location, b: Location): boolean => isDeepStrictEqual(a.key, b.key);
 
-export function placeId(place: Place): string {
-  return JSON.stringify(Object.entries(place.key).sort());
+export function locationId(location: Location): string {
+  return JSON.stringify(Object.entries(location.key).sort());
 }
 
-export function wrongPlace(definition: AnyDefinition, recorded: Place, reached: Place): Error {
-  const [here, there] = [recorded, reached].map((place) =>
-    recorded.label === reached.label ? `${place.label} ${JSON.stringify(place.key)}` : place.label,
+export function wrongLocationError(definition: AnyDefinition, recorded: Location, reached: Location): Error {
+  const [here, there] = [recorded, reached].map((location) =>
+    recorded.label === reached.label ? `${location.label} ${JSON.stringify(location.key)}` : location.label,
   );
   return new Error(
     `This ${definition.noun} is in ${here}, but the settings now reach ${there}. Nothing was changed. ` +
@@ -29,9 +29,9 @@ export function wrongPlace(definition: AnyDefinition, recorded: Place, reached: 
 /** The last route that worked, for deleting a replaced object whose stored credentials were just rotated. */
 const workingRoutes = new WeakMap<AnyDefinition, Map<string, Values>>();
 
-const reachedBy = ({ session, place }: Connection<unknown>, operation: Operation): Reached => ({
+const reachedBy = ({ session, location }: Connection<unknown>, operation: Operation): Reached => ({
   context: { ...operation, session },
-  place,
+  location,
 });
 
 export async function connect(
@@ -42,38 +42,38 @@ export async function connect(
   const connection = await definition.connector.connect(withDefaults(definition, inputs), operation);
   const routes = workingRoutes.get(definition) ?? new Map<string, Values>();
   const route = pick(inputs, (field) => isRoute(ruleOf(definition, field).effect));
-  workingRoutes.set(definition, routes.set(placeId(connection.place), route));
+  workingRoutes.set(definition, routes.set(locationId(connection.location), route));
   return reachedBy(connection, operation);
 }
 
 async function connectTo(
   definition: AnyDefinition,
-  recorded: Place,
+  recorded: Location,
   inputs: Values,
   operation: Operation,
 ): Promise<Context<unknown>> {
-  const { context, place } = await connect(definition, inputs, operation);
-  if (!isSamePlace(place, recorded)) throw wrongPlace(definition, recorded, place);
+  const { context, location } = await connect(definition, inputs, operation);
+  if (!isSameLocation(location, recorded)) throw wrongLocationError(definition, recorded, location);
   return context;
 }
 
 /** For `read` and `delete`, which the program cannot hand new credentials to. */
 export async function connectFromState(
   definition: AnyDefinition,
-  { inputs, place }: State,
+  { inputs, location }: State,
   operation: Operation,
 ): Promise<Context<unknown>> {
   try {
-    return await connectTo(definition, place, inputs, operation);
+    return await connectTo(definition, location, inputs, operation);
   } catch (storedRouteFailure) {
     const unrouted = pick(inputs, (field) => !isRoute(ruleOf(definition, field).effect));
-    const working = workingRoutes.get(definition)?.get(placeId(place));
+    const working = workingRoutes.get(definition)?.get(locationId(location));
     const others = [
       ...(working ? [{ ...unrouted, ...working }] : []),
-      ...(definition.connector.fallbacks?.(inputs, place) ?? []).map((route) => ({ ...inputs, ...route })),
+      ...(definition.connector.fallbacks?.(inputs, location) ?? []).map((route) => ({ ...inputs, ...route })),
     ];
     for (const other of others.filter((candidate) => !isDeepStrictEqual(candidate, inputs))) {
-      const context = await connectTo(definition, place, other, operation).catch(() => undefined);
+      const context = await connectTo(definition, location, other, operation).catch(() => undefined);
       if (context) return context;
     }
     throw storedRouteFailure;
