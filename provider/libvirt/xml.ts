@@ -1,5 +1,10 @@
 /** libvirt's XML as a plain tree, which can be built, searched, edited and compared. */
-import { SaxesParser } from "saxes";
+import type { XMLBuilder } from "xmlbuilder2/lib/interfaces";
+import { xmlbuilder } from "../libraries";
+
+type Node = XMLBuilder["node"];
+type Document = NonNullable<Node["ownerDocument"]>;
+type Element = ReturnType<Document["createElement"]>;
 
 export interface XmlElement {
   /** With its prefix, if it has one. Namespace declarations are ordinary attributes. */
@@ -80,39 +85,71 @@ export function isXmlText(text: string): boolean {
   return /^[\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]*$/u.test(text);
 }
 
-/** A reader would take a raw carriage return for a line's end, and any white space in an attribute for a space. */
-const [SPECIAL_IN_TEXT, SPECIAL_IN_ATTRIBUTE] = [/[&<>\r]/g, /[&<>"\t\n\r]/g];
-const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
-
-function escaped(text: string, special: RegExp): string {
+/** xmlbuilder2 leaves alone whatever looks like an entity, which would turn the text `&lt;` into `<`. */
+function literal(text: string): string {
   if (!isXmlText(text)) throw new Error("A value holds a control character, which XML cannot carry.");
-  return text.replace(special, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
+  return text.replaceAll("&", "&amp;");
 }
 
-export function renderXml(node: XmlNode): string {
-  if (typeof node === "string") return escaped(node, SPECIAL_IN_TEXT);
-  const attributes = Object.entries(node.attributes).map(
-    ([name, value]) => ` ${name}="${escaped(value, SPECIAL_IN_ATTRIBUTE)}"`,
-  );
-  const start = node.name + attributes.join("");
-  const content = node.children.map(renderXml).join("");
-  return content === "" ? `<${start}/>` : `<${start}>${content}</${node.name}>`;
+/** Names go in whole, with no namespace: given one, xmlbuilder2 rewrites the prefixes of other people's metadata. */
+function append(parent: Node, node: XmlNode): void {
+  const document = parent.ownerDocument as Document;
+  if (typeof node === "string") {
+    if (node !== "") parent.appendChild(document.createTextNode(literal(node)));
+    return;
+  }
+  const child = document.createElement(node.name);
+  for (const [name, value] of Object.entries(node.attributes)) child.setAttribute(name, literal(value));
+  for (const content of node.children) append(child, content);
+  parent.appendChild(child);
 }
 
-/** Drops comments and text that is only white space. Throws if the text is not well-formed. */
-export function parseXml(text: string): XmlElement {
-  const document = element("");
-  const open = [document];
-  const addText = (content: string) => content.trim() !== "" && open.at(-1)?.children.push(content);
-  const parser = new SaxesParser();
-  parser.on("opentag", ({ name, attributes }) => {
-    const child = { name, attributes: { ...attributes }, children: [] };
-    open.at(-1)?.children.push(child);
-    open.push(child);
+/** Several elements are written one after the other. The aliases of devices on users' VMs are digests of this text. */
+export function renderXml(...elements: XmlElement[]): string {
+  const fragment = xmlbuilder().fragment();
+  for (const one of elements) append(fragment.node, one);
+  return fragment.end();
+}
+
+const [ELEMENT_NODE, TEXT_NODE, CDATA_NODE] = [1, 3, 4];
+
+function childrenOf(parent: Node): XmlNode[] {
+  return [...parent.childNodes].flatMap((node): XmlNode[] => {
+    const { nodeType, nodeName, nodeValue } = node;
+    if (nodeType === TEXT_NODE || nodeType === CDATA_NODE) return nodeValue?.trim() ? [nodeValue] : [];
+    if (nodeType !== ELEMENT_NODE) return [];
+    const attributes = [...(node as Element).attributes].map(({ name, value }) => [name, value] as const);
+    return [{ name: nodeName, attributes: Object.fromEntries(attributes), children: childrenOf(node) }];
   });
-  parser.on("closetag", () => open.pop());
-  parser.on("text", addText);
-  parser.on("cdata", addText);
-  parser.write(text.trimStart()).close();
-  return document.children[0] as XmlElement;
+}
+
+const MARKUP = /<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|(<(?:"[^"]*"|'[^']*'|[^'">])*>)/gs;
+
+/** As XML asks of a reader, and xmlbuilder2 omits: a line ends in `\n`, which in an attribute is a space. */
+function normalizeWhiteSpace(text: string): string {
+  return text
+    .replaceAll(/\r\n?/g, "\n")
+    .replaceAll(MARKUP, (markup, tag?: string) => tag?.replaceAll(/[\t\n]/g, " ") ?? markup);
+}
+
+export const withoutDeclaration = (text: string): string => text.replace(/^\s*<\?xml.*?\?>/s, "");
+
+/**
+ * The elements of a text that need not have one root, without comments or text that is only white space.
+ * xmlbuilder2 forgives most mistakes, so a user's text must be checked first.
+ */
+export function parseElements(text: string): XmlElement[] {
+  const xml = normalizeWhiteSpace(withoutDeclaration(text)).trim();
+  // xmlbuilder2 would read anything else as JSON or YAML.
+  if (!xml.startsWith("<")) return [];
+  const nodes = childrenOf(xmlbuilder().fragment(xml).node);
+  return nodes.filter((node) => typeof node !== "string");
+}
+
+/** Reads a document that libvirt wrote. xmlbuilder2 alone would take half of one for the whole. */
+export function parseXml(text: string): XmlElement {
+  const [root] = parseElements(text);
+  const ending = root?.children.length === 0 ? ["/>", `/${root.name}>`] : [`/${root?.name}>`];
+  if (root && ending.some((end) => text.trimEnd().endsWith(end))) return root;
+  throw new Error("libvirt's XML is cut short: it has an unclosed tag.");
 }

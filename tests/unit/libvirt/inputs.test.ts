@@ -68,8 +68,24 @@ describe("libvirt XML", () => {
     assert.equal(renderXml(parseXml(xml)), xml);
   });
 
+  it("keeps every prefix and declaration as it was written", () => {
+    const xml = '<a xmlns="urn:a"><p:b xmlns:p="urn:a"><p:c xmlns:p="urn:a"/><qemu:arg/></p:b></a>';
+    assert.equal(renderXml(parseXml(xml)), xml);
+  });
+
+  it("keeps text that looks like an entity", () => {
+    const root = element("a", { b: "&lt;&#65;" }, "&amp;&x;");
+    assert.equal(renderXml(root), '<a b="&amp;lt;&amp;#65;">&amp;amp;&amp;x;</a>');
+  });
+
+  it("reads line breaks as libvirt would: a space in an attribute, unless it is written as a reference", () => {
+    const xml = `<a b="1\r\n2\t3&#10;4>">5\r\n6<!-- <it's --><![CDATA[<c d='\n'>]]></a>`;
+    assert.deepEqual(parseXml(xml), element("a", { b: "1 2 3\n4>" }, "5\n6", "<c d='\n'>"));
+  });
+
   it("is refused when it is cut short, so that half a VM is never defined again", () => {
     assert.throws(() => parseXml("<domain><devices><disk/>"), /unclosed tag/);
+    for (const text of ["", "<domain>", '{ "domain": {} }']) assert.throws(() => parseXml(text), /cut short/);
   });
 
   it("refuses a character that XML cannot carry", () => {

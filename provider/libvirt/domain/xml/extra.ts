@@ -8,7 +8,7 @@ import {
   find,
   findAll,
   isXmlText,
-  parseXml,
+  parseElements,
   renderXml,
   textOf,
   type XmlElement,
@@ -53,13 +53,8 @@ export interface Piece {
   xml: XmlElement;
 }
 
-const wrapped = (text: string) =>
-  `<extra xmlns:qemu="${QEMU_NAMESPACE}">${text.replace(/^\s*<\?xml.*?\?>/s, "").replaceAll(/\r\n?/g, "\n")}</extra>`;
-
 function topLevel(text: string): XmlElement[] {
-  return elementsIn(parseXml(wrapped(text))).flatMap((top) =>
-    top.name === "domain" ? elementsIn(top) : [top],
-  );
+  return parseElements(text).flatMap((top) => (top.name === "domain" ? elementsIn(top) : [top]));
 }
 
 export function piecesOf(text: string | undefined): Piece[] {
@@ -235,7 +230,7 @@ export function observeExtra(domain: XmlElement, text: string, respelled: number
     respelled.includes(index) ? isThere(piece) : holds(domain, piece),
   );
   if (held.length === pieces.length) return text;
-  return held.map(({ device, xml }) => renderXml(device ? element("devices", {}, xml) : xml)).join("");
+  return renderXml(...held.map(({ device, xml }) => (device ? element("devices", {}, xml) : xml)));
 }
 
 export const statesBootOrder = (text: string | undefined): boolean =>

@@ -1,5 +1,6 @@
 /** Finds a mistake in a user's XML, which need not have one root. */
 import { SaxesParser } from "saxes";
+import { withoutDeclaration } from "../../xml";
 
 /** The first mistake in a run of elements, with its line. It quotes nothing, since the text may be secret. */
 export function malformation(text: string, additionalNamespaces: Record<string, string>): string | undefined {
@@ -11,6 +12,6 @@ export function malformation(text: string, additionalNamespaces: Record<string, 
   parser.on("opentag", () => depth++);
   parser.on("closetag", () => depth--);
   parser.on("text", (between) => depth === 0 && between.trim() !== "" && report("text outside any element"));
-  parser.write(text.replace(/^\s*<\?xml.*?\?>/s, "")).close();
+  parser.write(withoutDeclaration(text)).close();
   return problems[0];
 }
