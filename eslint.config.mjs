@@ -13,7 +13,8 @@ function providerFolder(folder) {
   const others = [...resources, ...(folder === "lifecycle" ? shared : []), "sdk"].filter((f) => f !== folder);
   return forbidImports(`provider/${folder}/**`, {
     regex: `^(\\.\\./)+(${others.join("|")})(/|$)`,
-    message: "Resources use lifecycle/, openstack/, images/ and seed/, never each other or the SDK.",
+    message:
+      "Resources use lifecycle/, formats/, openstack/, images/ and seed/, never each other or the SDK.",
   });
 }
 
@@ -36,13 +37,17 @@ export default defineConfig(
     },
   },
   [...resources, ...shared].map(providerFolder),
+  forbidImports("provider/formats/**", {
+    regex: "^\\.\\./(?!libraries$)",
+    message: "formats/ also runs in the user's program, so it uses nothing else of the provider.",
+  }),
   forbidImports("sdk/**", {
-    regex: "^(\\.\\./)+provider(/|$)",
+    regex: "^(\\.\\./)+provider(?!/formats/)(/|$)",
     allowTypeImports: true,
-    message: "The SDK takes only types from provider/.",
+    message: "From provider/, the SDK takes only types and formats/.",
   }),
   forbidImports("sdk/bootstrap/**", {
-    regex: "^(\\.\\./)+provider(?!/(seed|lifecycle/(problems|paths|errors))(/|$))",
+    regex: "^(\\.\\./)+provider(?!/(formats|seed|lifecycle/(problems|paths|errors))(/|$))",
     allowTypeImports: true,
     message:
       "Bootstrap has no provider, and shares only the pure code that checks and writes a minion's files.",

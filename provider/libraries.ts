@@ -7,3 +7,5 @@ import type * as Yaml from "yaml";
 export const axios = () => require("axios") as AxiosStatic;
 export const xmlbuilder = () => require("xmlbuilder2") as typeof XmlBuilder;
 export const yaml = () => require("yaml") as typeof Yaml;
+export const whatwgEncoding = () =>
+  require("whatwg-encoding") as { decode(bytes: Uint8Array, encodingWithoutBom: string): string };

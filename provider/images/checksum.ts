@@ -1,6 +1,6 @@
 /** Digests, and the files in which publishers list them. */
 import { createHash, type Hash } from "node:crypto";
-import { decodeText } from "../encodings";
+import { decodeText } from "../formats/text";
 
 export type Algorithm = "md5" | "sha256" | "sha512";
 

@@ -4,9 +4,10 @@ import { z } from "zod";
 import { isMark } from "../lifecycle/marks";
 import { UNKNOWN } from "../lifecycle/paths";
 import { cloudShape, nicSchema } from "../openstack";
-import { userData } from "../seed/schema";
-import { kindOf, withoutByteOrderMark } from "../seed/text";
-import { toYaml } from "../seed/yaml";
+import { guestText, userData } from "../seed/schema";
+import { withoutByteOrderMark } from "../formats/text";
+import { kindOf } from "../seed/text";
+import { toYaml } from "../formats/yaml-writer";
 import type { Aliases } from "./aliases";
 
 /** Nova's limit is on the base64 text. */
@@ -51,7 +52,7 @@ const metadataKey = z
 
 const file = z.strictObject({
   path: z.string().startsWith("/", "must be an absolute path.").max(255),
-  content: z.string(),
+  content: guestText,
 });
 
 export const schema = z

@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { isRecord } from "../lifecycle/paths";
-import { type Mapping, deepMerge } from "./merge";
+import { type Mapping, deepMerge } from "../formats/merge";
 import {
   HAS_SALT,
   INSTALLER_PATH,

@@ -4,13 +4,13 @@ import { createHash } from "node:crypto";
 import { isRecord } from "../lifecycle/paths";
 import { cloudConfig } from "./cloud-config";
 import { isoImage } from "./iso";
-import { deepMerge } from "./merge";
+import { deepMerge } from "../formats/merge";
 import type { MinionKey } from "./salt";
 import type { CloudInit, SeedSettings } from "./schema";
 import { enabledCloudInit, guestSettings, hasDrive, seedMethod } from "./settings";
-import { withoutByteOrderMark } from "./text";
+import { withoutByteOrderMark } from "../formats/text";
 import { userDataBlob } from "./user-data";
-import { toYaml } from "./yaml";
+import { toYaml } from "../formats/yaml-writer";
 
 /** What a seed needs to know of its VM. */
 export interface SeedIdentity {

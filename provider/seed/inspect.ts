@@ -2,11 +2,12 @@
 
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
+import { isRecord } from "../lifecycle/paths";
 import { JOINED_LISTS } from "./cloud-config";
 import { ownSection } from "./salt";
 import { type CloudInit, type SeedSettings, isRsaPrivateKey } from "./schema";
 import { enabledCloudInit, guestSettings, seedMethod } from "./settings";
-import { emptyKeys, headerFix, kindOf } from "./text";
+import { cloudConfigWarnings, guestYaml, kindOf, yamlWarnings } from "./text";
 
 /** Not `user`, which also says whom to connect as. */
 const GUEST_FIELDS = ["hostname", "sshKeys", "files", "saltMinion"] as const;
@@ -49,16 +50,16 @@ function checkOwnMinionKey(userData: CloudInit["userData"]): void {
   }
 }
 
-function textWarnings(field: string, text: unknown): string[] {
+function headerWarnings(field: string, text: unknown): string[] {
   if (typeof text !== "string" || kindOf(text) !== "unrecognized") return [];
   return [
-    `cloudInit.${field} does not start with "#cloud-config", "#!" or another header that cloud-init knows, so the guest will ignore it. ${headerFix(text)}`,
+    `${field} does not start with "#cloud-config", "#!" or another header that cloud-init knows, so the guest will ignore it. Give the file's text, with its header on the first line.`,
   ];
 }
 
 function emptyListWarnings(text: unknown): string[] {
-  const empty = typeof text === "string" && kindOf(text) === "cloud-config" ? emptyKeys(text) : [];
-  return JOINED_LISTS.filter((key) => empty.includes(key)).map(
+  const config = typeof text === "string" && kindOf(text) === "cloud-config" ? guestYaml(text).value : {};
+  return JOINED_LISTS.filter((key) => isRecord(config) && config[key] === null).map(
     (key) =>
       `cloudInit.userData has nothing after "${key}:", which makes cloud-init drop what the seed adds to that list. Remove the line.`,
   );
@@ -88,8 +89,11 @@ export function inspectSeed(
   const ignored = method === "none" ? GUEST_FIELDS.filter((field) => known[field] !== undefined) : [];
   const warnings = [
     ...ignored.map((field) => `${field} will not reach the guest, because seed is false.`),
-    ...textWarnings("userData", cloudInit.userData),
-    ...textWarnings("vendorData", cloudInit.vendorData),
+    ...(["userData", "vendorData"] as const).flatMap((field) => [
+      ...headerWarnings(`cloudInit.${field}`, cloudInit[field]),
+      ...cloudConfigWarnings(`cloudInit.${field}`, cloudInit[field]),
+    ]),
+    ...yamlWarnings("cloudInit.networkConfig", cloudInit.networkConfig),
     ...(method === "cloud-init" ? emptyListWarnings(cloudInit.userData) : []),
   ];
   for (const warning of warnings) operation.warn(warning);

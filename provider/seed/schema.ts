@@ -3,6 +3,8 @@
 import { createPrivateKey } from "node:crypto";
 import { posix } from "node:path";
 import { z } from "zod";
+import { encodingProblem } from "../formats/text";
+import { childrenOf, type Path } from "../lifecycle/paths";
 import { userDataProblem, yamlMapProblem } from "./text";
 
 const LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
@@ -39,7 +41,16 @@ function isMode(mode: string | number): boolean {
   return Number.isInteger(mode) && mode >= 0 && mode <= 0o777 && !MISTAKEN_MODES.includes(mode);
 }
 
-const mapping = z.record(z.string(), z.unknown());
+/** `readFileSync(path, "utf8")` gives no sign that a file was in another encoding, but for what it leaves in the text. */
+function refuseLostCharacters(value: unknown, context: z.RefinementCtx, path: Path = []): void {
+  const message = typeof value === "string" ? encodingProblem(value) : undefined;
+  if (message) context.addIssue({ code: "custom", message, path: [...path] });
+  for (const [key, child] of childrenOf(value)) refuseLostCharacters(child, context, [...path, key]);
+}
+
+/** A file or a script for the guest. */
+export const guestText = z.string().superRefine(refuseLostCharacters);
+const mapping = z.record(z.string(), z.unknown()).superRefine(refuseLostCharacters);
 
 function textOrMapping(problemOf: (text: string) => string | undefined) {
   return z.union([z.string(), mapping]).superRefine((value, context) => {
@@ -64,7 +75,7 @@ const file = z.strictObject({
       isFilePath,
       'must be the absolute path of a file, such as "/etc/motd", with no ".." or control character.',
     ),
-  content: z.string(),
+  content: guestText,
   mode: z
     .union([z.string(), z.number()])
     .refine(isMode, 'must be octal digits in quotes, such as "0644".')
@@ -87,7 +98,7 @@ const saltMinion = z.strictObject({
     )
     .optional(),
   keySizeBits: z.int().min(2048).max(8192).optional(),
-  install: z.union([z.boolean(), z.string().min(1)]).optional(),
+  install: z.union([z.boolean(), guestText.min(1)]).optional(),
 });
 
 const cloudInit = z.strictObject({

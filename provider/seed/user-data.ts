@@ -1,9 +1,10 @@
 /** Puts cloud-config and a user's text together as the one blob that cloud-init reads. */
 
 import { createHash } from "node:crypto";
-import type { Mapping } from "./merge";
-import { kindOf, mentionsMime, withoutByteOrderMark } from "./text";
-import { toYaml } from "./yaml";
+import type { Mapping } from "../formats/merge";
+import { withoutByteOrderMark } from "../formats/text";
+import { kindOf, mentionsMime } from "./text";
+import { toYaml } from "../formats/yaml-writer";
 
 /** Merges a part into those before it: their values stay, maps merge, and its list items go first. */
 const UNDER_EARLIER_PARTS = "dict(no_replace,recurse_list)+list(prepend)";
@@ -25,6 +26,7 @@ function multipart(parts: string[]): string {
 
 /** Either one alone goes as it is. Together they are a multipart message, in which the text wins. */
 export function userDataBlob(config: Mapping, ownText = ""): string {
+  // cloud-init looks for its headers at the very start.
   const text = withoutByteOrderMark(ownText);
   const kind = kindOf(text);
   const yaml = `#cloud-config\n${toYaml(config)}`;

@@ -4,7 +4,7 @@
  */
 import { posix } from "node:path";
 import { quote } from "shlex";
-import { deepMerge } from "../../provider/seed/merge";
+import { deepMerge } from "../../provider/formats/merge";
 import { HAS_SALT, installScript, minionFiles } from "../../provider/seed/salt";
 import { DEFAULT_KEY_BITS, type SaltMinion } from "../../provider/seed/schema";
 import { unixText } from "../../provider/seed/text";

@@ -2,9 +2,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import { z } from "zod";
 import { problemsWith } from "../../provider/lifecycle/problems";
-import { seedShape } from "../../provider/seed/schema";
+import { guestText, seedShape } from "../../provider/seed/schema";
 
-const shellText = z.string().refine((text) => !text.includes("\0"), "cannot hold a NUL character.");
+const shellText = guestText.refine((text) => !text.includes("\0"), "cannot hold a NUL character.");
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, "is not a variable's name. Use letters, digits and _.");
 
 export const loginSchema = z.strictObject({

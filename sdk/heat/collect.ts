@@ -1,6 +1,6 @@
 /** Turns a stack's template arguments into all that Heat needs, so that the provider reads no file. */
-import { isMap } from "../core/merge";
-import { decodeText } from "../files/text-file";
+import { decodeText, encodingProblem } from "../../provider/formats/text";
+import { isMap } from "../core/inputs";
 import { type Document, givenDocument, parseDocument, toJson } from "./document";
 import { checkEnvironment, mergeEnvironments } from "./environments";
 import { describe, fetchBytes, locate, programLocation } from "./location";
@@ -55,7 +55,7 @@ function openFile(field: string, reference: unknown, check: Check): Promise<Open
     if (typeof reference !== "string" || reference === "") throw new Error("must be a path or a URL.");
     const location = locate(reference, programLocation());
     const source = describe(location);
-    const document = parseDocument(decodeText(await fetchBytes(location), source), source);
+    const document = parseDocument(decodeText(await fetchBytes(location)), source);
     return { field, location, document: check(document, source) };
   });
 }
@@ -93,8 +93,10 @@ async function openEnvironments({ environment, environmentFiles }: Sources): Pro
 function givenFiles(files: unknown): Map<string, string> {
   if (!isMap(files)) throw new SourceError("files", "must be a map from each file's name to its text.");
   const entries = Object.entries(files).filter(([, text]) => text !== undefined);
-  const [bad] = entries.find(([, text]) => typeof text !== "string") ?? [];
-  if (bad !== undefined) throw new SourceError(`files[${JSON.stringify(bad)}]`, "must be text.");
+  for (const [name, text] of entries) {
+    const problem = typeof text === "string" ? encodingProblem(text) : "must be text.";
+    if (problem) throw new SourceError(`files[${JSON.stringify(name)}]`, problem);
+  }
   return new Map(entries as [string, string][]);
 }
 

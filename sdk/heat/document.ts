@@ -1,6 +1,6 @@
-/** A template or an environment, held so that writing it as JSON changes nothing that Heat would see. */
-import { parseYaml } from "../files/yaml-file";
-import { integerOf, scalarValue, type ScalarType } from "../files/yaml-scalar";
+/** A template or an environment, kept so that writing it as JSON changes nothing that Heat would see. */
+import { parseYaml } from "../../provider/formats/yaml-reader";
+import { integerOf, scalarValue, type ScalarType } from "../../provider/formats/yaml-scalar";
 
 /** A number as JSON text. JavaScript would turn `1.0` into `1`, and round a long integer. */
 export class Numeral {
@@ -27,24 +27,12 @@ export function mappingAt(parent: Mapping, key: string): Mapping {
   return isMapping(child) ? child : new Map<string, Value>();
 }
 
-function scalar(word: string, type: ScalarType): Value {
-  if (type === "int") return new Numeral(String(integerOf(word)));
-  const value = scalarValue(word, type);
+function scalar(text: string, type: ScalarType): Value {
+  if (type === "int") return new Numeral(String(integerOf(text)));
+  const value = scalarValue(text, type);
   if (typeof value !== "number") return value;
   if (!Number.isFinite(value)) throw new RangeError("JSON cannot hold it");
   return new Numeral(String(value).replace(/^-?\d+$/, "$&.0"));
-}
-
-function documentOf(value: unknown, source: string, at: Document["at"]): Document {
-  if (value === null) return { root: new Map(), at };
-  if (isMapping(value)) return { root: value, at };
-  throw new Error(`${source} does not hold a YAML or JSON map.`);
-}
-
-function explainJinja(text: string, source: string): Error | undefined {
-  const line = text.split("\n").findIndex((one) => /^\s*\{[%#]/.test(one)) + 1;
-  if (line === 0) return undefined;
-  return new Error(`${source}, line ${line}: this is Jinja, which Heat cannot read. Render the file first.`);
 }
 
 /** A program that makes many stacks from the same files parses each once. Nothing alters a document. */
@@ -52,14 +40,12 @@ const parsed = new Map<string, Document>();
 
 export function parseDocument(text: string, source: string): Document {
   const key = `${source}\0${text}`;
-  let document = parsed.get(key);
-  if (document) return document;
-  try {
-    const file = parseYaml(text, source, { scalar, map: (entries) => entries });
-    document = documentOf(file.value, source, (path) => `${source}, line ${file.lineOf(path)}`);
-  } catch (error) {
-    throw explainJinja(text, source) ?? error;
-  }
+  const known = parsed.get(key);
+  if (known) return known;
+  const file = parseYaml(text, source, { scalar, ordered: true });
+  const root = file.value ?? new Map();
+  if (!isMapping(root)) throw new Error(`${source} does not hold a YAML or JSON map.`);
+  const document: Document = { root, at: (path) => `${source}, line ${file.lineOf(path)}` };
   parsed.set(key, document);
   return document;
 }

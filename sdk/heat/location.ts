@@ -4,7 +4,8 @@ import { dirname, isAbsolute, posix, resolve } from "node:path";
 import { unescape } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { AxiosStatic } from "axios";
-import { MOST_FILE_BYTES, readBytes, tooLarge } from "../files/text-file";
+import { MAX_FILE_BYTES, tooLarge } from "../../provider/formats/text";
+import { readBytes } from "../files/text-file";
 
 const FETCH_SECONDS = 60;
 
@@ -62,13 +63,13 @@ async function download(location: URL): Promise<Buffer> {
     const { data } = await axios.get<Buffer>(location.href, {
       responseType: "arraybuffer",
       headers: { Accept: "*/*" },
-      maxContentLength: MOST_FILE_BYTES,
+      maxContentLength: MAX_FILE_BYTES,
       signal: AbortSignal.timeout(FETCH_SECONDS * 1000),
     });
     return data;
   } catch (error) {
     if (!axios.isAxiosError(error)) throw error;
-    if (error.message.includes("maxContentLength")) throw tooLarge(describe(location));
+    if (error.message.includes("maxContentLength")) throw new Error(tooLarge(describe(location)));
     const silence = axios.isCancel(error) ? `no answer in ${FETCH_SECONDS} s` : undefined;
     const { response, code } = error as { response?: { status: number }; code?: string };
     const reason = silence ?? (response ? `HTTP ${response.status}` : code);

@@ -3,7 +3,7 @@
  * a file by its absolute URL, this names it relative to the first file of its tree, so that a checkout can move.
  */
 import { isUtf8 } from "node:buffer";
-import { decodeText } from "../files/text-file";
+import { decodeText } from "../../provider/formats/text";
 import {
   type Document,
   isMapping,
@@ -19,9 +19,9 @@ import {
 } from "./document";
 import { describe, fetchBytes, isRelative, locate, publicUrl, relativeName } from "./location";
 
-const MOST_FILES = 2000;
-const MOST_NESTING = 32;
-const MOST_TOTAL_BYTES = 16 * 1024 * 1024;
+const MAX_FILES = 2000;
+const MAX_NESTING = 32;
+const MAX_TOTAL_BYTES = 16 * 1024 * 1024;
 
 export interface Origin {
   location: URL;
@@ -54,7 +54,7 @@ export function requireTemplate(document: Document, source: string): Document {
 /** `OS::Heat::Stack` takes its template from `get_file`, and that template may have files of its own. */
 function templateIn(bytes: Buffer, source: string): Document | undefined {
   try {
-    const text = decodeText(bytes, source);
+    const text = decodeText(bytes);
     return mayBeTemplate(text) ? requireTemplate(parseDocument(text, source), source) : undefined;
   } catch {
     return undefined;
@@ -148,9 +148,9 @@ export class Tree {
   }
 
   private async load(name: string, use: Use, origin: Origin): Promise<string> {
-    if (origin.depth > MOST_NESTING)
-      throw new Error(`files are nested over the limit of ${MOST_NESTING} deep.`);
-    if (this.taken.size > MOST_FILES) throw new Error(`the stack is over the limit of ${MOST_FILES} files.`);
+    if (origin.depth > MAX_NESTING)
+      throw new Error(`files are nested over the limit of ${MAX_NESTING} deep.`);
+    if (this.taken.size > MAX_FILES) throw new Error(`the stack is over the limit of ${MAX_FILES} files.`);
     const given = this.given.get(name);
     const source = given === undefined ? describe(origin.location) : `files[${JSON.stringify(name)}]`;
     const bytes = given === undefined ? await fetchBytes(origin.location) : Buffer.from(given);
@@ -158,7 +158,7 @@ export class Tree {
 
     const document =
       use === "template"
-        ? requireTemplate(parseDocument(decodeText(bytes, source), source), source)
+        ? requireTemplate(parseDocument(decodeText(bytes), source), source)
         : templateIn(bytes, source);
     if (!document) return verbatim(bytes);
     const written = toJson(document.root);
@@ -169,8 +169,8 @@ export class Tree {
 
   private count(bytes: number): void {
     this.totalBytes += bytes;
-    if (this.totalBytes <= MOST_TOTAL_BYTES) return;
-    throw new Error(`the stack's files are over the limit of ${MOST_TOTAL_BYTES / 1024 / 1024} MiB in all.`);
+    if (this.totalBytes <= MAX_TOTAL_BYTES) return;
+    throw new Error(`the stack's files are over the limit of ${MAX_TOTAL_BYTES / 1024 / 1024} MiB in all.`);
   }
 }
 

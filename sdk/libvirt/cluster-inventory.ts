@@ -1,5 +1,5 @@
 /** Lists a cluster's VMs as Ansible's YAML inventory does. JSON of the same shape is valid there. */
-import { withoutUndefined } from "../core/merge";
+import { withoutUndefined } from "../core/inputs";
 
 /** A VM's variables in an inventory. */
 export interface InventoryHost {

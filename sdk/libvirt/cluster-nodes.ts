@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { ClusterNicArgs, ClusterNodeArgs, ClusterSizeArgs, LibvirtClusterArgs } from "./cluster-args";
 import type { DiskArgs, NicArgs } from "./devices";
 import type { LibvirtDomainArgs } from "./domain";
-import { deepMerge, isMap, mapInput, withoutUndefined } from "../core/merge";
+import { mergeInputs, isMap, mapInput, withoutUndefined } from "../core/inputs";
 import type { ResourceOptions } from "../core/resource";
 
 export interface PlannedNode {
@@ -130,7 +130,7 @@ function planNode(cluster: LibvirtClusterArgs, key: string, node: ClusterNodeArg
       uri: place.uri,
       disks: withImage(all),
       nics: withMacs(all, path),
-      cloudInit: deepMerge(defaults.cloudInit, node.cloudInit),
+      cloudInit: mergeInputs(defaults.cloudInit, node.cloudInit),
     }),
     opts: { ...(importExisting && { importIfExists: name as string }), ...defaults.opts, ...node.opts },
     host: place.host,

@@ -1,7 +1,7 @@
 /** Turns a salt-cloud provider into the `cloud` and `region` of a resource. */
 import * as pulumi from "@pulumi/pulumi";
 import type { CloudArgs, OpenStackArgs } from "../openstack/cloud";
-import { withoutUndefined } from "../core/merge";
+import { withoutUndefined } from "../core/inputs";
 import type { Setting } from "./setting";
 
 /** A secret of the stack's configuration, for what Salt kept somewhere that we cannot reach. */

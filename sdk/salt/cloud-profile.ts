@@ -1,6 +1,7 @@
 /** A salt-cloud profile, with its provider's settings beneath its own. */
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
+import { encodingProblem } from "../../provider/formats/text";
 import { readText } from "../files/text-file";
 import type { Setting } from "./setting";
 
@@ -30,7 +31,10 @@ export class Profile {
 export function contentOf(setting: Setting): string {
   const path = resolve(dirname(setting.file), setting.text().replace(/^~(?=\/)/, homedir()));
   try {
-    return readText(path);
+    const text = readText(path);
+    const problem = encodingProblem(text);
+    if (problem) throw new Error(`${path}, ${problem}`);
+    return text;
   } catch (error) {
     return setting.fail((error as Error).message);
   }

@@ -1,6 +1,6 @@
 /** Reads the profiles of salt-cloud's OpenStack driver. */
 import * as pulumi from "@pulumi/pulumi";
-import { withoutUndefined } from "../core/merge";
+import { withoutUndefined } from "../core/inputs";
 import type { NovaServerArgs } from "../nova/server";
 import type { ResourceOptions } from "../core/resource";
 import type { SaltMinionArgs } from "../core/seed";

@@ -1,5 +1,5 @@
 /** Turns a salt-cloud profile into the arguments of a `NovaServer`. */
-import { withoutUndefined } from "../core/merge";
+import { withoutUndefined } from "../core/inputs";
 import type { NovaServerArgs } from "../nova/server";
 import { contentOf, type Profile } from "./cloud-profile";
 import type { Setting } from "./setting";

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import type { Input } from "@pulumi/pulumi";
 import type { ClusterDefaultsArgs, ClusterNodeArgs, LibvirtClusterArgs } from "../libvirt/cluster-args";
-import { deepMerge, withoutUndefined } from "../core/merge";
+import { mergeInputs, withoutUndefined } from "../core/inputs";
 import type { SaltMinionArgs } from "../core/seed";
 import { DEFAULT_MASTER, mastersOf } from "./minion";
 import { checkOptions, type ReaderOptions } from "./options";
@@ -194,7 +194,7 @@ class ControlReader {
 
 /** Resource options can hold resources, which are no maps to merge. */
 function withOverride(node: ClusterNodeArgs, { opts, ...override }: ClusterNodeArgs): ClusterNodeArgs {
-  return { ...deepMerge(node, override), ...(opts && { opts: { ...node.opts, ...opts } }) };
+  return { ...mergeInputs(node, override), ...(opts && { opts: { ...node.opts, ...opts } }) };
 }
 
 /**

@@ -1,6 +1,6 @@
 /** Reads the images in the pillar of salt-formula-glance. */
 import type { GlanceImportedImageArgs } from "../glance/imported-image";
-import { withoutUndefined } from "../core/merge";
+import { withoutUndefined } from "../core/inputs";
 import type { ResourceOptions } from "../core/resource";
 import { checkOptions, type ReaderOptions } from "./options";
 import { readPillar } from "./pillar";

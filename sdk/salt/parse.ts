@@ -1,8 +1,8 @@
 /** Reads YAML in Salt's dialect, and refuses what only Salt can render. */
 import { RunError } from "@pulumi/pulumi";
 import { readText } from "../files/text-file";
-import { parseYaml, type YamlFile } from "../files/yaml-file";
-import { type ScalarType, scalarValue } from "../files/yaml-scalar";
+import { parseYaml, type YamlFile } from "../../provider/formats/yaml-reader";
+import { type ScalarType, scalarValue } from "../../provider/formats/yaml-scalar";
 import { HOW_TO_RENDER } from "./references";
 import { SaltFileError, type Scalar, type Tree } from "./tree";
 
@@ -54,7 +54,7 @@ export function parseSaltFile(file: string): Tree {
   try {
     const text = readText(file);
     refuseUnrendered(file, text);
-    const yaml = parseYaml(text, file, { scalar: saltScalar, map: (entries) => entries, uniqueKeys: true });
+    const yaml = parseYaml(text, file, { scalar: saltScalar, ordered: true, uniqueKeys: true });
     return withLines(yaml.value as Parsed, [], file, yaml);
   } catch (error) {
     // Pulumi prints this kind of error without a stack trace, which would say nothing about the file.

@@ -1,7 +1,7 @@
 /** Reads the formula's sizes, and the disk and NIC profiles under `virt`. */
 import type { ClusterNicArgs, ClusterSizeArgs } from "../libvirt/cluster-args";
 import type { DiskArgs } from "../libvirt/devices";
-import { withoutUndefined } from "../core/merge";
+import { withoutUndefined } from "../core/inputs";
 import type { Setting } from "./setting";
 
 /** The profile of a size that names none. The pillar may define its own. */

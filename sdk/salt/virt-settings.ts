@@ -1,7 +1,7 @@
 /** Reads what a cluster or a node says about its VM. */
 import type { ClusterDefaultsArgs, ClusterNodeArgs } from "../libvirt/cluster-args";
 import type { LoaderArgs, RngArgs } from "../libvirt/devices";
-import { withoutUndefined } from "../core/merge";
+import { withoutUndefined } from "../core/inputs";
 import type { CloudInitArgs, ForeignMap } from "../core/seed";
 import type { Setting } from "./setting";
 

@@ -10,6 +10,6 @@ describe("the providers", () => {
       encoding: "utf8",
     });
     assert.match(loaded, /provider\/libvirt\/xml\.ts/);
-    assert.equal(/node_modules\/(axios|xmlbuilder2|yaml)\//.exec(loaded)?.[1], undefined);
+    assert.equal(/node_modules\/(axios|whatwg-encoding|xmlbuilder2|yaml)\//.exec(loaded)?.[1], undefined);
   });
 });

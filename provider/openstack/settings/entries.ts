@@ -1,16 +1,14 @@
 /** One cloud's entry in clouds.yaml, with secure.yaml, its profile and its region's values worked in. */
+import { deepMerge } from "../../formats/merge";
 import { InputError } from "../../lifecycle/errors";
 import { isRecord } from "../../lifecycle/paths";
 import { readFirst, searchFolders, type Surroundings, type Tree } from "./files";
 
 const mapAt = (value: unknown): Tree => (isRecord(value) ? value : {});
 
-function deepMerge(base: Tree, over: Tree): Tree {
-  const merged = Object.entries(over).map(([key, value]) => {
-    return [key, isRecord(value) ? deepMerge(mapAt(base[key]), value) : (value ?? base[key])] as const;
-  });
-  return { ...base, ...Object.fromEntries(merged) };
-}
+/** A key with no value leaves the one beneath it. */
+const overlay = (base: Tree, top: Tree) =>
+  deepMerge(base, top, (under, over) => (over === null ? under : undefined));
 
 export class CloudFiles {
   private readonly clouds: Tree;
@@ -18,7 +16,7 @@ export class CloudFiles {
 
   constructor(private readonly around: Surroundings) {
     const files = [readFirst("clouds", around), readFirst("secure", around)].flatMap((file) => file ?? []);
-    this.clouds = files.map(({ tree }) => mapAt(tree.clouds)).reduce(deepMerge, {});
+    this.clouds = files.map(({ tree }) => mapAt(tree.clouds)).reduce(overlay, {});
     this.paths = files.map(({ path }) => path);
   }
 
@@ -45,7 +43,7 @@ export class CloudFiles {
     const profile = entry.profile ?? entry.cloud;
     if (typeof profile !== "string") return entry;
     const profiles = mapAt(readFirst("clouds-public", this.around)?.tree["public-clouds"]);
-    if (Object.hasOwn(profiles, profile)) return deepMerge(mapAt(profiles[profile]), entry);
+    if (Object.hasOwn(profiles, profile)) return overlay(mapAt(profiles[profile]), entry);
     if (mapAt(entry.auth).auth_url ?? entry.auth_url) return entry;
     throw new InputError(
       "cloud",

@@ -2,9 +2,11 @@
 import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
-import { decodeText } from "../../encodings";
-import { yaml } from "../../libraries";
+import { decodeText, MAX_FILE_BYTES } from "../../formats/text";
+import { parseYaml } from "../../formats/yaml-reader";
+import type { ScalarType } from "../../formats/yaml-scalar";
 import { hasCode, InputError, messageOf } from "../../lifecycle/errors";
+import { isRecord } from "../../lifecycle/paths";
 
 /** A file's content. Every scalar is text. */
 export type Tree = Record<string, unknown>;
@@ -16,9 +18,6 @@ export interface Surroundings {
 }
 
 export type FileKind = "clouds" | "secure" | "clouds-public";
-
-const LARGEST_FILE_MIB = 4;
-const MOST_ALIASES = 10_000;
 
 export function expandHome(path: string, { env, cwd }: Surroundings): string {
   return resolve(
@@ -45,61 +44,20 @@ function searchPath(kind: FileKind, around: Surroundings): string[] {
   return named ? [expandHome(named, around), ...usual] : usual;
 }
 
-const USUAL_FIX = "Check the indentation there, and quote a value that has special characters.";
-
-/** What is left of a web page or a template. Some of it would pass for a key or a password. */
-const LEFTOVERS = [
-  [/^[ \w-]*:?\u00a0/m, "a no-break space", "Type a plain space in its place."],
-  [/^```/m, "a Markdown fence", "Remove it, and the one at the end."],
-  [/^ *\{%|^[ \w-]+: +["']?\{\{ .* \}\}["']? *$/m, "Jinja", "Render the file first."],
-] as const;
-
 /** Scalars stay as written, since YAML would make a number of the password 012345 and false of the region NO. */
+const asWritten = (text: string, type: ScalarType) => (type === "null" ? null : text);
+const EMPTY_LAST_DOCUMENT = /[\r\n]---\s*$/;
+
 function parse(path: string, text: string): Tree {
-  const { isMap, LineCounter, parseDocument, visit } = yaml();
-  const lineCounter = new LineCounter();
-  const source = text.replace(/\r\n?/g, "\n");
-  const document = parseDocument(source, {
-    schema: "failsafe",
-    customTags: ["null"],
-    merge: true,
-    uniqueKeys: false,
-    lineCounter,
-    logLevel: "silent",
-  });
-  // The parser's own messages quote the line, which may hold a password.
-  const invalid = (offset: number, what: string, fix = USUAL_FIX) =>
-    new InputError(
-      "cloud",
-      `${path} is not valid YAML at line ${lineCounter.linePos(offset).line} (${what}). ${fix}`,
-    );
-  for (const [pattern, what, fix] of LEFTOVERS) {
-    const offset = source.search(pattern);
-    if (offset >= 0) throw invalid(offset, what, fix);
-  }
-  const unknownTags = document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED");
-  const [fault] = [...document.errors, ...unknownTags];
-  if (fault) throw invalid(fault.pos[0], fault.code.toLowerCase().replaceAll("_", " "));
-  visit(document, {
-    Map(_key, map) {
-      // Such as a password that starts with a brace, or a template's {{ placeholder }}.
-      if (map.flow && map.items.some(({ value }) => value === null))
-        throw invalid(map.range?.[0] ?? 0, "unquoted braces");
-    },
-    Alias(_key, alias) {
-      if (!alias.resolve(document)) throw invalid(alias.range?.[0] ?? 0, "unknown alias");
-    },
-  });
   let tree: unknown;
   try {
-    tree = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: MOST_ALIASES })));
-  } catch {
-    throw new InputError("cloud", `${path} has aliases that loop, merge a non-map, or expand too far.`);
+    const options = { scalar: asWritten, key: (text: string) => text, requireValues: true };
+    tree = parseYaml(text.replace(EMPTY_LAST_DOCUMENT, "\n"), path, options).value ?? {};
+  } catch (error) {
+    throw new InputError("cloud", messageOf(error));
   }
-  if (tree !== null && !isMap(document.contents)) {
-    throw new InputError("cloud", `${path} must be a YAML map, with the clouds under "clouds:".`);
-  }
-  return (tree ?? {}) as Tree;
+  if (isRecord(tree)) return tree;
+  throw new InputError("cloud", `${path} must be a YAML map, with the clouds under "clouds:".`);
 }
 
 const parsed = new Map<string, { bytes: Buffer; tree: Tree }>();
@@ -108,7 +66,7 @@ function readIfThere(path: string): Buffer | undefined {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats || stats.isDirectory()) return undefined;
-    if (stats.size > LARGEST_FILE_MIB * 2 ** 20) throw new Error(`it is over ${LARGEST_FILE_MIB} MiB`);
+    if (stats.size > MAX_FILE_BYTES) throw new Error(`it is over ${MAX_FILE_BYTES / 2 ** 20} MiB`);
     return readFileSync(path);
   } catch (error) {
     // A site-wide file that only root may read is common, and openstacksdk passes over it too.

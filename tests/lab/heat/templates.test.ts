@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { collect } from "../../../sdk/heat/collect";
-import { parseYaml } from "../../../sdk/files/yaml-file";
+import { parseYaml } from "../../../provider/formats/yaml-reader";
 import { execFile } from "../../support/child-process";
 import { SCRIPT, TREE, treeArgs, writeTree } from "../../support/heat-tree";
 import { labSetting, uniqueName } from "../../support/scratch";

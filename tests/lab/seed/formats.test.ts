@@ -3,7 +3,7 @@ import { readFileSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import fc from "fast-check";
 import { isoImage } from "../../../provider/seed/iso";
-import { toYaml } from "../../../provider/seed/yaml";
+import { toYaml } from "../../../provider/formats/yaml-writer";
 import { execFileSync } from "../../support/child-process";
 import { unpack, useCloudInit } from "./readers";
 

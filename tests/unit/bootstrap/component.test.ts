@@ -83,6 +83,6 @@ describe("Bootstrap", () => {
   it("is not loaded with the rest of the package", () => {
     const script = 'require("./sdk"); console.log(Object.keys(require.cache).join())';
     const loaded = execFileSync(process.execPath, ["--require=tsx/cjs", "-e", script]).toString();
-    assert.ok(loaded.includes("nova-server") && !loaded.includes("@pulumi/command"));
+    assert.ok(loaded.includes("sdk/nova/server") && !loaded.includes("@pulumi/command"));
   });
 });

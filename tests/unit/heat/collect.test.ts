@@ -103,11 +103,15 @@ describe("collecting a template's files", () => {
     [{ template: HEADER, templateFile: "x" }, /template: cannot be given together/],
     [{ template: "resources: {}" }, /template: .*no heat_template_version/],
     [{ template: 7 }, /template: must be text or an object/],
-    [{ template: `${HEADER}{% for x in y %}\na: 1\n{% endfor %}` }, /line 2: this is Jinja/],
+    [
+      { template: `${HEADER}{% for x in y %}\na: 1\n{% endfor %}` },
+      /line 2: this is not valid YAML.*render any Jinja/,
+    ],
     [{ templateFile: "ftp://host/x.yaml" }, /templateFile: ftp: URLs cannot be read/],
     [{ environmentFiles: "env.yaml" }, /environmentFiles: must be a list/],
     [{ environment: "parameters: {}\nparams: {}" }, /environment: the text, line 2: .*no section "params"/],
     [{ environment: { parameters: [] } }, /environment: .*parameters must be a map/],
+    [{ files: { a: "x\ncaf\uFFFD" } }, /files\["a"\]: line 2 has bytes that are not UTF-8/],
     [{ files: { a: 1 } }, /files\["a"\]: must be text/],
   ] as const) {
     it(`refuses ${JSON.stringify(sources)}`, () => assert.rejects(collect(sources), problem));

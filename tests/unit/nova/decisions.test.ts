@@ -81,7 +81,7 @@ describe("a server's inputs", () => {
     [{ metadata: { "a/b": "1" } }, /metadata.*must be up to 255 letters/],
     [{ metadata: { pulumi_nonce: "1" } }, /metadata.*a label that this package sets/],
     [{ userData: "é".repeat(25000) }, /userData: is over Nova's limit/],
-    [{ userData: "#cloud-config\na: b: c" }, /userData: is not valid YAML at line 2/],
+    [{ userData: "#cloud-config\na: b: c" }, /userData: the text, line 2: this is not valid YAML/],
     [{ ignoreCidrs: ["10.0.0.0"] }, /ignoreCidrs\[0\]: must be a range/],
     [{ name: "web " }, /name: must be printable/],
     [

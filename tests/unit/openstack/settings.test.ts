@@ -115,7 +115,7 @@ describe("clouds.yaml", () => {
     "CR alone": CLOUDS.replaceAll("\n", "\r"),
     "UTF-16": Buffer.from(marked, "utf16le"),
     "big-endian UTF-16": Buffer.from(marked, "utf16le").swap16(),
-    "Windows-1252": Buffer.from(CLOUDS, "latin1"),
+    "a comment in Windows-1252": Buffer.concat([Buffer.from("# née\n", "latin1"), Buffer.from(CLOUDS)]),
     "no quotes": CLOUDS.replaceAll('"', ""),
     "a YAML 1.1 directive and an end mark": `%YAML 1.1\n---\n${CLOUDS.replaceAll('"', "")}...\n`,
     "a trailing document mark": `${CLOUDS}---\n`,
@@ -126,6 +126,19 @@ describe("clouds.yaml", () => {
       assert.deepEqual(resolve({ cloud: "one" }, {}, content).values, resolve({ cloud: "one" }).values);
     });
   }
+
+  it("is refused by the path of a password that is not UTF-8", () => {
+    assert.throws(
+      () => resolve({ cloud: "one" }, {}, Buffer.from(CLOUDS, "latin1")),
+      /line 6: clouds\.one\.auth\.password has bytes that are not UTF-8 text\. Save the file as UTF-8/,
+    );
+  });
+
+  it("keeps the name of a cloud that YAML would take for a truth or a number", () => {
+    for (const cloud of ["no", "010"]) {
+      assert.equal(resolve({ cloud }, {}, CLOUDS.replace("one:", `${cloud}:`)).values.username, "ann");
+    }
+  });
 
   it("keeps as text what YAML would take for a number, a date or a truth", () => {
     const { values, tls } = withEntry(
@@ -146,17 +159,18 @@ describe("clouds.yaml", () => {
         password,
       );
     }
-    assert.throws(() => withEntry("\u00a0\u00a0token: t"), /line 4 \(a no-break space\). Type a plain/);
-    for (const line of ["{% if a %}", 'password: "{{ vault_password }}"']) {
-      assert.throws(() => withEntry(line), /line 4 \(Jinja\). Render/);
-    }
+    assert.throws(() => withEntry("\u00a0\u00a0token: t"), /line 4: .*\(a no-break space\)/);
+    assert.throws(() => withEntry("{% if a %}"), /line 4: this is not valid YAML.*render any Jinja/);
     assert.throws(() => resolve({}, {}, "- one"), /must be a YAML map/);
   });
 
   it("is refused when it is huge, or its aliases make it so", () => {
     const levels = Array.from({ length: 12 }, (_, n) => `l${n + 1}: &l${n + 1} [${`*l${n}, `.repeat(9)}]`);
-    assert.throws(() => resolve({}, {}, ["l0: &l0 x", ...levels].join("\n")), /expand too far/);
-    assert.throws(() => resolve({}, {}, "clouds: &all {one: *all}"), /loop/);
+    assert.throws(
+      () => resolve({}, {}, ["l0: &l0 x", ...levels].join("\n")),
+      /aliases expanded, the file is over the limit/,
+    );
+    assert.throws(() => resolve({}, {}, "clouds: &all {one: *all}"), /an alias holds itself/);
     assert.throws(() => resolve({}, {}, Buffer.alloc(5 * 2 ** 20, "#")), /over 4 MiB/);
   });
 });

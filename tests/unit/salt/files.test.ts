@@ -106,7 +106,7 @@ describe("Salt files as people keep them", () => {
     ["several minions", { a: PLAIN, b: PLAIN }, "several minions \\(a, b\\)"],
     ["another formula's pillar", { linux: {} }, "there is no salt:control in this file"],
     ["an empty file", "", "there is no salt:control in this file"],
-    ["broken YAML", "salt:\n  control: [\n", "pillar.sls, line \\d: this is not valid YAML"],
+    ["broken YAML", "salt:\n  control: [\n", "pillar.sls, line \\d: a quote or a bracket is still open"],
   ] as const) {
     it(`refuses ${what}`, () => assert.throws(() => control(content), new RegExp(message)));
   }

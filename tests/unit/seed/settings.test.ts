@@ -80,12 +80,12 @@ describe("the preview of a seed", () => {
     [
       "gives the line of bad YAML",
       userData("\uFEFF#cloud-config\r\na: 1\r\nb: c: d\r\n"),
-      /^cloudInit.userData: is not valid YAML at line 3/,
+      /^cloudInit.userData: the text, line 3: this is not valid YAML/,
     ],
     [
       "gives the line of an unknown alias",
       userData("#cloud-config\na: *b"),
-      /at line 2, column \d+: unidentified alias/,
+      /line 2: this alias has no anchor/,
     ],
     ["refuses cloud-config that is a list", userData("#cloud-config\n- a"), /must be a YAML map/],
     [
@@ -93,26 +93,47 @@ describe("the preview of a seed", () => {
       userData("packages: [git]"),
       /^warning: cloudInit.userData does not start with "#cloud-config"/,
     ],
-    [
-      "warns of a header that is not first",
-      userData("---\n#cloud-config\na: 1"),
-      /above the header on line 2/,
-    ],
-    ["warns of a file's name", userData("./user-data.yaml"), /^warning: .*the file's text, not its name/],
+    ["warns of a header that is not first", userData("---\n#cloud-config\na: 1"), /header on the first line/],
+    ["warns of a file's name", userData("./user-data.yaml"), /^warning: .*Give the file's text/],
     [
       "refuses no-break spaces that indent",
       userData("#cloud-config\nntp:\n\u00A0 enabled: true"),
-      /no-break space on line 3/,
+      /line 3: .*\(a no-break space\)/,
     ],
     [
       "names a no-break space after a key",
       userData("#cloud-config\na:\u00A01\nb: 2"),
-      /not valid YAML.* no-break space on line 2/,
+      /line 2: this is not valid YAML.* no-break spaces/,
     ],
     [
       "refuses UTF-16 that was read as UTF-8",
       userData(Buffer.from("\uFEFF#cloud-config\n", "utf16le").toString()),
-      /^cloudInit.userData: is UTF-16/,
+      /^cloudInit.userData: has bytes that are not UTF-8 text. Save the file as UTF-8/,
+    ],
+    [
+      "refuses a value of cloud-config that was not UTF-8",
+      userData("#cloud-config\nusers:\n- gecos: Ren\uFFFD"),
+      /^cloudInit.userData: the text, line 3: users.0.gecos has bytes that are not UTF-8/,
+    ],
+    [
+      "refuses a script that was not UTF-8",
+      userData("#!/bin/sh\necho caf\uFFFD"),
+      /^cloudInit.userData: line 2 has bytes that are not UTF-8/,
+    ],
+    [
+      "refuses a text in an object that was not UTF-8",
+      userData({ runcmd: ["echo caf\uFFFD"] }),
+      /^cloudInit.userData.runcmd\[0\]: line 1 has bytes that are not UTF-8/,
+    ],
+    [
+      "refuses a file that was not UTF-8",
+      file({ content: "caf\uFFFD" }),
+      /^files\[0\].content: line 1 has bytes/,
+    ],
+    [
+      "warns that it cannot check later lines that are not indented, which cloud-init accepts",
+      userData("#cloud-config\nruncmd:\n- 'echo\nnot indented'\npackages: [\ngit\n]"),
+      /^warning: cloudInit.userData goes to the guest unchecked.* line 3: .*indent its later lines/,
     ],
     ["warns of a header with a space", userData("# cloud-config\na: 1"), /^warning: .*"#cloud-config"/],
     [
@@ -135,7 +156,8 @@ describe("the preview of a seed", () => {
       "#cloud-config",
       "#cloud-config\n---\n",
       "\n#cloud-config\na: &x {b: 1}\na: {<<: *x}\nc: !!binary aG k=",
-      "#cloud-config\nruncmd:\n- 'echo\nnot indented'\npackages: [\ngit\n]",
+      "#cloud-config\n# caf\uFFFD\na: 1 # caf\uFFFD",
+      "#!/bin/sh\n# caf\uFFFD\ntrue",
       "#!/bin/sh\n: [",
       "## template: jinja\n#cloud-config\n{% if a %}",
       "#cloud-config-archive\n- a",
@@ -148,7 +170,7 @@ describe("the preview of a seed", () => {
   it("does not quote user data, which may be secret", () => {
     for (const line of ["a: *hunter2", "a: !hunter2 b", 'a: "x" hunter2', 'a: "\\hunter2"']) {
       const said = preview(userData(`#cloud-config\n${line}`));
-      assert.match(said, /not valid YAML at line 2/);
+      assert.match(said, /^cloudInit.userData: the text, line 2: /);
       assert.doesNotMatch(said, /unter2/);
     }
   });

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
-import { decodeText, readText } from "../../../sdk/files/text-file";
-import { parseYaml } from "../../../sdk/files/yaml-file";
+import { decodeText } from "../../../provider/formats/text";
+import { readText } from "../../../sdk/files/text-file";
+import { parseYaml } from "../../../provider/formats/yaml-reader";
 import { spawnSync } from "../../support/child-process";
 import { writeTree } from "../../support/heat-tree";
 
@@ -18,18 +19,34 @@ describe("YAML files", () => {
       Buffer.from(`%YAML 1.1\n---\n${text}...\n`),
       Buffer.from('{\n\t"a": "n\\u00e9e\\ntwo\\n",\n\t"b": true\n}'),
       utf16(`\uFEFF${text}`),
-      utf16(text),
       utf16(`\uFEFF${text}`).swap16(),
     ]) {
-      assert.deepEqual(valueOf(decodeText(bytes, "f")), { a: "née\ntwo\n", b: true });
+      assert.deepEqual(valueOf(decodeText(bytes)), { a: "née\ntwo\n", b: true });
     }
   });
 
-  it("are refused, at the line, in an encoding that would be a guess", () => {
+  it("are refused by the path of a value that is not UTF-8, but not for such a comment", () => {
+    const latin1 = (text: string) => valueOf(decodeText(Buffer.from(text, "latin1")));
     assert.throws(
-      () => decodeText(Buffer.from("a: 1\nb: née", "latin1"), "f"),
-      /f, line 2: .*Save the file as UTF-8/,
+      () => latin1("a: 1\nb:\n  - c: née"),
+      /f, line 3: b\.0\.c has bytes .* Save the file as UTF-8/,
     );
+    assert.throws(() => latin1("a:\n  née: 1"), /f, line 2: a has bytes/);
+    assert.deepEqual(latin1("# née\na: 1 # née"), { a: 1 });
+  });
+
+  it("are refused in UTF-16 that has no byte-order mark", () => {
+    assert.throws(
+      () => valueOf(decodeText(Buffer.from("a: 1", "utf16le"))),
+      /line 1: .*Save the file as UTF-8/,
+    );
+  });
+
+  it("have merged keys in PyYAML's order, and the later of two merges wins", () => {
+    const maps = "a: &a {x: 1}\nb: &b {y: 2, x: 2}\n";
+    const entriesOf = (text: string) => Object.entries(valueOf(maps + text).c).join(" ");
+    assert.equal(entriesOf("c: {z: 3, <<: [*a, *b]}"), "y,2 x,1 z,3");
+    assert.equal(entriesOf("c: {<<: *a, <<: *b}"), "x,2 y,2");
   });
 
   it("have their merges expanded, the first map winning, and know each key's line", () => {
@@ -39,16 +56,6 @@ describe("YAML files", () => {
       ["x", "y", "z", "none"].map((key) => file.lineOf(["c", key])),
       [4, 1, 2, 3],
     );
-  });
-
-  it("may continue brackets and quotes in any column, as PyYAML allows", () => {
-    const text = `a:\n  b: [{\n    c: "[",\n  }, d\ne]\n  f: "one\n\ntwo \\"\nthree"\n  g: |\n    ["\nh: 'it''\ns'\n`;
-    const file = parseYaml(text, "f");
-    assert.deepEqual(file.value, {
-      a: { b: [{ c: "[" }, "d e"], f: 'one\ntwo " three', g: '["\n' },
-      h: "it' s",
-    });
-    assert.equal(file.lineOf(["h"]), 12);
   });
 
   it("keep the later of two equal keys, unless that is to be refused", () => {
@@ -70,7 +77,9 @@ describe("YAML files", () => {
   });
 
   for (const [text, problem] of [
-    ["a: 1\nb: [hush\nc: 2", /line 3: this is not valid YAML/],
+    ["a: 1\nb: [hush\nc: 2", /line 3: a quote or a bracket is still open/],
+    ["a:\n  b: [\nhush]", /line 3: .*indent its later lines/],
+    ["a: 1\nb: 'one\nhush'", /line 2: .*indent its later lines/],
     ['a: 1\nb: "hush" hush', /line 2: this is not valid YAML/],
     ['a: 1\nb: "\\hush"', /line 2: a backslash/],
     ["a: 1\nb: |hush", /line 2: this is not valid YAML/],
@@ -78,12 +87,12 @@ describe("YAML files", () => {
     ["a: 1\nb: *hush", /line 2: this alias has no anchor/],
     ["a: 1\nb: !hush x", /line 2: this tag is not supported/],
     ["a: 1\nb: {{ hush }}", /line 2: .*Jinja/],
-    ["```yaml\na: hush\n```", /line 1: this is a Markdown fence/],
-    ["a:\u00A0hush\nb: 2", /line 1: .*no-break space/],
-    ["a:\n  b:\u00A0hush", /line 2: .*no-break space/],
-    ["a:\n\u00A0 b: hush", /line 2: .*no-break space/],
-    ["a:\n  -\u00A0hush", /line 2: .*no-break space/],
-    ['// hush\n{\n  "a": 1\n}', /line 1: neither JSON nor YAML has comments/],
+    ["```yaml\na: hush\n```", /line 1: this is not valid YAML.*Markdown/],
+    ["a:\u00A0hush\nb: 2", /line 1: this is not valid YAML.*no-break space/],
+    ["a:\n  b:\u00A0hush", /line 2: .*\(a no-break space\)/],
+    ["a:\n\u00A0 b: hush", /line 2: .*\(a no-break space\)/],
+    ["a:\n  -\u00A0hush", /line 2: .*\(a no-break space\)/],
+    ['// hush\n{\n  "a": 1\n}', /line 1: this is not valid YAML or JSON/],
     ["a: 1\n---\nb: hush", /line 2: a second document/],
     ["a: &a [hush, *a]", /line 1: .*an alias holds itself/],
   ] as const) {
@@ -105,12 +114,14 @@ describe("YAML files", () => {
 
   it("are refused within a small heap when aliases or nesting make them huge", () => {
     const script = `
-      const { parseYaml } = require(${JSON.stringify(require.resolve("../../../sdk/files/yaml-file"))});
+      const { parseYaml } = require(${JSON.stringify(require.resolve("../../../provider/formats/yaml-reader"))});
       const levels = (first, next) => [first, ...Array.from({ length: 30 }, (_, n) => \`a\${n + 1}: &a\${n + 1} \${next("*a" + n)}\`)].join("\\n");
       for (const text of [
         levels("a0: &a0 [x]", (alias) => \`[\${alias}, \${alias}]\`),
         levels("a0: &a0 {}", (alias) => \`{<<: [\${alias}, \${alias}]}\`),
         levels("a0: &a0 " + "x".repeat(1e6), (alias) => \`[\${alias}, \${alias}]\`),
+        "a: &a x\\nb: [" + "*a,".repeat(1e5) + "]",
+        "[".repeat(1e3) + "]".repeat(1e3),
         "[".repeat(1e5),
         "[" + "1,".repeat(1e6) + "1]",
       ]) try { parseYaml(text, "f"); } catch (error) { console.log(error.message); }`;
@@ -122,7 +133,7 @@ describe("YAML files", () => {
     ]);
     assert.equal(
       stdout.toString().match(/over the limit|nested more than/g)?.length,
-      5,
+      7,
       `${stdout}${stderr}`,
     );
   });

@@ -1,5 +1,6 @@
 /** Combines inputs, leaving each output where it is: an `apply` over the whole would make all of it secret. */
 import * as pulumi from "@pulumi/pulumi";
+import { deepMerge } from "../../provider/formats/merge";
 
 const isPending = (value: unknown) => pulumi.Output.isInstance(value) || value instanceof Promise;
 
@@ -16,15 +17,12 @@ export function mapInput<T, U>(input: pulumi.Input<T>, change: (value: T) => U):
   return isPending(input) ? pulumi.output(input).apply((value) => change(value as T)) : change(input);
 }
 
-function merge(base: unknown, top: unknown): unknown {
-  if (top === undefined) return base;
-  if (![base, top].every((value) => isMap(value) || isPending(value))) return top;
-  if (!isMap(base) || !isMap(top))
-    return pulumi.all([base, top]).apply(([under, over]) => merge(under, over));
-  const merged = new Map(Object.entries(base));
-  for (const [key, value] of Object.entries(top)) merged.set(key, merge(merged.get(key), value));
-  return Object.fromEntries(merged);
+/** `deepMerge`, which waits for an output only where it may have to be merged with a map. */
+export function mergeInputs<T>(base: T, top: T | undefined): T {
+  return deepMerge(base, top, (under, over) => {
+    const both = [under, over];
+    if (!both.some(isPending)) return undefined;
+    if (!both.every((value) => isMap(value) || isPending(value))) return over;
+    return pulumi.all(both).apply(([lower, upper]) => mergeInputs(lower, upper));
+  });
 }
-
-/** Maps merge at every depth. Anything else in `top`, a list too, replaces what `base` has. */
-export const deepMerge = <T>(base: T, top: T | undefined): T => merge(base, top) as T;
