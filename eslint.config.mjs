@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 const resources = ["glance", "heat", "zun", "nova", "libvirt"];
-const shared = ["lifecycle", "openstack", "images", "seed"];
+const shared = ["lifecycle", "http", "openstack", "images", "seed"];
 
 function forbidImports(files, ...patterns) {
   return { files: [files], rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns }] } };
@@ -51,5 +51,9 @@ export default defineConfig(
     allowTypeImports: true,
     message:
       "Bootstrap has no provider, and shares only the pure code that checks and writes a minion's files.",
+  }),
+  forbidImports("sdk/heat/location.ts", {
+    regex: "^(\\.\\./)+provider(?!/(formats|http)(/|$))",
+    message: "A template's files are fetched with provider/http, and no service is called.",
   }),
 );

@@ -6,11 +6,11 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { lock } from "proper-lockfile";
 import type { z } from "zod";
 import { hasCode } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
+import { retry } from "../lifecycle/retry";
 
 export const CACHE_SETTING = "PULUMI_PRIVATE_CLOUD_CACHE_DIR";
 const KEPT_MS = 30 * 24 * 3600 * 1000;
@@ -78,12 +78,12 @@ export async function sweep(): Promise<void> {
 export async function withLock<T>(key: string, operation: Operation, work: () => Promise<T>): Promise<T> {
   await makeFolder();
   const options = { realpath: false, stale: 8000, update: 1000, onCompromised: () => undefined };
-  for (;;) {
-    const release = await lock(join(cacheFolder(), key), options).catch((error: unknown) => {
-      if (!hasCode(error, "ELOCKED")) throw error;
-    });
-    if (release) return work().finally(() => release().catch(() => undefined));
-    operation.progress("waiting for another fetch of the same image");
-    await sleep(50, undefined, { signal: operation.signal });
-  }
+  const release = await retry(() => lock(join(cacheFolder(), key), options), {
+    signal: operation.signal,
+    attempts: Infinity,
+    retryIf: (error) => hasCode(error, "ELOCKED"),
+    maxPauseMs: 50,
+    onRetry: () => operation.progress("waiting for another fetch of the same image"),
+  });
+  return work().finally(() => release().catch(() => undefined));
 }

@@ -6,7 +6,7 @@ import type { Operation } from "../lifecycle/operation";
 import { keyOf, leftovers, readRecord, workPath, writeRecord } from "./cache";
 import { type Digest, Hasher } from "./checksum";
 import { hashFile, Writer } from "./files";
-import { get, Interruption, persist, type Reply } from "./http";
+import { type FileResponse, get, TemporaryError, withRetries } from "./http";
 import { meter, sizeGuard, TooLargeError } from "./size";
 import { redactUrl } from "./source";
 import { ChecksumError, verify } from "./verify";
@@ -57,7 +57,7 @@ class Transfer {
     const { validator } = this.version;
     // Without a validator or a checksum, nothing would show that the two parts are of different files.
     const resumable = this.length > 0 && (validator ?? this.expected) !== undefined;
-    const range = { Range: `bytes=${this.length}-`, ...(validator && { "If-Range": validator }) };
+    const range = { range: `bytes=${this.length}-`, ...(validator && { "if-range": validator }) };
     const reply = await get(this.url, resumable ? range : {}, this.operation.signal);
     try {
       if (reply.status === 200) {
@@ -68,7 +68,7 @@ class Transfer {
         this.spliced = true;
       } else {
         await this.restart();
-        throw new Interruption("the server could not carry on from where the download broke off");
+        throw new TemporaryError("the server could not carry on from where the download broke off");
       }
       await this.receive(reply);
     } finally {
@@ -76,13 +76,13 @@ class Transfer {
     }
   }
 
-  private isContinuedBy({ status, offset, validator, sizeBytes }: Reply): boolean {
+  private isContinuedBy({ status, offset, validator, sizeBytes }: FileResponse): boolean {
     const agrees = <T>(known: T | undefined, now: T) => known === undefined || known === now;
     const same = agrees(this.version.validator, validator) && agrees(this.version.sizeBytes, sizeBytes);
     return status === 206 && offset === this.length && sizeBytes !== undefined && same;
   }
 
-  private async receive({ body, sizeBytes }: Reply): Promise<void> {
+  private async receive({ body, sizeBytes }: FileResponse): Promise<void> {
     const guard = sizeGuard(redactUrl(this.url));
     const show = meter(this.operation, "downloading", sizeBytes);
     const writer = new Writer(this.file, this.length);
@@ -97,7 +97,7 @@ class Transfer {
     } finally {
       await writer.flush();
     }
-    if (this.length < (sizeBytes ?? 0)) throw new Interruption("the server sent only a part of the file");
+    if (this.length < (sizeBytes ?? 0)) throw new TemporaryError("the server sent only a part of the file");
   }
 }
 
@@ -117,7 +117,7 @@ export async function download(
   const file = await open(path, constants.O_RDWR | constants.O_CREAT);
   const transfer = new Transfer(url, expected, file, keyOf(key, "partial"), operation);
   const complete = async (): Promise<Download> => {
-    await persist(
+    await withRetries(
       url,
       operation,
       () => transfer.attempt(),

@@ -19,7 +19,7 @@ import { type Compression, compressionOf, COMPRESSIONS, decompress } from "./com
 import { download, isSameVersion, versionSchema } from "./download";
 import { Writer } from "./files";
 import { HEAD_BYTES, identify, type Identity } from "./format";
-import { get, persist } from "./http";
+import { get, withRetries } from "./http";
 import { assertUnchanged, type LocalFile, localDigests } from "./local";
 import { meter, sizeGuard } from "./size";
 import { redactUrl, type Source, withoutUserInfo } from "./source";
@@ -134,7 +134,7 @@ async function admit(source: Source, published: string, sha256: string, key: str
 
 async function isCurrent(url: string, { version }: Entry, operation: Operation): Promise<boolean> {
   if (version?.validator === undefined) return false;
-  const reply = await persist(url, operation, () => get(url, {}, operation.signal));
+  const reply = await withRetries(url, operation, () => get(url, {}, operation.signal));
   reply.close();
   return isSameVersion(version, reply);
 }

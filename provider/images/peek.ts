@@ -3,7 +3,7 @@ import type { Operation } from "../lifecycle/operation";
 import { inMemory, withBytes } from "./bytes";
 import { type Compression, compressionOf, decompressHead } from "./compression";
 import { type Format, HEAD_BYTES, identify } from "./format";
-import { readStart, type Start } from "./http";
+import { readStart } from "./http";
 import { findLocal } from "./local";
 import { sizeGuard } from "./size";
 import { isUrl, redactUrl, type Source } from "./source";
@@ -20,11 +20,11 @@ export interface Glimpse {
 /** bzip2 yields nothing before the end of a block, which can be 900 kB away. */
 const START_BYTES = 2 ** 20;
 
-async function startOf(location: string, operation: Operation): Promise<Start> {
+async function startOf(location: string, operation: Operation) {
   if (isUrl(location)) return readStart(location, START_BYTES, operation);
   const { path, sizeBytes } = await findLocal(location);
   const bytes = await withBytes(path, (file) => file.read(0, START_BYTES));
-  return { bytes, sizeBytes, whole: bytes.length === sizeBytes };
+  return { bytes, sizeBytes };
 }
 
 export async function peek({ location, verbatim }: Source, operation: Operation): Promise<Glimpse> {

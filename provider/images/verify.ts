@@ -25,8 +25,8 @@ export async function expectedDigest(source: Source, operation: Operation): Prom
     return digest;
   }
   const list = `The checksum file ${redactUrl(checksum)}`;
-  const { bytes, whole } = await readStart(checksum, LARGEST_LIST_MIB * 2 ** 20, operation);
-  if (!whole) throw new SourceError(`${list} is over ${LARGEST_LIST_MIB} MiB. Is it the right URL?`);
+  const { bytes, complete } = await readStart(checksum, LARGEST_LIST_MIB * 2 ** 20, operation);
+  if (!complete) throw new SourceError(`${list} is over ${LARGEST_LIST_MIB} MiB. Is it the right URL?`);
   const [digest, rival] = listedDigests(bytes, publishedPath(location));
   if (digest && !rival) return digest;
   const problem = rival ? "gives different digests" : "has no MD5, SHA-256 or SHA-512 line";

@@ -1,6 +1,6 @@
 /** What the OpenStack resources share: settings, login, the HTTP client and look-ups by name. */
 export { connector } from "./connector";
-export { hasStatus, HttpError } from "./http/errors";
+export { hasStatus, HttpError } from "./errors";
 export {
   imagesNamed,
   isUuid,

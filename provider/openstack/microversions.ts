@@ -1,5 +1,5 @@
 import type { ServiceType } from "./catalog";
-import type { Reply } from "./http/exchange";
+import type { Reply } from "./errors";
 
 /** A service with no microversions has its plain version as both. */
 export interface Microversions {

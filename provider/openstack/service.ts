@@ -1,11 +1,9 @@
 /** Calls to one service, with the session's token. */
+import { untilAborted } from "../lifecycle/abort";
 import type { Operation } from "../lifecycle/operation";
 import { countRequest } from "../lifecycle/wait";
 import { type Roots, SERVICES, type ServiceType } from "./catalog";
-import { untilAborted } from "../lifecycle/abort";
-import { hasStatus } from "./http/errors";
-import type { Reply } from "./http/exchange";
-import { type Call, send } from "./http/send";
+import { hasStatus, type Reply } from "./errors";
 import type { Login } from "./identity/login";
 import {
   microversionHeaders,
@@ -14,8 +12,8 @@ import {
   type VersionDocument,
 } from "./microversions";
 import { nextPage } from "./paging";
+import { type Call, send } from "./send";
 import type { Cloud } from "./settings/resolve";
-import { advising } from "./unreachable";
 
 type Scalar = string | number | boolean;
 
@@ -44,7 +42,7 @@ export function path(parts: TemplateStringsArray, ...values: string[]): string {
   return String.raw({ raw: parts }, ...segments);
 }
 
-const OTHER_ENDPOINT =
+const ifUnreachable =
   "If this machine cannot reach that address, choose another with cloud.interface or cloud.endpointOverrides.";
 
 const knownMicroversions = new Map<string, Promise<Microversions>>();
@@ -164,9 +162,12 @@ export class Service {
     const service = SERVICES[this.type].name;
     const progress = (message: string) => operation.progress(message);
     try {
-      return await send<T>({ ...options, service, method, url, headers, signal, progress }, cloud);
+      return await send<T>(
+        { ...options, service, method, url, headers, signal, progress, ifUnreachable },
+        cloud,
+      );
     } catch (error) {
-      if (rejected !== undefined || !hasStatus(error, 401)) throw advising(error, OTHER_ENDPOINT);
+      if (rejected !== undefined || !hasStatus(error, 401)) throw error;
       return this.call(method, url, options, token.id);
     }
   }

@@ -1,4 +1,6 @@
 /** A login to one project and region, for the length of one operation. */
+import { isPem } from "../http";
+import { untilAborted } from "../lifecycle/abort";
 import type { Location } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
@@ -12,14 +14,13 @@ import {
   serviceSetting,
   type ServiceType,
 } from "./catalog";
-import { untilAborted } from "../lifecycle/abort";
 import { loginFor } from "./identity/login";
 import type { Token } from "./identity/token";
 import type { CloudInputs } from "./schema";
 import { Service } from "./service";
 import { type Layer, layerOfEntry, layerOfSettings } from "./settings/layers";
 import { SECRET_KEYS } from "./settings/methods";
-import { type Cloud, cloudOf, identityRoot, isPem, resolveCloud } from "./settings/resolve";
+import { type Cloud, cloudOf, identityRoot, resolveCloud } from "./settings/resolve";
 
 /** A credential as openstacksdk writes it. */
 export interface Credential {

@@ -1,7 +1,7 @@
 /** Cinder's volumes, as servers and containers need them. */
 import type { Context } from "../lifecycle/definition";
 import { done, pending, waitFor } from "../lifecycle/wait";
-import { hasStatus } from "./http/errors";
+import { hasStatus } from "./errors";
 import { path } from "./service";
 import type { Session } from "./session";
 

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, posix, resolve } from "node:path";
 import { unescape } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import type { AxiosStatic } from "axios";
+import { ConnectionError, readBody, request } from "../../provider/http";
 import { MAX_FILE_BYTES, tooLarge } from "../../provider/formats/text";
 import { readBytes } from "../files/text-file";
 
@@ -56,24 +56,16 @@ export function relativeName(location: URL, anchor: URL): string {
   return posix.relative(pathOf(new URL(".", anchor)), pathOf(location));
 }
 
-async function download(location: URL): Promise<Buffer> {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- importing the SDK must stay cheap
-  const axios = require("axios") as AxiosStatic;
+async function download(url: URL): Promise<Buffer> {
+  const failure = (reason: string) => new Error(`${describe(url)} could not be fetched (${reason}).`);
   try {
-    const { data } = await axios.get<Buffer>(location.href, {
-      responseType: "arraybuffer",
-      headers: { Accept: "*/*" },
-      maxContentLength: MAX_FILE_BYTES,
-      signal: AbortSignal.timeout(FETCH_SECONDS * 1000),
-    });
-    return data;
+    const { status, body } = await request({ url, followRedirects: true, timeoutSeconds: FETCH_SECONDS });
+    const { bytes, complete } = await readBody(body, MAX_FILE_BYTES);
+    if (status >= 300) throw failure(`HTTP ${status}`);
+    if (!complete) throw new Error(tooLarge(describe(url)));
+    return bytes;
   } catch (error) {
-    if (!axios.isAxiosError(error)) throw error;
-    if (error.message.includes("maxContentLength")) throw new Error(tooLarge(describe(location)));
-    const silence = axios.isCancel(error) ? `no answer in ${FETCH_SECONDS} s` : undefined;
-    const { response, code } = error as { response?: { status: number }; code?: string };
-    const reason = silence ?? (response ? `HTTP ${response.status}` : code);
-    throw new Error(`${describe(location)} could not be fetched (${reason}).`);
+    throw error instanceof ConnectionError ? failure(error.message) : error;
   }
 }
 

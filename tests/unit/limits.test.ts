@@ -43,7 +43,7 @@ describe("within a memory cap", () => {
   it("an endless reply from OpenStack is refused", async () => {
     const call = `{ service: "Nova", method: "GET", url: new URL("${endlessUrl()}") }`;
     const sending = `it.send(${call}, { tls: {}, timeoutSeconds: 120, maxRetries: 3 })`;
-    assert.match(await refusalOf("provider/openstack/http/send", sending), /Nova: GET .* is over 128 MiB/);
+    assert.match(await refusalOf("provider/openstack/send", sending), /Nova: GET .* is over 128 MiB/);
   });
 
   it("an endless checksum file is refused", async () => {

@@ -2,10 +2,9 @@
 import { createHash } from "node:crypto";
 import { InputError } from "../../lifecycle/errors";
 import { isRecord } from "../../lifecycle/paths";
-import { hasStatus } from "../http/errors";
-import { send } from "../http/send";
+import { hasStatus } from "../errors";
+import { send } from "../send";
 import { type Cloud, identityRoot } from "../settings/resolve";
-import { advising } from "../unreachable";
 import type { Token } from "./token";
 import { logInV2 } from "./v2";
 import { logInV3 } from "./v3";
@@ -30,12 +29,7 @@ async function discoverVersion(cloud: Cloud): Promise<2 | 3> {
 }
 
 function explained(error: unknown, { source }: Cloud): unknown {
-  if (!hasStatus(error, 400, 401, 403, 404)) {
-    return advising(
-      error,
-      `Check this address in ${source}, and that this machine can reach it: it may need a VPN or a proxy.`,
-    );
-  }
+  if (!hasStatus(error, 400, 401, 403, 404)) return error;
   // Keystone accepts the password, and gives a receipt for it in place of a token.
   const advice =
     isRecord(error.body) && "receipt" in error.body

@@ -1,5 +1,5 @@
 /** Gets an access token from an OpenID Connect provider, and trades it for an unscoped Keystone token. */
-import { send } from "../http/send";
+import { send } from "../send";
 import { checkedUrl, type Cloud } from "../settings/resolve";
 import { notKeystone } from "./token";
 

@@ -1,4 +1,4 @@
-import type { Reply } from "../http/exchange";
+import type { Reply } from "../errors";
 
 export interface Endpoint {
   type: string;

@@ -1,5 +1,5 @@
 /** Logs in to Keystone v2.0, which some public clouds keep. */
-import { send } from "../http/send";
+import { send } from "../send";
 import { type Cloud, identityRoot } from "../settings/resolve";
 import { notKeystone, renewalTime, type Token } from "./token";
 

@@ -1,6 +1,6 @@
 /** Logs in to Keystone v3. */
-import type { Reply } from "../http/exchange";
-import { send } from "../http/send";
+import type { Reply } from "../errors";
+import { send } from "../send";
 import type { Layer } from "../settings/layers";
 import { type Cloud, identityRoot } from "../settings/resolve";
 import { federatedToken } from "./oidc";

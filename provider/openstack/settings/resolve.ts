@@ -1,18 +1,11 @@
 /** From a resource's `cloud` and `region`, the files and the environment, to all that is needed to log in. */
+import { isPem, type Tls } from "../../http";
 import { InputError } from "../../lifecycle/errors";
 import { type CloudInputs, settingsOf } from "../schema";
 import { CloudFiles, inRegion } from "./entries";
 import { expandHome, type Surroundings } from "./files";
 import { type Layer, layerOfEntry, layerOfEnvironment, layerOfSettings, stack } from "./layers";
 import { authTypeOf, type Method, methodOf } from "./methods";
-
-/** Each of the three is PEM text or an absolute path. */
-export interface Tls {
-  caCert?: string;
-  clientCert?: string;
-  clientKey?: string;
-  insecure: boolean;
-}
 
 export interface Cloud {
   /** Where the settings came from, for messages. */
@@ -29,8 +22,6 @@ export interface Cloud {
 }
 
 const here = (): Surroundings => ({ env: process.env, cwd: process.cwd(), platform: process.platform });
-
-export const isPem = (text: string): boolean => text.includes("-----BEGIN ");
 
 /** The identity service's URL without a version, which is the same however people write it. */
 export function identityRoot(authUrl: string): string {

@@ -4,7 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UncertainError } from "../../../provider/lifecycle/errors";
 import { resolveNetwork, resolveSecurityGroup, type Service } from "../../../provider/openstack";
-import { send } from "../../../provider/openstack/http/send";
+import { send } from "../../../provider/openstack/send";
 import { sessionOf, watchedOperation } from "../../support/clouds";
 import { Front } from "../../support/front";
 import { endpoint, login, must } from "../../support/openstack";

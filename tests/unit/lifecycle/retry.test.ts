@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
+import { mock } from "node:test";
 import { retry } from "../../../provider/lifecycle/retry";
 
 const always = { signal: undefined, attempts: 3, retryIf: () => true, maxPauseMs: 1 };
@@ -23,6 +24,22 @@ describe("retry", () => {
 
   it("stops at an error that is not worth another attempt", async () => {
     await assert.rejects(retry(fail, { ...always, retryIf: () => false }), /attempt 1/);
+  });
+
+  it("backs off with jitter, up to a limit", async () => {
+    const pauses = [];
+    mock.method(globalThis, "setTimeout", (run, ms) => (pauses.push(ms), setImmediate(run)));
+    try {
+      for (const random of [0, 1]) {
+        mock.method(Math, "random", () => random);
+        await assert.rejects(retry(fail, { ...always, attempts: 9, maxPauseMs: undefined }));
+        Math.random.mock.restore();
+      }
+    } finally {
+      mock.restoreAll();
+    }
+    assert.deepEqual(pauses.slice(0, 8), [125, 250, 500, 1000, 2000, 4000, 8000, 15_000]);
+    assert.deepEqual(pauses.slice(8), [250, 500, 1000, 2000, 4000, 8000, 15_000, 15_000]);
   });
 
   for (const [name, delayMs] of [

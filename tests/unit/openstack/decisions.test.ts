@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
+import { retryAfterMs } from "../../../provider/http";
 import { path } from "../../../provider/openstack";
 import { findUrl, regionsIn, rootsOf } from "../../../provider/openstack/catalog";
-import { askedPauseMs, backOffMs } from "../../../provider/openstack/http/retry";
-import { redirectTarget } from "../../../provider/openstack/http/send";
+import { redirectTarget } from "../../../provider/openstack/send";
 import { renewalTime } from "../../../provider/openstack/identity/token";
 import { atLeast } from "../../../provider/openstack/microversions";
 import { nextPage } from "../../../provider/openstack/paging";
@@ -84,20 +84,13 @@ describe("links from a service", () => {
 });
 
 describe("timing", () => {
-  it("backs off with jitter, up to a limit", () => {
-    assert.deepEqual(
-      [backOffMs(0, 0), backOffMs(0, 1), backOffMs(2, 1), backOffMs(30, 1)],
-      [125, 250, 1000, 15_000],
-    );
-  });
-
   it("reads Retry-After as seconds, or as a date on the server's clock", () => {
-    assert.equal(askedPauseMs({ "retry-after": "3" }), 3000);
+    assert.equal(retryAfterMs({ "retry-after": "3" }), 3000);
     assert.equal(
-      askedPauseMs({ "retry-after": "Mon, 01 Jan 2001 00:00:09 GMT", date: "Mon, 01 Jan 2001 00:00:02 GMT" }),
+      retryAfterMs({ "retry-after": "Mon, 01 Jan 2001 00:00:09 GMT", date: "Mon, 01 Jan 2001 00:00:02 GMT" }),
       7000,
     );
-    assert.equal(askedPauseMs({ "retry-after": "soon" }), 0);
+    assert.equal(retryAfterMs({ "retry-after": "soon" }), 0);
   });
 
   it("renews a token before it expires, whatever this machine's clock says", () => {

@@ -1,11 +1,20 @@
-/** Kept-alive connections, with one cloud's TLS settings and no other's. */
+/** Kept-alive connections and the CAs that they trust. One cloud's TLS settings never reach another's calls. */
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import { join } from "node:path";
 import { createSecureContext, rootCertificates } from "node:tls";
-import { InputError, messageOf } from "../../lifecycle/errors";
-import { isPem, type Tls } from "../settings/resolve";
+import { InputError, messageOf } from "../lifecycle/errors";
+
+/** The settings of a `cloud` input. Each of the first three is PEM text or an absolute path. */
+export interface Tls {
+  caCert?: string;
+  clientCert?: string;
+  clientKey?: string;
+  insecure?: boolean;
+}
+
+export const isPem = (text: string): boolean => text.includes("-----BEGIN ");
 
 /** Apache closes an idle connection after 5 s, and a request that meets the closing is lost. */
 const POOLING = { keepAlive: true, timeout: 4000 };
@@ -38,29 +47,37 @@ const SYSTEM_BUNDLES = [
   "/etc/ssl/cert.pem",
 ];
 
-/** Python trusts the system's authorities, where a private cloud's often is. Node by itself does not. */
-function usualBundles(): string[] {
+/** Python and curl trust the system's CAs, where a private cloud's often is. Node by itself does not. */
+function defaultBundles(): string[] {
   const { REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = process.env;
   const named = [REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS];
-  return [...named, SYSTEM_BUNDLES.find(existsSync)].flatMap((path) =>
-    path && existsSync(path) ? path : [],
-  );
+  return [...named, SYSTEM_BUNDLES.find(existsSync)].flatMap((path) => path || []);
 }
 
-function authoritiesOf({ insecure, caCert }: Tls): string | string[] | undefined {
+/** As in Node, a variable that names a missing or unreadable file breaks no connection that does not need it. */
+function readBundle(path: string): string[] {
+  try {
+    return [readPems(path)];
+  } catch {
+    return [];
+  }
+}
+
+function trustedCas({ insecure, caCert }: Tls): string | string[] | undefined {
   if (insecure) return undefined;
-  return pemOf("caCert", caCert) ?? [...rootCertificates, ...usualBundles().map(readPems)];
+  return pemOf("caCert", caCert) ?? [...rootCertificates, ...defaultBundles().flatMap(readBundle)];
 }
 
 function makeHttpsAgent(tls: Tls): https.Agent {
   const cert = pemOf("clientCert", tls.clientCert);
   const key = pemOf("clientKey", tls.clientKey) ?? cert;
-  const ca = authoritiesOf(tls);
+  const ca = trustedCas(tls);
   if (key && !cert) throw new InputError("cloud.clientCert", "is required, since a client key is given.");
   try {
-    // Made once, or every connection would parse the authorities again.
+    // Made once, or every connection would parse the CAs again.
     const secureContext = createSecureContext({ ca, cert, key });
-    return new https.Agent({ ...POOLING, secureContext, rejectUnauthorized: !tls.insecure });
+    const verification = tls.insecure === undefined ? {} : { rejectUnauthorized: !tls.insecure };
+    return new https.Agent({ ...POOLING, secureContext, ...verification });
   } catch (error) {
     throw new InputError(
       "cloud.clientCert",
@@ -69,13 +86,13 @@ function makeHttpsAgent(tls: Tls): https.Agent {
   }
 }
 
-const httpAgent = new http.Agent(POOLING);
+export const httpAgent = new http.Agent(POOLING);
+
 const httpsAgents = new Map<string, https.Agent>();
 
-export function agentFor(url: URL, tls: Tls): { httpAgent: http.Agent } | { httpsAgent: https.Agent } {
-  if (url.protocol === "http:") return { httpAgent };
-  const id = JSON.stringify([tls, usualBundles()]);
-  const httpsAgent = httpsAgents.get(id) ?? makeHttpsAgent(tls);
-  httpsAgents.set(id, httpsAgent);
-  return { httpsAgent };
+export function httpsAgent(tls: Tls = {}): https.Agent {
+  const id = JSON.stringify([tls, defaultBundles()]);
+  const agent = httpsAgents.get(id) ?? makeHttpsAgent(tls);
+  httpsAgents.set(id, agent);
+  return agent;
 }
