@@ -12,13 +12,13 @@ import { hasCode } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { retry } from "../lifecycle/retry";
 
-export const CACHE_SETTING = "PULUMI_PRIVATE_CLOUD_CACHE_DIR";
-const KEPT_MS = 30 * 24 * 3600 * 1000;
+export const CACHE_VARIABLE = "PULUMI_PRIVATE_CLOUD_CACHE_DIR";
+const MAX_UNUSED_MS = 30 * 24 * 3600 * 1000;
 const OUR_FILE = /^[0-9a-f]{64}\.(image|json|[0-9a-f-]{36}\.\w+)$/;
 
 export function cacheFolder(): string {
   const cacheHome = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
-  return resolve(process.env[CACHE_SETTING] || join(cacheHome, "pulumi-private-cloud"), "images");
+  return resolve(process.env[CACHE_VARIABLE] || join(cacheHome, "pulumi-private-cloud"), "images");
 }
 
 const makeFolder = () => mkdir(cacheFolder(), { recursive: true, mode: 0o700 });
@@ -30,18 +30,18 @@ export function keyOf(...parts: unknown[]): string {
 export const contentPath = (sha256: string): string => join(cacheFolder(), `${sha256}.image`);
 
 /** A name that no other run uses. */
-export function workPath(key: string, kind: string): string {
+export function temporaryPath(key: string, kind: string): string {
   return join(cacheFolder(), `${key}.${randomUUID()}.${kind}`);
 }
 
-/** The work files that earlier holders of this key's lock left. */
-export async function leftovers(key: string, kind: string): Promise<string[]> {
+/** The temporary files that earlier owners of this key's lock left. */
+export async function leftoverFiles(key: string, kind: string): Promise<string[]> {
   const names = await readdir(cacheFolder());
   const left = names.filter((name) => name.startsWith(key) && name.endsWith(`.${kind}`));
   return left.map((name) => join(cacheFolder(), name));
 }
 
-/** Marks a file as used, which keeps it from being swept. */
+/** Marks a file as used, so that `removeUnused` keeps it. */
 export async function touch(path: string): Promise<void> {
   await utimes(path, new Date(), new Date()).catch(() => undefined);
 }
@@ -57,21 +57,22 @@ export async function readRecord<T>(key: string, schema: z.ZodType<T>): Promise<
 
 export async function writeRecord(key: string, record: object): Promise<void> {
   await makeFolder();
-  const draft = workPath(key, "draft");
+  const temporary = temporaryPath(key, "tmp");
   try {
-    await writeFile(draft, JSON.stringify(record));
-    await rename(draft, join(cacheFolder(), `${key}.json`));
+    await writeFile(temporary, JSON.stringify(record));
+    await rename(temporary, join(cacheFolder(), `${key}.json`));
   } finally {
-    await rm(draft, { force: true });
+    await rm(temporary, { force: true });
   }
 }
 
 /** Removes what has not been used for 30 days. */
-export async function sweep(): Promise<void> {
+export async function removeUnused(): Promise<void> {
   for (const name of (await readdir(cacheFolder())).filter((name) => OUR_FILE.test(name))) {
     const path = join(cacheFolder(), name);
     const stats = await stat(path).catch(() => undefined);
-    if (stats && Date.now() - stats.mtimeMs > KEPT_MS) await rm(path, { force: true }).catch(() => undefined);
+    if (stats && Date.now() - stats.mtimeMs > MAX_UNUSED_MS)
+      await rm(path, { force: true }).catch(() => undefined);
   }
 }
 

@@ -42,11 +42,11 @@ function parseLine(line: string): Listed[] {
   return digest ? [{ digest, name: escaped ? name.replace(/\\(.)/g, unescape) : name }] : [];
 }
 
-/** How many steps, counted from the end, two paths share. */
-function sharedSteps(a: string, b: string): number {
-  const stepsOf = (path: string) => path.normalize().split("/").reverse();
-  const [ours, theirs] = [stepsOf(a), stepsOf(b)];
-  const first = ours.findIndex((step, index) => step !== theirs[index]);
+/** How many segments, counted from the end, two paths share. */
+function sharedSegments(a: string, b: string): number {
+  const segmentsOf = (path: string) => path.normalize().split("/").reverse();
+  const [ours, theirs] = [segmentsOf(a), segmentsOf(b)];
+  const first = ours.findIndex((segment, index) => segment !== theirs[index]);
   return first < 0 ? ours.length : first;
 }
 
@@ -55,7 +55,10 @@ export function listedDigests(file: Buffer, path: string): Digest[] {
   const lines = decodeText(file).split(/[\r\n]+/);
   const listed = lines.flatMap((line) => parseLine(line.trim()));
   const unnamed = listed.every(({ name }) => name === "" || name === "-");
-  const scored = listed.map(({ digest, name }) => ({ digest, score: unnamed ? 1 : sharedSteps(name, path) }));
+  const scored = listed.map(({ digest, name }) => ({
+    digest,
+    score: unnamed ? 1 : sharedSegments(name, path),
+  }));
   const best = scored.reduce((most, { score }) => Math.max(most, score), 1);
   const matches = scored.filter(({ score }) => score === best).map(({ digest }) => digest);
   const longest = matches.reduce((most, { hex }) => Math.max(most, hex.length), 0);

@@ -60,12 +60,12 @@ function* bunzip(bytes: Bytes): Generator<Uint8Array> {
 async function* unzstd(bytes: Bytes, whole: boolean): AsyncGenerator<Uint8Array> {
   const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
   await decoder.init();
-  let idleTurns = 0;
+  let emptySteps = 0;
   let wanted = true;
   function* input() {
     for (const slice of slices(bytes, whole ? CHUNK : 512)) {
       if (!wanted) return;
-      idleTurns = 0;
+      emptySteps = 0;
       yield slice;
     }
   }
@@ -73,7 +73,7 @@ async function* unzstd(bytes: Bytes, whole: boolean): AsyncGenerator<Uint8Array>
   const next = () => {
     const step = output.next();
     // On bad data the decoder does not throw: it takes no input and yields nothing, for ever.
-    if (!step.done && step.value.length === 0 && ++idleTurns > CHUNK) {
+    if (!step.done && step.value.length === 0 && ++emptySteps > CHUNK) {
       throw new Error("it is corrupt, or needs a window over 128 MiB");
     }
     return step.done ? undefined : step.value;
@@ -99,7 +99,7 @@ export async function* decompress(
   } catch (error) {
     throw new SourceError(
       `${label} cannot be decompressed as ${compression}: ${messageOf(error)}. Check it with ` +
-        `\`${compression} -t\`. If it is sound, decompress it yourself.`,
+        `\`${compression} -t\`. If it is intact, decompress it yourself.`,
     );
   }
 }
@@ -114,7 +114,7 @@ export async function decompressHead(start: Bytes, compression: Compression): Pr
       if ((length += chunk.length) >= HEAD_BYTES) break;
     }
   } catch {
-    // A file's start alone is bound to end badly. Real damage is found when the whole is read.
+    // A file's start alone always ends in an error. Real damage is found when the whole is read.
   }
   return length >= HEAD_BYTES ? Buffer.concat(chunks, HEAD_BYTES) : undefined;
 }

@@ -1,13 +1,13 @@
-/** Downloads a file into the cache, carrying on from where this run or an earlier one was cut off. */
+/** Downloads a file into the cache, resuming where this run or an earlier one stopped. */
 import { constants } from "node:fs";
 import { type FileHandle, open, rename, rm } from "node:fs/promises";
 import { z } from "zod";
 import type { Operation } from "../lifecycle/operation";
-import { keyOf, leftovers, readRecord, workPath, writeRecord } from "./cache";
+import { keyOf, leftoverFiles, readRecord, temporaryPath, writeRecord } from "./cache";
 import { type Digest, Hasher } from "./checksum";
 import { hashFile, Writer } from "./files";
 import { type FileResponse, get, TemporaryError, withRetries } from "./http";
-import { meter, sizeGuard, TooLargeError } from "./size";
+import { meter, sizeLimit, TooLargeError } from "./size";
 import { redactUrl } from "./source";
 import { ChecksumError, verify } from "./verify";
 
@@ -31,8 +31,8 @@ class Transfer {
   length = 0;
   version: Version = {};
   hasher = new Hasher();
-  /** The file was put together from more than one reply. */
-  spliced = false;
+  /** The file has parts of more than one response. */
+  resumed = false;
 
   constructor(
     private readonly url: string,
@@ -42,7 +42,7 @@ class Transfer {
     private readonly operation: Operation,
   ) {}
 
-  async adopt(path: string): Promise<void> {
+  async loadPartialFile(path: string): Promise<void> {
     this.version = (await readRecord(this.versionKey, versionSchema)) ?? {};
     this.hasher = new Hasher(this.expected?.algorithm);
     this.length = await hashFile(path, this.hasher, this.operation);
@@ -50,7 +50,7 @@ class Transfer {
 
   async restart(): Promise<void> {
     await this.file.truncate(0);
-    [this.length, this.spliced, this.hasher] = [0, false, new Hasher(this.expected?.algorithm)];
+    [this.length, this.resumed, this.hasher] = [0, false, new Hasher(this.expected?.algorithm)];
   }
 
   async attempt(): Promise<void> {
@@ -58,38 +58,38 @@ class Transfer {
     // Without a validator or a checksum, nothing would show that the two parts are of different files.
     const resumable = this.length > 0 && (validator ?? this.expected) !== undefined;
     const range = { range: `bytes=${this.length}-`, ...(validator && { "if-range": validator }) };
-    const reply = await get(this.url, resumable ? range : {}, this.operation.signal);
+    const response = await get(this.url, resumable ? range : {}, this.operation.signal);
     try {
-      if (reply.status === 200) {
+      if (response.status === 200) {
         await this.restart();
-        this.version = { validator: reply.validator, sizeBytes: reply.sizeBytes };
+        this.version = { validator: response.validator, sizeBytes: response.sizeBytes };
         await writeRecord(this.versionKey, this.version);
-      } else if (this.isContinuedBy(reply)) {
-        this.spliced = true;
+      } else if (this.isContinuedBy(response)) {
+        this.resumed = true;
       } else {
         await this.restart();
-        throw new TemporaryError("the server could not carry on from where the download broke off");
+        throw new TemporaryError("the server could not resume the download");
       }
-      await this.receive(reply);
+      await this.receive(response);
     } finally {
-      reply.close();
+      response.close();
     }
   }
 
   private isContinuedBy({ status, offset, validator, sizeBytes }: FileResponse): boolean {
-    const agrees = <T>(known: T | undefined, now: T) => known === undefined || known === now;
-    const same = agrees(this.version.validator, validator) && agrees(this.version.sizeBytes, sizeBytes);
+    const matches = <T>(known: T | undefined, now: T) => known === undefined || known === now;
+    const same = matches(this.version.validator, validator) && matches(this.version.sizeBytes, sizeBytes);
     return status === 206 && offset === this.length && sizeBytes !== undefined && same;
   }
 
   private async receive({ body, sizeBytes }: FileResponse): Promise<void> {
-    const guard = sizeGuard(redactUrl(this.url));
+    const checkSize = sizeLimit(redactUrl(this.url));
     const show = meter(this.operation, "downloading", sizeBytes);
     const writer = new Writer(this.file, this.length);
-    guard(sizeBytes ?? 0);
+    checkSize(sizeBytes ?? 0);
     try {
       for await (const chunk of body) {
-        guard((this.length += chunk.length));
+        checkSize((this.length += chunk.length));
         this.hasher.update(chunk);
         show(this.length);
         await writer.write(chunk);
@@ -108,9 +108,9 @@ export async function download(
   key: string,
   operation: Operation,
 ): Promise<Download> {
-  const path = workPath(key, "partial");
-  const [earlier, ...others] = await leftovers(key, "partial");
-  // Under a new name, an owner who was only stalled cannot take it for its own finished file.
+  const path = temporaryPath(key, "partial");
+  const [earlier, ...others] = await leftoverFiles(key, "partial");
+  // It is renamed so that a run which had only stalled cannot take it for its own finished file.
   if (earlier) await rename(earlier, path).catch(() => undefined);
   await Promise.all(others.map((other) => rm(other, { force: true })));
 
@@ -127,7 +127,7 @@ export async function download(
     try {
       verify(url, expected, digests);
     } catch (error) {
-      if (!transfer.spliced) throw error;
+      if (!transfer.resumed) throw error;
       await transfer.restart();
       return complete();
     }
@@ -135,7 +135,7 @@ export async function download(
     return { path, sha256: digests.sha256, version: transfer.version };
   };
   try {
-    await transfer.adopt(path);
+    await transfer.loadPartialFile(path);
     return await complete();
   } catch (error) {
     const diskFailed = error instanceof Error && "syscall" in error;

@@ -6,12 +6,12 @@ import { type Bytes, withBytes } from "./bytes";
 import {
   contentPath,
   keyOf,
-  leftovers,
+  leftoverFiles,
   readRecord,
-  sweep,
+  removeUnused,
   touch,
   withLock,
-  workPath,
+  temporaryPath,
   writeRecord,
 } from "./cache";
 import { type Digest, formatDigest, Hasher } from "./checksum";
@@ -21,7 +21,7 @@ import { Writer } from "./files";
 import { HEAD_BYTES, identify, type Identity } from "./format";
 import { get, withRetries } from "./http";
 import { assertUnchanged, type LocalFile, localDigests } from "./local";
-import { meter, sizeGuard } from "./size";
+import { meter, sizeLimit } from "./size";
 import { redactUrl, type Source, withoutUserInfo } from "./source";
 import { verify } from "./verify";
 
@@ -44,7 +44,7 @@ const entrySchema = z.object({
   sizeBytes: z.number(),
   compression: z.enum(COMPRESSIONS).optional(),
   version: versionSchema.optional(),
-  /** When the server last vouched for it. */
+  /** When the server last confirmed it. */
   checkedAtMs: z.number().optional(),
 });
 
@@ -52,7 +52,7 @@ type Entry = z.infer<typeof entrySchema>;
 
 const headOf = (path: string) => withBytes(path, (bytes) => bytes.read(0, HEAD_BYTES));
 
-async function describe(source: Source, entry: Entry, path = contentPath(entry.sha256)): Promise<Image> {
+async function imageOf(source: Source, entry: Entry, path = contentPath(entry.sha256)): Promise<Image> {
   const { sha256, publishedSha256, sizeBytes, compression } = entry;
   const label = redactUrl(source.location);
   const { format, virtualSizeBytes = sizeBytes } = identify(
@@ -79,17 +79,17 @@ function digestKey(digest: Digest, { verbatim = false }: Source): string {
 /** The image with this digest, if the cache has it. */
 export async function cachedImage(source: Source, digest: Digest): Promise<Image | undefined> {
   const entry = await cachedEntry(digestKey(digest, source));
-  return entry && describe(source, entry);
+  return entry && imageOf(source, entry);
 }
 
-async function expand(
+async function decompressToFile(
   bytes: Bytes,
   compression: Compression,
   into: string,
   label: string,
   operation: Operation,
 ) {
-  const guard = sizeGuard(`The content of ${label}`);
+  const checkSize = sizeLimit(`The content of ${label}`);
   const show = meter(operation, "decompressing", undefined);
   const hasher = new Hasher();
   const file = await open(into, "wx");
@@ -98,7 +98,7 @@ async function expand(
     let sizeBytes = 0;
     for await (const chunk of decompress(bytes, compression, label)) {
       operation.signal.throwIfAborted();
-      guard((sizeBytes += chunk.length));
+      checkSize((sizeBytes += chunk.length));
       hasher.update(chunk);
       show(sizeBytes);
       await writer.write(chunk);
@@ -111,24 +111,30 @@ async function expand(
   }
 }
 
-/** Moves a published file into the cache, or its content if it is compressed. What is no image stays out. */
-async function admit(source: Source, published: string, sha256: string, key: string, operation: Operation) {
+/** Moves a published file into the cache, or its content if it is compressed. What is not an image stays out. */
+async function addToCache(
+  source: Source,
+  published: string,
+  sha256: string,
+  key: string,
+  operation: Operation,
+) {
   const compression = source.verbatim ? undefined : compressionOf(await headOf(published));
-  const expanded = workPath(key, "expanding");
-  await Promise.all((await leftovers(key, "expanding")).map((path) => rm(path, { force: true })));
+  const decompressed = temporaryPath(key, "expanding");
+  await Promise.all((await leftoverFiles(key, "expanding")).map((path) => rm(path, { force: true })));
   try {
     const content = await withBytes(published, (bytes) =>
       compression
-        ? expand(bytes, compression, expanded, redactUrl(source.location), operation)
+        ? decompressToFile(bytes, compression, decompressed, redactUrl(source.location), operation)
         : { sha256, sizeBytes: bytes.size },
     );
     const entry: Entry = { ...content, publishedSha256: sha256, compression };
-    const { path } = await describe(source, entry, compression ? expanded : published);
+    const { path } = await imageOf(source, entry, compression ? decompressed : published);
     await rename(path, contentPath(entry.sha256));
-    await sweep();
+    await removeUnused();
     return entry;
   } finally {
-    await rm(expanded, { force: true });
+    await rm(decompressed, { force: true });
   }
 }
 
@@ -145,22 +151,22 @@ export async function fetchUrl(
   operation: Operation,
 ): Promise<Image> {
   const { location, verbatim = false } = source;
-  const askedAtMs = Date.now();
+  const startedAtMs = Date.now();
   const cached = expected && (await cachedImage(source, expected));
   if (cached) return cached;
   const key = expected ? digestKey(expected, source) : keyOf(withoutUserInfo(location), verbatim);
   return withLock(key, operation, async () => {
     let entry = await cachedEntry(key);
     const checkedAtMs = entry?.checkedAtMs ?? 0;
-    const checkedMeanwhile = checkedAtMs > askedAtMs && checkedAtMs <= Date.now();
-    if (entry && (expected || checkedMeanwhile)) return describe(source, entry);
+    const checkedMeanwhile = checkedAtMs > startedAtMs && checkedAtMs <= Date.now();
+    if (entry && (expected || checkedMeanwhile)) return imageOf(source, entry);
     if (!entry || !(await isCurrent(location, entry, operation))) {
       const { path, sha256, version } = await download(location, expected, key, operation);
-      const admitted = admit(source, path, sha256, key, operation).finally(() => rm(path, { force: true }));
-      entry = { ...(await admitted), version };
+      const added = addToCache(source, path, sha256, key, operation).finally(() => rm(path, { force: true }));
+      entry = { ...(await added), version };
     }
     await writeRecord(key, { ...entry, checkedAtMs: Date.now() });
-    return describe(source, entry);
+    return imageOf(source, entry);
   });
 }
 
@@ -174,15 +180,15 @@ export async function fetchLocal(
   verify(source.location, expected, digests);
   const { sha256 } = digests;
   if (source.verbatim || !compressionOf(await headOf(file.path))) {
-    return describe(source, { sha256, publishedSha256: sha256, sizeBytes: file.sizeBytes }, file.path);
+    return imageOf(source, { sha256, publishedSha256: sha256, sizeBytes: file.sizeBytes }, file.path);
   }
   const key = digestKey({ algorithm: "sha256", hex: sha256 }, source);
   return withLock(key, operation, async () => {
     const cached = await cachedEntry(key);
-    if (cached) return describe(source, cached);
-    const entry = await admit(source, file.path, sha256, key, operation);
+    if (cached) return imageOf(source, cached);
+    const entry = await addToCache(source, file.path, sha256, key, operation);
     await assertUnchanged(file);
     await writeRecord(key, entry);
-    return describe(source, entry);
+    return imageOf(source, entry);
   });
 }

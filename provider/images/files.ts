@@ -13,7 +13,7 @@ export async function* blocksOf(path: string): AsyncGenerator<Buffer> {
   const file = await open(path);
   const readInto = (buffer: Buffer) => {
     const reading = file.read(buffer, 0, BLOCK, null);
-    // The next turn reports a failure, if there is a next turn.
+    // A failure is thrown when the block is asked for, if it ever is.
     reading.catch(() => undefined);
     return reading;
   };
@@ -66,28 +66,28 @@ export class Writer {
       const part = bytes.subarray(at, at + BLOCK - this.filled);
       this.filling.set(part, this.filled);
       at += part.length;
-      if ((this.filled += part.length) === BLOCK) await this.turn();
+      if ((this.filled += part.length) === BLOCK) await this.swapBlocks();
     }
   }
 
   async flush(): Promise<void> {
-    await this.turn();
+    await this.swapBlocks();
     await this.writing;
     await this.syncing;
     await this.file.truncate(this.position);
   }
 
-  private async turn(): Promise<void> {
+  private async swapBlocks(): Promise<void> {
     await this.writing;
     this.writing = this.store(this.filling.subarray(0, this.filled), this.position);
-    // The next turn reports a failure.
+    // The next swap throws a failure.
     this.writing.catch(() => undefined);
     this.position += this.filled;
     [this.filling, this.spare, this.filled] = [this.spare, this.filling, 0];
   }
 
   private async store(block: Buffer, position: number): Promise<void> {
-    // Even a hole is a turn of the event loop, which the decoders would otherwise never give up.
+    // Even a hole yields to the event loop, which the decoders would otherwise block.
     if (block.equals(ZEROS)) return new Promise((resolve) => setImmediate(resolve));
     for (let at = 0; at < block.length;) {
       at += (await this.file.write(block, at, block.length - at, position + at)).bytesWritten;

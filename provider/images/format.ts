@@ -19,41 +19,41 @@ export function hasAt(bytes: Buffer, offset: number, magic: string): boolean {
   return bytes.toString("latin1", offset, offset + magic.length) === magic;
 }
 
-const NOT_WHOLE =
+const NAMES_ANOTHER_FILE =
   "names a backing or data file, through which a guest could read its host's files. Make it whole with " +
   "`qemu-img convert -O qcow2`";
 
-type Reading = Identity | { problem: string };
+type Header = Identity | { problem: string };
 
-function readQcow(head: Buffer): Reading {
+function readQcow(head: Buffer): Header {
   const version = head.readUInt32BE(4);
   const hasDataFile = version >= 3 && (head.readBigUInt64BE(72) & 4n) !== 0n;
-  if (head.readBigUInt64BE(8) !== 0n || hasDataFile) return { problem: NOT_WHOLE };
+  if (head.readBigUInt64BE(8) !== 0n || hasDataFile) return { problem: NAMES_ANOTHER_FILE };
   if (version !== 2 && version !== 3) return { problem: `is qcow version ${version}. Convert it to qcow2` };
   return { format: "qcow2", virtualSizeBytes: Number(head.readBigUInt64BE(24)) };
 }
 
-function readVmdk(head: Buffer): Reading {
+function readVmdk(head: Buffer): Header {
   const sectors = (offset: number) => Number(head.readBigUInt64LE(offset)) * 512;
   // QEMU looks for a parent in the 20 sectors after the header, wherever the header puts the descriptor.
   const hasParent = head.toString("latin1", 512, 21 * 512).includes("parentFileNameHint");
   // With no capacity of its own, the file stands for the extents that its descriptor lists.
-  if (hasParent || sectors(12) === 0) return { problem: NOT_WHOLE };
+  if (hasParent || sectors(12) === 0) return { problem: NAMES_ANOTHER_FILE };
   return { format: "vmdk", virtualSizeBytes: sectors(12) };
 }
 
-function readHeader(head: Buffer, sizeBytes: number | undefined): Reading {
+function readHeader(head: Buffer, sizeBytes: number | undefined): Header {
   if (hasAt(head, 0, "QFI\xfb")) return readQcow(head);
   if (hasAt(head, 0, "KDMV")) return readVmdk(head);
   if (hasAt(head, 0, "QED\0") || hasAt(head, 0, "COWD")) {
     return { problem: "is in an obsolete format that can name a backing file. Convert it to qcow2" };
   }
   if (hasAt(head, 0, "conectix")) {
-    if (head.readUInt32BE(60) === 4) return { problem: NOT_WHOLE };
+    if (head.readUInt32BE(60) === 4) return { problem: NAMES_ANOTHER_FILE };
     return { format: "vhd", virtualSizeBytes: Number(head.readBigUInt64BE(48)) };
   }
   if (hasAt(head, 64, "\x7f\x10\xda\xbe")) {
-    if (head.readUInt32LE(76) > 2) return { problem: NOT_WHOLE };
+    if (head.readUInt32LE(76) > 2) return { problem: NAMES_ANOTHER_FILE };
     return { format: "vdi", virtualSizeBytes: Number(head.readBigUInt64LE(368)) };
   }
   if (hasAt(head, 0, "vhdxfile")) return { format: "vhdx", virtualSizeBytes: undefined };
@@ -64,7 +64,7 @@ function readHeader(head: Buffer, sizeBytes: number | undefined): Reading {
   return { format: isDisc ? "iso" : "raw", virtualSizeBytes: sizeBytes };
 }
 
-function imposture(head: Buffer, verbatim: boolean): string | undefined {
+function whyNotAnImage(head: Buffer, verbatim: boolean): string | undefined {
   if (head.length === 0) return "is empty";
   const text = head.toString("utf8", 0, 2048).trimStart();
   if (/^<(!doctype\s|!--|\?xml\s|(html|head|body|meta|title|script|h1)[\s>])/i.test(text)) {
@@ -72,7 +72,7 @@ function imposture(head: Buffer, verbatim: boolean): string | undefined {
   }
   if (text.startsWith("version https://git-lfs"))
     return "is a Git LFS pointer, not an image. Run `git lfs pull`";
-  if (/^(# Disk DescriptorFile|(#.*\n|\s)*version=[123]\r?\n)/.test(text)) return NOT_WHOLE;
+  if (/^(# Disk DescriptorFile|(#.*\n|\s)*version=[123]\r?\n)/.test(text)) return NAMES_ANOTHER_FILE;
   const isArchive = hasAt(head, 257, "ustar") || hasAt(head, 0, "PK\x03\x04") || hasAt(head, 0, "7z\xbc\xaf");
   return isArchive && !verbatim
     ? "is an archive, not an image. Unpack it, and give the disk inside"
@@ -86,11 +86,11 @@ export function identify(
   label: string,
   verbatim = false,
 ): Identity {
-  const problem = imposture(head, verbatim);
-  const reading = problem ? { problem } : readHeader(Buffer.concat([head], HEAD_BYTES), sizeBytes);
-  if ("problem" in reading) throw new SourceError(`${label} ${reading.problem}.`);
-  if (reading.format !== "raw" && head.length < 512) {
-    throw new SourceError(`${label} ends in the middle of its ${reading.format} header. Get a whole copy.`);
+  const problem = whyNotAnImage(head, verbatim);
+  const header = problem ? { problem } : readHeader(Buffer.concat([head], HEAD_BYTES), sizeBytes);
+  if ("problem" in header) throw new SourceError(`${label} ${header.problem}.`);
+  if (header.format !== "raw" && head.length < 512) {
+    throw new SourceError(`${label} ends in the middle of its ${header.format} header. Get a whole copy.`);
   }
-  return reading;
+  return header;
 }

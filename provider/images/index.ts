@@ -2,18 +2,18 @@
 import { InputError, messageOf } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import type { Path } from "../lifecycle/paths";
-import { CACHE_SETTING, cacheFolder } from "./cache";
+import { CACHE_VARIABLE, cacheFolder } from "./cache";
 import { parseDigest } from "./checksum";
 import { cachedImage, fetchLocal, fetchUrl, type Image } from "./fetch";
 import { assertUnchanged, findLocal } from "./local";
-import { type Glimpse, peek } from "./peek";
+import { type ImageSummary, peek } from "./peek";
 import { hideCredentials, isUrl, type Source, SourceError } from "./source";
 import { expectedDigest } from "./verify";
 
 export type { Image } from "./fetch";
 export type { Format } from "./format";
 export { localContentHash } from "./local";
-export type { Glimpse } from "./peek";
+export type { ImageSummary } from "./peek";
 export { meter } from "./size";
 export {
   checksumField,
@@ -27,7 +27,7 @@ export {
 } from "./source";
 
 /** Reports a source that cannot be used as bad input. */
-export async function blaming<T>(field: Path | string, work: Promise<T>): Promise<T> {
+export async function asInputError<T>(field: Path | string, work: Promise<T>): Promise<T> {
   try {
     return await work;
   } catch (error) {
@@ -35,7 +35,7 @@ export async function blaming<T>(field: Path | string, work: Promise<T>): Promis
     if (!(error instanceof Error && "syscall" in error)) throw error;
     throw new Error(
       `The image cache in ${cacheFolder()} failed: ${messageOf(error)}. Make room there, or set ` +
-        `${CACHE_SETTING} to another folder.`,
+        `${CACHE_VARIABLE} to another folder.`,
       { cause: error },
     );
   }
@@ -49,12 +49,12 @@ export async function withImage<T>(
   field: Path | string = "location",
 ): Promise<T> {
   hideCredentials(source, operation);
-  const expected = await blaming(field, expectedDigest(source, operation));
-  if (isUrl(source.location)) return use(await blaming(field, fetchUrl(source, expected, operation)));
-  const file = await blaming(field, findLocal(source.location));
-  const image = await blaming(field, fetchLocal(source, file, expected, operation));
+  const expected = await asInputError(field, expectedDigest(source, operation));
+  if (isUrl(source.location)) return use(await asInputError(field, fetchUrl(source, expected, operation)));
+  const file = await asInputError(field, findLocal(source.location));
+  const image = await asInputError(field, fetchLocal(source, file, expected, operation));
   const result = await use(image);
-  if (image.path === file.path) await blaming(field, assertUnchanged(file));
+  if (image.path === file.path) await asInputError(field, assertUnchanged(file));
   return result;
 }
 
@@ -63,9 +63,12 @@ export async function peekImage(
   source: Source,
   operation: Operation,
   field: Path | string = "location",
-): Promise<Glimpse> {
+): Promise<ImageSummary> {
   hideCredentials(source, operation);
   const digest = isUrl(source.location) ? parseDigest(source.checksum ?? "") : undefined;
-  const cached = digest && (await blaming(field, cachedImage(source, digest)));
-  return cached ?? blaming(field, peek(source, operation));
+  const cached = digest && (await asInputError(field, cachedImage(source, digest)));
+  return cached ?? asInputError(field, peek(source, operation));
 }
+
+export { asInputError as blaming };
+export type { ImageSummary as Glimpse };

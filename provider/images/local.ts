@@ -14,7 +14,7 @@ export interface LocalFile {
   path: string;
   sizeBytes: number;
   /** Differs once the file has been written to or replaced. */
-  stamp: string;
+  fingerprint: string;
   changedAtMs: number;
 }
 
@@ -28,12 +28,12 @@ export async function findLocal(location: string): Promise<LocalFile> {
       throw new SourceError(`There is no file ${location}. ${advice}.`);
     });
   if (!stats.isFile()) throw new SourceError(`${location} is not a regular file. Give the image's own path.`);
-  const stamp = [stats.dev, stats.ino, stats.size, stats.mtimeNs].join();
-  return { location, path, sizeBytes: Number(stats.size), stamp, changedAtMs: Number(stats.ctimeMs) };
+  const fingerprint = [stats.dev, stats.ino, stats.size, stats.mtimeNs].join();
+  return { location, path, sizeBytes: Number(stats.size), fingerprint, changedAtMs: Number(stats.ctimeMs) };
 }
 
-export async function assertUnchanged({ location, stamp }: LocalFile): Promise<void> {
-  if ((await findLocal(location)).stamp === stamp) return;
+export async function assertUnchanged({ location, fingerprint }: LocalFile): Promise<void> {
+  if ((await findLocal(location)).fingerprint === fingerprint) return;
   throw new SourceError(`${location} changed while it was being read. Try again once nothing writes to it.`);
 }
 
@@ -44,7 +44,7 @@ const digestsSchema = z.object({
 });
 
 /** Within a file system's coarsest tick, a file can change again and keep its times. */
-const SETTLED_MS = 2000;
+const TIMESTAMP_RESOLUTION_MS = 2000;
 
 /** Remembered by the file's times, so that a preview does not read gigabytes again. */
 export async function localDigests(
@@ -52,19 +52,19 @@ export async function localDigests(
   algorithm: Algorithm,
   operation: Operation,
 ): Promise<Digests & { sha256: string }> {
-  const key = keyOf("file", file.stamp, file.changedAtMs);
+  const key = keyOf("file", file.fingerprint, file.changedAtMs);
   const known = await readRecord(key, digestsSchema);
   if (known?.[algorithm]) return known;
-  const settled = Date.now() - file.changedAtMs > SETTLED_MS;
+  const isOldEnough = Date.now() - file.changedAtMs > TIMESTAMP_RESOLUTION_MS;
   const hasher = new Hasher(algorithm);
   await hashFile(file.path, hasher, operation);
   await assertUnchanged(file);
   const digests = { ...known, ...hasher.finish() };
-  if (settled) await writeRecord(key, digests).catch(() => undefined);
+  if (isOldEnough) await writeRecord(key, digests).catch(() => undefined);
   return digests;
 }
 
-const unobserved: Operation = {
+const silentOperation: Operation = {
   signal: new AbortController().signal,
   progress: () => undefined,
   warn: () => undefined,
@@ -73,6 +73,6 @@ const unobserved: Operation = {
 };
 
 /** The SHA-256 of a local file as it is, compressed or not. */
-export async function localContentHash(location: string, operation = unobserved): Promise<string> {
+export async function localContentHash(location: string, operation = silentOperation): Promise<string> {
   return (await localDigests(await findLocal(location), "sha256", operation)).sha256;
 }

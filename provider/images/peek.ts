@@ -1,15 +1,15 @@
-/** A look at the start of a source, cheap enough for a preview. It writes nothing. */
+/** Reads the start of a source, which is cheap enough for a preview. It writes nothing. */
 import type { Operation } from "../lifecycle/operation";
 import { inMemory, withBytes } from "./bytes";
 import { type Compression, compressionOf, decompressHead } from "./compression";
 import { type Format, HEAD_BYTES, identify } from "./format";
 import { readStart } from "./http";
 import { findLocal } from "./local";
-import { sizeGuard } from "./size";
+import { sizeLimit } from "./size";
 import { isUrl, redactUrl, type Source } from "./source";
 
-export interface Glimpse {
-  /** Unknown only for a compressed file whose start gives too little away. */
+export interface ImageSummary {
+  /** Unknown only for a compressed file whose start decompresses to too few bytes. */
   format?: Format;
   virtualSizeBytes?: number;
   /** Of the content, so usually unknown for a compressed file. */
@@ -27,10 +27,10 @@ async function startOf(location: string, operation: Operation) {
   return { bytes, sizeBytes };
 }
 
-export async function peek({ location, verbatim }: Source, operation: Operation): Promise<Glimpse> {
+export async function peek({ location, verbatim }: Source, operation: Operation): Promise<ImageSummary> {
   const label = redactUrl(location);
   const { bytes, sizeBytes } = await startOf(location, operation);
-  if (isUrl(location)) sizeGuard(label)(sizeBytes ?? 0);
+  if (isUrl(location)) sizeLimit(label)(sizeBytes ?? 0);
   const compression = verbatim ? undefined : compressionOf(bytes);
   if (!compression)
     return { ...identify(bytes.subarray(0, HEAD_BYTES), sizeBytes, label, verbatim), sizeBytes };

@@ -21,16 +21,16 @@ export function meter(operation: Operation, verb: string, total: number | undefi
 
 export class TooLargeError extends SourceError {}
 
-const LIMIT_SETTING = "PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB";
+const LIMIT_VARIABLE = "PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB";
 
 /** Returns a function that refuses a size past the limit, which stops an endless download or expansion. */
-export function sizeGuard(label: string): (bytes: number) => void {
-  const limit = Number(process.env[LIMIT_SETTING] || 1024) * 2 ** 30;
-  if (!(limit > 0)) throw new SourceError(`${LIMIT_SETTING} must be a number of GiB above zero.`);
+export function sizeLimit(label: string): (bytes: number) => void {
+  const limit = Number(process.env[LIMIT_VARIABLE] || 1024) * 2 ** 30;
+  if (!(limit > 0)) throw new SourceError(`${LIMIT_VARIABLE} must be a number of GiB above zero.`);
   return (bytes) => {
     if (bytes <= limit) return;
     throw new TooLargeError(
-      `${label} is larger than ${formatBytes(limit)}. To allow it, raise ${LIMIT_SETTING}.`,
+      `${label} is larger than ${formatBytes(limit)}. To allow it, raise ${LIMIT_VARIABLE}.`,
     );
   };
 }

@@ -1,10 +1,10 @@
-/** Finds the digest that a source must have, and holds it to that. */
+/** Finds the digest that a source must have, and checks it. */
 import type { Operation } from "../lifecycle/operation";
 import { type Digest, type Digests, formatDigest, listedDigests, parseDigest } from "./checksum";
 import { readStart } from "./http";
 import { isUrl, publishedPath, redactUrl, type Source, SourceError } from "./source";
 
-const LARGEST_LIST_MIB = 16;
+const MAX_LIST_MIB = 16;
 
 export class ChecksumError extends SourceError {
   constructor(location: string, expected: Digest, actual: string | undefined) {
@@ -25,11 +25,11 @@ export async function expectedDigest(source: Source, operation: Operation): Prom
     return digest;
   }
   const list = `The checksum file ${redactUrl(checksum)}`;
-  const { bytes, complete } = await readStart(checksum, LARGEST_LIST_MIB * 2 ** 20, operation);
-  if (!complete) throw new SourceError(`${list} is over ${LARGEST_LIST_MIB} MiB. Is it the right URL?`);
-  const [digest, rival] = listedDigests(bytes, publishedPath(location));
-  if (digest && !rival) return digest;
-  const problem = rival ? "gives different digests" : "has no MD5, SHA-256 or SHA-512 line";
+  const { bytes, complete } = await readStart(checksum, MAX_LIST_MIB * 2 ** 20, operation);
+  if (!complete) throw new SourceError(`${list} is over ${MAX_LIST_MIB} MiB. Is it the right URL?`);
+  const [digest, other] = listedDigests(bytes, publishedPath(location));
+  if (digest && !other) return digest;
+  const problem = other ? "gives different digests" : "has no MD5, SHA-256 or SHA-512 line";
   throw new SourceError(`${list} ${problem} for ${redactUrl(location)}. Give the digest itself instead.`);
 }
 

@@ -6,7 +6,7 @@ import { hasAt } from "./format";
 
 /** The length of a stream's header, and of its footer. */
 const FRAME = 12;
-const LARGEST_INDEX = 16 * 2 ** 20;
+const MAX_INDEX = 16 * 2 ** 20;
 
 /** By the decoder's error code. */
 const FAILURES: Record<string, string> = {
@@ -43,7 +43,7 @@ function streamsOf(bytes: Bytes): [start: number, end: number][] {
     }
     const indexLength = (footer.readUInt32LE(4) + 1) * 4;
     const indexStart = end - FRAME - indexLength;
-    if (!hasAt(footer, 10, "YZ") || indexStart < 0 || indexLength > LARGEST_INDEX) {
+    if (!hasAt(footer, 10, "YZ") || indexStart < 0 || indexLength > MAX_INDEX) {
       throw new Error("it is cut short");
     }
     const start = indexStart - blocksLength(bytes.read(indexStart, indexLength)) - FRAME;

@@ -4,7 +4,7 @@ import type { Endpoint } from "./identity/token";
 import type { Layer } from "./settings/layers";
 import { checkedUrl } from "./settings/resolve";
 
-interface Kind {
+interface ServiceInfo {
   name: string;
   /** What catalogs and settings call it, best first. */
   types: string[];
@@ -26,7 +26,7 @@ export const SERVICES = {
     version: "v3",
     project: "always",
   },
-} satisfies Record<string, Kind>;
+} satisfies Record<string, ServiceInfo>;
 
 export type ServiceType = keyof typeof SERVICES;
 
@@ -46,11 +46,14 @@ export function interfacesOf(values: Layer, type: ServiceType): string[] {
   return wanted.split(",").map((name) => name.trim().replace(/URL$/, ""));
 }
 
-/** The catalog's regions, the one with most services first, so that its order in the catalog has no say. */
+/** The catalog's regions, the one with most services first, whatever their order in the catalog. */
 export function regionsIn(catalog: Endpoint[]): string[] {
   const size = (region: string) =>
-    new Set(catalog.filter((one) => one.region === region && one.type !== "identity").map(({ type }) => type))
-      .size;
+    new Set(
+      catalog
+        .filter((endpoint) => endpoint.region === region && endpoint.type !== "identity")
+        .map(({ type }) => type),
+    ).size;
   const regions = [...new Set(catalog.flatMap(({ region }) => region ?? []))];
   return regions.sort().sort((a, b) => size(b) - size(a));
 }
@@ -72,8 +75,13 @@ export function findUrl(
   if (override) return checkedUrl(override, `the endpoint override for ${type}`);
   const wanted = serviceSetting(values, type, "region_name") ?? region;
   const listed = endpointsOf(catalog, values, type);
-  const usable = interfacesOf(values, type).flatMap((side) => listed.filter((one) => one.interface === side));
-  return (usable.find((one) => one.region === wanted) ?? usable.find((one) => one.region === undefined))?.url;
+  const usable = interfacesOf(values, type).flatMap((name) =>
+    listed.filter((endpoint) => endpoint.interface === name),
+  );
+  return (
+    usable.find((endpoint) => endpoint.region === wanted) ??
+    usable.find((endpoint) => endpoint.region === undefined)
+  )?.url;
 }
 
 export function notOffered(
@@ -83,7 +91,7 @@ export function notOffered(
   region?: string,
 ): InputError {
   const others = endpointsOf(catalog, values, type).map(
-    (one) => `${one.interface} in ${one.region ?? "any region"}`,
+    (endpoint) => `${endpoint.interface} in ${endpoint.region ?? "any region"}`,
   );
   const name = serviceSetting(values, type, "service_name");
   const wanted = `${interfacesOf(values, type).join(" or ")} endpoint of ${SERVICES[type].name} (${type})`;
@@ -99,17 +107,17 @@ export function notOffered(
 export interface Roots {
   /** Where the API's paths start. */
   api: string;
-  /** Where it tells its microversions. */
+  /** Where it lists its microversions. */
   version: string;
 }
 
 export function rootsOf(endpoint: string, type: ServiceType, projectId: string): Roots {
-  const kind: Kind = SERVICES[type];
+  const service: ServiceInfo = SERVICES[type];
   const url = new URL(endpoint.replace(/[%$]\((project|tenant)_id\)s/g, projectId));
   const path = url.pathname.replace(/\/+$/, "");
-  const pattern = kind.project ? /^(.*)\/(v\d+(?:\.\d+)?)(?:\/([^/]+))?$/ : /^(.*)\/v\d+(?:\.\d+)?$/;
-  const [, prefix = path, version = kind.version, listedProject] = pattern.exec(path) ?? [];
-  const project = listedProject ?? (kind.project === "always" ? projectId : undefined);
+  const pattern = service.project ? /^(.*)\/(v\d+(?:\.\d+)?)(?:\/([^/]+))?$/ : /^(.*)\/v\d+(?:\.\d+)?$/;
+  const [, prefix = path, version = service.version, listedProject] = pattern.exec(path) ?? [];
+  const project = listedProject ?? (service.project === "always" ? projectId : undefined);
   const root = `${url.origin}${prefix}/${version}`;
   return { version: `${root}/`, api: project ? `${root}/${project}` : root };
 }

@@ -1,4 +1,4 @@
-/** What the OpenStack resources share: settings, login, the HTTP client and look-ups by name. */
+/** What the OpenStack resources share: settings, login, calls to the services and look-ups by name. */
 export { connector } from "./connector";
 export { hasStatus, HttpError } from "./errors";
 export {
@@ -11,10 +11,10 @@ export {
   resolvePort,
   resolveSecurityGroup,
   resolveVolume,
-  theOnly,
+  onlyMatch,
 } from "./lookups";
 export { atLeast } from "./microversions";
-export { type Nic, nicSchema, plainAddress } from "./nics";
+export { type Nic, nicSchema, canonicalAddress } from "./nics";
 export {
   cloudCredentials,
   cloudFields,
@@ -27,3 +27,5 @@ export { type CallOptions, path, type Service } from "./service";
 export type { Credential, Session } from "./session";
 export { asText, changedSince, isSameSet } from "./values";
 export { deleteVolume, findVolume, type Volume } from "./volumes";
+export { onlyMatch as theOnly } from "./lookups";
+export { canonicalAddress as plainAddress } from "./nics";

@@ -39,7 +39,7 @@ interface SecurityGroup extends Listed {
 export const isUuid = (text: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
 
 /** The one match, if there is any. */
-export function theOnly<T extends { id: string }>(
+export function onlyMatch<T extends { id: string }>(
   matches: readonly T[],
   noun: string,
   reference: string,
@@ -98,7 +98,7 @@ interface Collection {
   detailed?: string;
 }
 
-const MOST_SUGGESTIONS = 20;
+const MAX_SUGGESTIONS = 20;
 
 function resolver<T extends Listed>(
   { noun, service: type, route, key, detailed }: Collection,
@@ -112,12 +112,12 @@ function resolver<T extends Listed>(
     const listed = await service.list<T>(detailed ?? route, `${key}s`, { query: { name: reference } });
     // Some databases compare names without regard to case.
     const named = listed.filter(({ name }) => name === reference);
-    const match = theOnly(prefer?.(named, session) ?? named, noun, reference, field);
+    const match = onlyMatch(prefer?.(named, session) ?? named, noun, reference, field);
     if (match) return match;
 
-    const page = await service.get<Record<string, T[]>>(route, { query: { limit: MOST_SUGGESTIONS } });
+    const page = await service.get<Record<string, T[]>>(route, { query: { limit: MAX_SUGGESTIONS } });
     const names = [...new Set(page[`${key}s`]?.flatMap(({ name }) => name || []))];
-    const isComplete = names.length > 0 && (page[`${key}s`]?.length ?? 0) < MOST_SUGGESTIONS;
+    const isComplete = names.length > 0 && (page[`${key}s`]?.length ?? 0) < MAX_SUGGESTIONS;
     const advice =
       isComplete && !isUuid(reference)
         ? suggestName(reference, names)

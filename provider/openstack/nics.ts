@@ -21,5 +21,5 @@ export const nicSchema = z
 export type Nic = z.infer<typeof nicSchema>;
 
 /** The one spelling that Neutron gives an address. */
-export const plainAddress = (address: string): string =>
+export const canonicalAddress = (address: string): string =>
   ipaddr.isValid(address) ? ipaddr.parse(address).toString() : address;

@@ -25,7 +25,7 @@ export interface CallOptions extends Pick<
   query?: Record<string, Scalar | readonly Scalar[] | undefined>;
 }
 
-export interface Access {
+export interface ServiceContext {
   cloud: Cloud;
   login: Login;
   operation: Operation;
@@ -50,28 +50,28 @@ const knownMicroversions = new Map<string, Promise<Microversions>>();
 export class Service {
   constructor(
     private readonly type: ServiceType,
-    private readonly access: Access,
+    private readonly context: ServiceContext,
     private readonly microversion?: string,
   ) {}
 
   /** The same service, asked at this microversion. */
   at(microversion: string | undefined): Service {
-    return new Service(this.type, this.access, microversion);
+    return new Service(this.type, this.context, microversion);
   }
 
   /** What the service offers. It is asked once in a run. */
   async microversions(): Promise<Microversions> {
-    const { version } = this.access.roots();
-    let asking = knownMicroversions.get(version);
-    if (!asking) {
+    const { version } = this.context.roots();
+    let answer = knownMicroversions.get(version);
+    if (!answer) {
       // Other operations will wait for this answer, so this one's deadline must not end the call.
-      const operation = { ...this.access.operation, signal: new AbortController().signal };
-      const shared = new Service(this.type, { ...this.access, operation });
-      asking = shared.call<VersionDocument>("GET", new URL(version), {}).then(microversionsIn);
-      knownMicroversions.set(version, asking);
-      asking.catch(() => knownMicroversions.delete(version));
+      const operation = { ...this.context.operation, signal: new AbortController().signal };
+      const shared = new Service(this.type, { ...this.context, operation });
+      answer = shared.call<VersionDocument>("GET", new URL(version), {}).then(microversionsIn);
+      knownMicroversions.set(version, answer);
+      answer.catch(() => knownMicroversions.delete(version));
     }
-    return untilAborted(asking, this.access.operation.signal);
+    return untilAborted(answer, this.context.operation.signal);
   }
 
   /** @param route Starts at the versioned root, as "/servers" does. */
@@ -136,7 +136,7 @@ export class Service {
   }
 
   private urlOf(route: string, { query = {} }: CallOptions): URL {
-    const url = new URL(`${this.access.roots().api}/${route.replace(/^\//, "")}`);
+    const url = new URL(`${this.context.roots().api}/${route.replace(/^\//, "")}`);
     for (const [name, values] of Object.entries(query)) {
       for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
     }
@@ -149,7 +149,7 @@ export class Service {
     options: CallOptions,
     rejected?: string,
   ): Promise<Reply<T>> {
-    const { cloud, login, operation } = this.access;
+    const { cloud, login, operation } = this.context;
     const { signal } = operation;
     const token = await untilAborted(login.token(cloud, rejected), signal);
     operation.hide(token.id);

@@ -82,9 +82,9 @@ export class Session {
     const { host } = new URL(cloud.authUrl);
     // The id of Keystone's own entry in the catalog is the same by every URL that reaches it.
     const [identity] = token.catalog
-      .flatMap((one) => (one.type === "identity" && one.serviceId) || [])
+      .flatMap((endpoint) => (endpoint.type === "identity" && endpoint.serviceId) || [])
       .sort();
-    const elsewhere = SERVICE_TYPES.flatMap((type) => {
+    const otherRegions = SERVICE_TYPES.flatMap((type) => {
       const region = serviceSetting(cloud.values, type, "region_name");
       return region && region !== this.region ? [[`${type} region`, region] as const] : [];
     });
@@ -93,7 +93,7 @@ export class Session {
         cloud: identity ?? host,
         project: project.id,
         region: this.region ?? "",
-        ...Object.fromEntries(elsewhere),
+        ...Object.fromEntries(otherRegions),
       },
       label: `project ${project.name ?? project.id}${this.region ? `, region ${this.region},` : ""} of the cloud at ${host}`,
     };
@@ -139,9 +139,10 @@ export class Session {
     const tls = { ...(caCert !== undefined && { caCert }), ...(insecure !== undefined && { insecure }) };
     const given = layerOfEntry({ auth_type: credential.auth_type, auth: credential.auth });
     const isSameCloud = !given.auth_url || identityRoot(given.auth_url) === identityRoot(this.cloud.authUrl);
-    const route = /^(auth_url|cacert|cert|key|insecure|verify|api_timeout|max_retries|(\w+_)?interface)$/;
+    const connectionKeys =
+      /^(auth_url|cacert|cert|key|insecure|verify|api_timeout|max_retries|(\w+_)?interface)$/;
     const inherited: Layer = {
-      ...Object.fromEntries(Object.entries(this.cloud.values).filter(([key]) => route.test(key))),
+      ...Object.fromEntries(Object.entries(this.cloud.values).filter(([key]) => connectionKeys.test(key))),
       ...(this.region && { region_name: this.region }),
     };
     const asked = { ...layerOfSettings(tls), ...(region && { region_name: region }) };

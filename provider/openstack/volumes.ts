@@ -21,7 +21,7 @@ export async function findVolume(session: Session, id: string): Promise<Volume |
 }
 
 /** The statuses that end by themselves. Cinder refuses to delete a volume in any of them. */
-const UNDER_WAY = [
+const BUSY_STATUSES = [
   "attaching",
   "backing-up",
   "creating",
@@ -35,18 +35,20 @@ const UNDER_WAY = [
 ];
 
 /** The volume once Cinder is doing nothing to it, or `undefined` if it has gone. */
-function atRest(context: Context<Session>, id: string): Promise<Volume | undefined> {
+function waitUntilIdle(context: Context<Session>, id: string): Promise<Volume | undefined> {
   return waitFor(
     () => findVolume(context.session, id),
     (volume) =>
-      volume && UNDER_WAY.includes(volume.status) ? pending(`the volume ${id} is ${volume.status}`) : done(),
+      volume && BUSY_STATUSES.includes(volume.status)
+        ? pending(`the volume ${id} is ${volume.status}`)
+        : done(),
     context,
   );
 }
 
 /** Waits until the volume has gone. If Cinder keeps it, returns a message that says why. */
 export async function deleteVolume(context: Context<Session>, id: string): Promise<string | undefined> {
-  if (!(await atRest(context, id))) return undefined;
+  if (!(await waitUntilIdle(context, id))) return undefined;
   let refusal = "";
   try {
     await context.session.service("volume").delete(path`/volumes/${id}`);
@@ -55,6 +57,6 @@ export async function deleteVolume(context: Context<Session>, id: string): Promi
     if (!hasStatus(error, 400)) throw error;
     refusal = ` ${error.message}`;
   }
-  const left = await atRest(context, id);
+  const left = await waitUntilIdle(context, id);
   return left && `Cinder did not delete the volume ${id}, which is ${left.status}.${refusal}`;
 }

@@ -10,12 +10,12 @@ import { logInV2 } from "./v2";
 import { logInV3 } from "./v3";
 
 /** The version of Keystone that the settings point to, if they do. */
-function statedVersion({ authType, authUrl, method, values }: Cloud): 2 | 3 | undefined {
+function configuredVersion({ authType, authUrl, method, values }: Cloud): 2 | 3 | undefined {
   if (method === "apiKey" || authType === "v2password") return 2;
   if (authType !== "password") return 3;
   const inUrl = authUrl.slice(identityRoot(authUrl).length).slice("/v".length);
-  const stated = /^[23]/.exec(inUrl || (values.identity_api_version ?? ""))?.[0];
-  if (stated) return stated === "2" ? 2 : 3;
+  const version = /^[23]/.exec(inUrl || (values.identity_api_version ?? ""))?.[0];
+  if (version) return version === "2" ? 2 : 3;
   return Object.keys(values).some((key) => /^(user|project|default)_domain_/.test(key)) ? 3 : undefined;
 }
 
@@ -28,7 +28,7 @@ async function discoverVersion(cloud: Cloud): Promise<2 | 3> {
   return Array.isArray(offered) && offered.some(({ id }) => id?.startsWith("v2")) ? 2 : 3;
 }
 
-function explained(error: unknown, { source }: Cloud): unknown {
+function loginError(error: unknown, { source }: Cloud): unknown {
   if (!hasStatus(error, 400, 401, 403, 404)) return error;
   // Keystone accepts the password, and gives a receipt for it in place of a token.
   const advice =
@@ -40,15 +40,15 @@ function explained(error: unknown, { source }: Cloud): unknown {
 
 async function logIn(cloud: Cloud): Promise<Token> {
   try {
-    const version = statedVersion(cloud) ?? (await discoverVersion(cloud));
+    const version = configuredVersion(cloud) ?? (await discoverVersion(cloud));
     return await (version === 2 ? logInV2(cloud) : logInV3(cloud));
   } catch (error) {
-    throw explained(error, cloud);
+    throw loginError(error, cloud);
   }
 }
 
 /** Hundreds of resources that each tried a wrong password would get the account locked. */
-const REFUSAL_STANDS_MS = 5000;
+const REMEMBER_REFUSAL_MS = 5000;
 
 export class Login {
   private current?: { token: Promise<Token>; id?: string; renewAt: number };
@@ -61,7 +61,7 @@ export class Login {
     const next: typeof current = { token: logIn(cloud), renewAt: Infinity };
     void next.token.then(
       ({ id, renewAt }) => Object.assign(next, { id, renewAt }),
-      (error) => (next.renewAt = error instanceof InputError ? Date.now() + REFUSAL_STANDS_MS : 0),
+      (error) => (next.renewAt = error instanceof InputError ? Date.now() + REMEMBER_REFUSAL_MS : 0),
     );
     return (this.current = next).token;
   }

@@ -33,10 +33,10 @@ export async function logInV2(cloud: Cloud): Promise<Token> {
   const { token, user, serviceCatalog = [] } = reply.body.access;
   const catalog = serviceCatalog.flatMap(({ type, name, endpoints = [] }) =>
     endpoints.flatMap((endpoint) =>
-      INTERFACES.flatMap((side) => {
-        const address = endpoint[`${side}URL`];
+      INTERFACES.flatMap((kind) => {
+        const address = endpoint[`${kind}URL`];
         return address
-          ? [{ type, name, interface: side, region: endpoint.region || undefined, url: address }]
+          ? [{ type, name, interface: kind, region: endpoint.region || undefined, url: address }]
           : [];
       }),
     ),

@@ -2,7 +2,7 @@
 import { deepMerge } from "../../formats/merge";
 import { InputError } from "../../lifecycle/errors";
 import { isRecord } from "../../lifecycle/paths";
-import { readFirst, searchFolders, type Surroundings, type Tree } from "./files";
+import { readFirst, searchFolders, type ProcessInfo, type Tree } from "./files";
 
 const mapAt = (value: unknown): Tree => (isRecord(value) ? value : {});
 
@@ -14,8 +14,10 @@ export class CloudFiles {
   private readonly clouds: Tree;
   private readonly paths: string[];
 
-  constructor(private readonly around: Surroundings) {
-    const files = [readFirst("clouds", around), readFirst("secure", around)].flatMap((file) => file ?? []);
+  constructor(private readonly processInfo: ProcessInfo) {
+    const files = [readFirst("clouds", processInfo), readFirst("secure", processInfo)].flatMap(
+      (file) => file ?? [],
+    );
     this.clouds = files.map(({ tree }) => mapAt(tree.clouds)).reduce(overlay, {});
     this.paths = files.map(({ path }) => path);
   }
@@ -27,9 +29,9 @@ export class CloudFiles {
   /** What was found, for an error. */
   describe(): string {
     if (this.paths.length === 0) {
-      const named = this.around.env.OS_CLIENT_CONFIG_FILE;
+      const named = this.processInfo.env.OS_CLIENT_CONFIG_FILE;
       const missing = named ? `OS_CLIENT_CONFIG_FILE names ${named}, which cannot be read. ` : "";
-      return `${missing}There is no clouds.yaml in ${searchFolders(this.around).join(", ")}.`;
+      return `${missing}There is no clouds.yaml in ${searchFolders(this.processInfo).join(", ")}.`;
     }
     const found = this.names.length > 0 ? this.names.join(", ") : 'nothing under "clouds:"';
     return `Found in ${this.paths.join(" and ")}: ${found}.`;
@@ -42,7 +44,7 @@ export class CloudFiles {
     const entry = mapAt(this.clouds[name]);
     const profile = entry.profile ?? entry.cloud;
     if (typeof profile !== "string") return entry;
-    const profiles = mapAt(readFirst("clouds-public", this.around)?.tree["public-clouds"]);
+    const profiles = mapAt(readFirst("clouds-public", this.processInfo)?.tree["public-clouds"]);
     if (Object.hasOwn(profiles, profile)) return overlay(mapAt(profiles[profile]), entry);
     if (mapAt(entry.auth).auth_url ?? entry.auth_url) return entry;
     throw new InputError(

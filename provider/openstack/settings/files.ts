@@ -11,7 +11,7 @@ import { isRecord } from "../../lifecycle/paths";
 /** A file's content. Every scalar is text. */
 export type Tree = Record<string, unknown>;
 
-export interface Surroundings {
+export interface ProcessInfo {
   env: NodeJS.ProcessEnv;
   cwd: string;
   platform: NodeJS.Platform;
@@ -19,14 +19,14 @@ export interface Surroundings {
 
 export type FileKind = "clouds" | "secure" | "clouds-public";
 
-export function expandHome(path: string, { env, cwd }: Surroundings): string {
+export function expandHome(path: string, { env, cwd }: ProcessInfo): string {
   return resolve(
     cwd,
     path.replace(/^~(?=\/|$)/, () => env.HOME ?? homedir()),
   );
 }
 
-export function searchFolders({ env, cwd, platform }: Surroundings): string[] {
+export function searchFolders({ env, cwd, platform }: ProcessInfo): string[] {
   const home = env.HOME ?? homedir();
   const isMac = platform === "darwin";
   const user = env.XDG_CONFIG_HOME?.trim() || join(home, isMac ? "Library/Application Support" : ".config");
@@ -35,13 +35,13 @@ export function searchFolders({ env, cwd, platform }: Surroundings): string[] {
   return [...new Set([cwd, ...parents.map((parent) => join(parent, "openstack"))])];
 }
 
-function searchPath(kind: FileKind, around: Surroundings): string[] {
-  const { OS_CLIENT_CONFIG_FILE, OS_CLIENT_SECURE_FILE } = around.env;
+function searchPath(kind: FileKind, processInfo: ProcessInfo): string[] {
+  const { OS_CLIENT_CONFIG_FILE, OS_CLIENT_SECURE_FILE } = processInfo.env;
   const named = { clouds: OS_CLIENT_CONFIG_FILE, secure: OS_CLIENT_SECURE_FILE, "clouds-public": "" }[kind];
-  const usual = searchFolders(around).flatMap((folder) =>
+  const usual = searchFolders(processInfo).flatMap((folder) =>
     ["yaml", "yml", "json"].map((suffix) => join(folder, `${kind}.${suffix}`)),
   );
-  return named ? [expandHome(named, around), ...usual] : usual;
+  return named ? [expandHome(named, processInfo), ...usual] : usual;
 }
 
 /** Scalars stay as written, since YAML would make a number of the password 012345 and false of the region NO. */
@@ -76,8 +76,11 @@ function readIfThere(path: string): Buffer | undefined {
 }
 
 /** The first file of its kind on the search path. Later ones are not merged in. */
-export function readFirst(kind: FileKind, around: Surroundings): { path: string; tree: Tree } | undefined {
-  for (const path of searchPath(kind, around)) {
+export function readFirst(
+  kind: FileKind,
+  processInfo: ProcessInfo,
+): { path: string; tree: Tree } | undefined {
+  for (const path of searchPath(kind, processInfo)) {
     const bytes = readIfThere(path);
     if (!bytes) continue;
     const last = parsed.get(path);

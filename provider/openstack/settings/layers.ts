@@ -1,11 +1,11 @@
-/** Brings each source of settings to one flat form, in openstacksdk's present spellings, and stacks them. */
+/** Brings each source of settings to one flat form, with openstacksdk's current keys, and merges them. */
 import { isRecord } from "../../lifecycle/paths";
 import type { CloudSettings } from "../schema";
 import type { Tree } from "./files";
 
 export type Layer = Record<string, string>;
 
-const OLD_SPELLINGS: Record<string, string> = {
+const DEPRECATED_KEYS: Record<string, string> = {
   auth_plugin: "auth_type",
   auth_token: "token",
   default_domain: "default_domain_id",
@@ -24,16 +24,16 @@ function textOf(value: unknown): string {
   return ["string", "number", "boolean"].includes(typeof value) ? String(value) : "";
 }
 
-function respell(tree: Tree): Layer {
+function normalizeKeys(tree: Tree): Layer {
   const layer: Layer = {};
   for (const [written, value] of Object.entries(tree)) {
     const key = written.replaceAll("-", "_");
     const text = textOf(value);
     if (text === "") continue;
-    if (Object.hasOwn(OLD_SPELLINGS, key)) layer[OLD_SPELLINGS[key] ?? key] ??= text;
+    if (Object.hasOwn(DEPRECATED_KEYS, key)) layer[DEPRECATED_KEYS[key] ?? key] ??= text;
     else layer[key] = text;
   }
-  // These two old spellings win over the new ones, and `openrc` files often have both.
+  // The old `endpoint_type` wins over `interface`, and `openrc` files often have both.
   for (const [key, value] of Object.entries(layer)) {
     if (key.endsWith("endpoint_type")) layer[key.replace("endpoint_type", "interface")] = value;
   }
@@ -41,16 +41,22 @@ function respell(tree: Tree): Layer {
 }
 
 export function layerOfEntry(entry: Tree): Layer {
-  const outside = respell(entry);
+  const outside = normalizeKeys(entry);
   const winners = Object.entries(outside).filter(([key]) => WINS_OUTSIDE_AUTH.test(key));
-  return { ...outside, ...respell(isRecord(entry.auth) ? entry.auth : {}), ...Object.fromEntries(winners) };
+  return {
+    ...outside,
+    ...normalizeKeys(isRecord(entry.auth) ? entry.auth : {}),
+    ...Object.fromEntries(winners),
+  };
 }
 
 export function layerOfEnvironment(env: NodeJS.ProcessEnv): Layer {
   const variables = Object.entries(env).filter(([name]) =>
     /^OS_(?!TEST|STD|LOG|CLOUD|CLIENT_\w+_FILE)/.test(name),
   );
-  return respell(Object.fromEntries(variables.map(([name, value]) => [name.slice(3).toLowerCase(), value])));
+  return normalizeKeys(
+    Object.fromEntries(variables.map(([name, value]) => [name.slice(3).toLowerCase(), value])),
+  );
 }
 
 export function layerOfSettings(settings: CloudSettings): Layer {
@@ -59,7 +65,7 @@ export function layerOfSettings(settings: CloudSettings): Layer {
   const perService = (suffix: string, values: Record<string, string> = {}) =>
     Object.fromEntries(Object.entries(values).map(([type, value]) => [`${type}_${suffix}`, value]));
   const snakeCase = (key: string) => key.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
-  return respell({
+  return normalizeKeys({
     ...Object.fromEntries(Object.entries(plain).map(([key, value]) => [snakeCase(key), value])),
     ...perService("endpoint_override", endpointOverrides),
     ...perService("service_name", serviceNames),
@@ -71,7 +77,7 @@ export function layerOfSettings(settings: CloudSettings): Layer {
   });
 }
 
-/** Ways of saying one thing. A project's id from below would otherwise beat its name from above. */
+/** Keys that set the same thing. A project's id in a lower layer would otherwise beat its name in a higher one. */
 const ALTERNATIVES = [
   ["project_id", "project_name", "trust_id"],
   ["user_id", "username"],
@@ -95,7 +101,7 @@ function spreadDomain(layer: Layer): Layer {
 }
 
 /** @param layers Highest first. */
-export function stack(layers: Layer[]): Layer {
+export function mergeLayers(layers: Layer[]): Layer {
   return layers.map(spreadDomain).reduce((above, below) => {
     const overruled = ALTERNATIVES.filter((keys) => keys.some((key) => key in above)).flat();
     return {

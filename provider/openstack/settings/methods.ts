@@ -3,7 +3,7 @@ import { InputError } from "../../lifecycle/errors";
 import type { Layer } from "./layers";
 
 /** What each method needs. Any one key of an inner list will do. */
-const NEEDS = {
+const REQUIRED_KEYS = {
   password: [["password"], ["username", "user_id"]],
   applicationCredential: [
     ["application_credential_secret"],
@@ -30,7 +30,7 @@ const NEEDS = {
   ],
 } as const;
 
-export type Method = keyof typeof NEEDS;
+export type Method = keyof typeof REQUIRED_KEYS;
 
 /** In the order in which they are tried when the settings name none. */
 const AUTH_TYPES = new Map<string, Method>([
@@ -46,7 +46,7 @@ const AUTH_TYPES = new Map<string, Method>([
   ["v3oidcclientcredentials", "oidcClientCredentials"],
 ]);
 
-const secretOf = (method: Method): string => NEEDS[method][0][0];
+const secretOf = (method: Method): string => REQUIRED_KEYS[method][0][0];
 
 export const SECRET_KEYS = [...new Set([...AUTH_TYPES.values()].map(secretOf))];
 
@@ -77,7 +77,7 @@ export function methodOf(authType: string, values: Layer, source: string): Metho
         "or log in with `openstack token issue`, and use that token.",
     );
   }
-  const needs: readonly (readonly string[])[] = [["auth_url"], ...NEEDS[method]];
+  const needs: readonly (readonly string[])[] = [["auth_url"], ...REQUIRED_KEYS[method]];
   const [key] = needs.find((keys) => !keys.some((one) => one in values)) ?? [];
   if (key === undefined) return method;
   const input = key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());

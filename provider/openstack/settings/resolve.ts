@@ -3,8 +3,8 @@ import { isPem, type Tls } from "../../http";
 import { InputError } from "../../lifecycle/errors";
 import { type CloudInputs, settingsOf } from "../schema";
 import { CloudFiles, inRegion } from "./entries";
-import { expandHome, type Surroundings } from "./files";
-import { type Layer, layerOfEntry, layerOfEnvironment, layerOfSettings, stack } from "./layers";
+import { expandHome, type ProcessInfo } from "./files";
+import { type Layer, layerOfEntry, layerOfEnvironment, layerOfSettings, mergeLayers } from "./layers";
 import { authTypeOf, type Method, methodOf } from "./methods";
 
 export interface Cloud {
@@ -21,7 +21,11 @@ export interface Cloud {
   values: Layer;
 }
 
-const here = (): Surroundings => ({ env: process.env, cwd: process.cwd(), platform: process.platform });
+const thisProcess = (): ProcessInfo => ({
+  env: process.env,
+  cwd: process.cwd(),
+  platform: process.platform,
+});
 
 /** The identity service's URL without a version, which is the same however people write it. */
 export function identityRoot(authUrl: string): string {
@@ -37,23 +41,24 @@ export function checkedUrl(url: string, what: string): string {
   );
 }
 
-function truthOf(text: string | undefined): boolean | undefined {
+function booleanOf(text: string | undefined): boolean | undefined {
   if (/^(true|yes|on|1)$/i.test(text ?? "")) return true;
   return /^(false|no|off|0)$/i.test(text ?? "") ? false : undefined;
 }
 
-function tlsOf(values: Layer, source: string, around: Surroundings): Tls {
-  if (values.insecure !== undefined && truthOf(values.insecure) === undefined) {
+function tlsOf(values: Layer, source: string, processInfo: ProcessInfo): Tls {
+  if (values.insecure !== undefined && booleanOf(values.insecure) === undefined) {
     throw new InputError("cloud", `insecure in ${source} must be true or false.`);
   }
-  const located = (text?: string) => (text === undefined || isPem(text) ? text : expandHome(text, around));
-  const verify = truthOf(values.verify);
+  const pemOrPath = (text?: string) =>
+    text === undefined || isPem(text) ? text : expandHome(text, processInfo);
+  const verify = booleanOf(values.verify);
   return {
     // Python's requests takes the path of a CA in place of `true`.
-    caCert: located(values.cacert ?? (verify === undefined ? values.verify : undefined)),
-    clientCert: located(values.cert),
-    clientKey: located(values.key),
-    insecure: truthOf(values.insecure) === true || verify === false,
+    caCert: pemOrPath(values.cacert ?? (verify === undefined ? values.verify : undefined)),
+    clientCert: pemOrPath(values.cert),
+    clientKey: pemOrPath(values.key),
+    insecure: booleanOf(values.insecure) === true || verify === false,
   };
 }
 
@@ -77,8 +82,8 @@ function withUrlsFilled(values: Layer): Layer {
 }
 
 /** @param layers Highest first. */
-export function cloudOf(layers: Layer[], source: string, around = here()): Cloud {
-  const values = withUrlsFilled(stack(layers));
+export function cloudOf(layers: Layer[], source: string, processInfo = thisProcess()): Cloud {
+  const values = withUrlsFilled(mergeLayers(layers));
   const authType = authTypeOf(layers);
   const method = methodOf(authType, values, source);
   return {
@@ -87,7 +92,7 @@ export function cloudOf(layers: Layer[], source: string, around = here()): Cloud
     authType,
     method,
     region: values.region_name,
-    tls: tlsOf(values, source, around),
+    tls: tlsOf(values, source, processInfo),
     timeoutSeconds: numberAt(values, "api_timeout", source) || 120,
     maxRetries: numberAt(values, "max_retries", source) ?? 5,
     values,
@@ -101,7 +106,7 @@ function variablesFor(
   variables: Layer,
   env: NodeJS.ProcessEnv,
 ): Layer {
-  const { auth_url: url } = stack(above);
+  const { auth_url: url } = mergeLayers(above);
   const isOtherUrl = url && variables.auth_url && identityRoot(url) !== identityRoot(variables.auth_url);
   if (isOtherUrl || (url && env.OS_CLOUD && env.OS_CLOUD !== name)) return {};
   if (authTypeOf(above) !== "v3applicationcredential") return variables;
@@ -109,8 +114,8 @@ function variablesFor(
   return unscoped;
 }
 
-export function resolveCloud(inputs: CloudInputs, around = here()): Cloud {
-  const { env } = around;
+export function resolveCloud(inputs: CloudInputs, processInfo = thisProcess()): Cloud {
+  const { env } = processInfo;
   const settings = settingsOf(inputs);
   const region = inputs.region ?? settings.region;
   const given = { ...layerOfSettings(settings), ...(region && { region_name: region }) };
@@ -120,10 +125,10 @@ export function resolveCloud(inputs: CloudInputs, around = here()): Cloud {
   const isTheEnvironment = name === (env.OS_CLOUD_NAME ?? "envvars") && variables.auth_url !== undefined;
   if (isTheEnvironment || (name === undefined && (settings.authUrl ?? variables.auth_url))) {
     const source = settings.authUrl ? "the cloud settings" : "the OS_* variables";
-    return cloudOf([given, variablesFor([given], name, variables, env)], source, around);
+    return cloudOf([given, variablesFor([given], name, variables, env)], source, processInfo);
   }
 
-  const files = new CloudFiles(around);
+  const files = new CloudFiles(processInfo);
   name ??= files.names.length === 1 ? files.names[0] : undefined;
   if (name === undefined) {
     throw new InputError(
@@ -136,6 +141,6 @@ export function resolveCloud(inputs: CloudInputs, around = here()): Cloud {
   return cloudOf(
     [given, entry, variablesFor([given, entry], name, variables, env)],
     `cloud "${name}"`,
-    around,
+    processInfo,
   );
 }

@@ -45,7 +45,7 @@ describe("a call to a service", () => {
     }
   });
 
-  for (const mishap of [
+  for (const failure of [
     { status: 429 },
     { status: 502, ...PAGE },
     { status: 503 },
@@ -54,14 +54,14 @@ describe("a call to a service", () => {
     "lose the request",
     "lose the reply",
   ] as const) {
-    it(`is repeated after ${typeof mishap === "string" ? `a proxy's "${mishap}"` : `a proxy's ${mishap.status}`}`, async () => {
-      front.next(mishap);
+    it(`is repeated after ${typeof failure === "string" ? `a proxy's "${failure}"` : `a proxy's ${failure.status}`}`, async () => {
+      front.next(failure);
       assert.equal((await list()).length, 1);
       assert.equal(front.seen.length, 2);
     });
   }
 
-  it("is given up after maxRetries, with the proxy's words and none of its markup", async () => {
+  it("is given up after maxRetries, with the proxy's message and none of its markup", async () => {
     front.next({ status: 503, ...PAGE }, { status: 503, ...PAGE });
     await assert.rejects(
       list(await glanceWith({ maxRetries: 1 })),
@@ -92,8 +92,8 @@ describe("a call to a service", () => {
   });
 
   it("is not repeated if it creates and may have got through", async () => {
-    for (const mishap of ["lose the reply", { status: 503 }, { status: 200, ...PAGE }] as const) {
-      front.next(mishap);
+    for (const failure of ["lose the reply", { status: 503 }, { status: 200, ...PAGE }] as const) {
+      front.next(failure);
       await assert.rejects(glance.post("/images", { name }), UncertainError);
     }
     assert.deepEqual([front.seen.length, (await made()).length], [3, 1]);
@@ -123,7 +123,7 @@ describe("a call to a service", () => {
     }
   });
 
-  it("waits its turn when many are open", async () => {
+  it("is queued when many are open", async () => {
     await Promise.all(Array.from({ length: 30 }, () => glance.get("/info/import")));
     assert.ok(front.mostAtOnce > 1 && front.mostAtOnce <= 16, `${front.mostAtOnce} were open`);
   });
@@ -149,15 +149,15 @@ describe("a call to a service", () => {
     await assert.rejects(put(slowly()), /no reply in 1 s/);
   });
 
-  it("fails with the fault of the body's source, and is not repeated for it", async () => {
-    const fault = new Error("the disk cannot be read");
+  it("fails with the error of the body's source, and is not repeated for it", async () => {
+    const error = new Error("the disk cannot be read");
     const upload = () =>
       new Readable({
         read() {
-          this.destroy(fault);
+          this.destroy(error);
         },
       });
-    await assert.rejects(glance.request("PUT", `/images/${NO_SUCH_ID}/file`, { upload }), fault);
+    await assert.rejects(glance.request("PUT", `/images/${NO_SUCH_ID}/file`, { upload }), error);
   });
 
   it("follows every page of a listing", async () => {
@@ -176,7 +176,7 @@ describe("each service", () => {
     ["orchestration", "/stacks", /^Heat: .*: The Stack \S+ could not be found/],
     ["volume", "/volumes", /^Cinder: .*: Volume \S+ could not be found/],
   ] as const;
-  for (const [type, route, words] of missing) {
+  for (const [type, route, expected] of missing) {
     it(`has its errors named in full: ${type}`, async () => {
       const { message } = await (
         await sessionOf({})
@@ -184,7 +184,7 @@ describe("each service", () => {
         .service(type)
         .get<Error>(`${route}/${NO_SUCH_ID}`)
         .catch((error) => error);
-      assert.match(message, words);
+      assert.match(message, expected);
       assert.match(
         message,
         new RegExp(`: GET http\\S+${NO_SUCH_ID} answered 404 Not Found: .* \\(request req-\\S+\\)$`),
@@ -192,7 +192,7 @@ describe("each service", () => {
     });
   }
 
-  it("tells its microversions, and answers at the one that is asked for", async () => {
+  it("lists its microversions, and answers at the one that is asked for", async () => {
     const session = await sessionOf({});
     assert.deepEqual(await session.service("container").microversions(), { min: "1.1", max: "1.40" });
     assert.equal((await session.service("compute").microversions()).min, "2.1");

@@ -31,7 +31,7 @@ describe("logging in to Keystone", () => {
     return session;
   }
 
-  it("works by password with no version in the URL and no domain, and is the same place by any URL", async () => {
+  it("works by password with no version in the URL and no domain, and is the same location by any URL", async () => {
     const { domainName, ...settings } = labSettings();
     const { location } = await assertReachesTheLab({ ...settings, authUrl: `${front.origin}/` });
     assert.deepEqual(location.key, (await sessionOf({ cloud: "lab" })).location.key);
@@ -122,7 +122,7 @@ describe("logging in to Keystone", () => {
     );
   });
 
-  it("tells a user who needs a second factor the way out", async () => {
+  it("tells a user who needs a second factor what to do", async () => {
     const options = { multi_factor_auth_enabled: true, multi_factor_auth_rules: [["password", "token"]] };
     const { user } = await asAdmin("POST", "/users", {
       user: { name: uniqueName("u"), password: "first", options },
@@ -208,7 +208,7 @@ describe("rotating a password", () => {
   });
   after(() => asAdmin("DELETE", `/users/${userId}`));
 
-  it("does not stop a destroy of what names its cloud, whose state never held the password", async () => {
+  it("does not stop a destroy of what names its cloud, whose state never had the password", async () => {
     const { id } = named;
     assert.ok(!JSON.stringify(named.state).includes(passwords[0]));
     await ambient(() => named.destroy());

@@ -48,13 +48,13 @@ describe("with TLS in front of the lab", () => {
     return session;
   }
 
-  it("a CA works as a path, a folder or PEM text, and the place is the same", async () => {
+  it("a CA works as a path, a folder or PEM text, and the location is the same", async () => {
     const { key } = (await sessionOf({})).location;
     for (const caCert of [file("ca.pem"), folder, pem("ca.pem")])
       assert.deepEqual((await reach({ caCert })).location.key, key);
   });
 
-  it("the authorities that Python trusts are trusted", async () => {
+  it("the CAs that Python trusts are trusted", async () => {
     await withEnv({ REQUESTS_CA_BUNDLE: file("ca.pem") }, () => reach({ maxRetries: 1 }));
   });
 

@@ -134,7 +134,7 @@ describe("fetching an image", () => {
     }
   });
 
-  it("carries on after the process that was downloading is killed", async () => {
+  it("resumes after the process that was downloading is killed", async () => {
     const file = server.publish(bytes);
     file.intercept = (_, response) => {
       response.writeHead(200, { "content-length": bytes.length }).write(bytes.subarray(0, 1.5 * 2 ** 20));

@@ -76,7 +76,7 @@ describe("a source", () => {
     assert.ok(same("/images/a b", undefined, "file:///images/a%20b"));
   });
 
-  it("differs by its place where there is no checksum, and by its checksum where there is", () => {
+  it("differs by its location where there is no checksum, and by its checksum where there is", () => {
     assert.ok(!same("http://a/x", undefined, "http://b/x"));
     assert.ok(!same("http://a/x?v=1", undefined, "http://a/x?v=2"));
     assert.ok(!same("http://a/x", A, "http://a/x", B));

@@ -38,7 +38,7 @@ describe("a service's URL", () => {
     assert.equal(findUrl(catalog, { interface: "internal,public" }, "volume", "b"), "new");
   });
 
-  it("is in the fullest region when none is set, in whatever order the catalog comes", () => {
+  it("is in the region with most services when none is set, in whatever order the catalog comes", () => {
     for (const order of [catalog, catalog.toReversed()]) assert.deepEqual(regionsIn(order), ["b", "a"]);
   });
 

@@ -32,12 +32,12 @@ describe("cloud settings", () => {
     assert.equal(resolve({ cloud: { region: "inner" }, region: "outer" }, env).region, "outer");
   });
 
-  it("let a project's name from above displace its id from below", () => {
+  it("let a project's name from above override its id from below", () => {
     const { values } = resolve({ cloud: { name: "one", projectName: "other" } });
     assert.deepEqual([values.project_name, values.project_id], ["other", undefined]);
   });
 
-  it("let one domain from above displace the user's and the project's from below", () => {
+  it("let one domain from above override the user's and the project's from below", () => {
     const { values } = resolve(
       { cloud: { name: "one", domainName: "corp" } },
       { OS_USER_DOMAIN_ID: "default" },
@@ -134,13 +134,13 @@ describe("clouds.yaml", () => {
     );
   });
 
-  it("keeps the name of a cloud that YAML would take for a truth or a number", () => {
+  it("keeps the name of a cloud that YAML would take for a boolean or a number", () => {
     for (const cloud of ["no", "010"]) {
       assert.equal(resolve({ cloud }, {}, CLOUDS.replace("one:", `${cloud}:`)).values.username, "ann");
     }
   });
 
-  it("keeps as text what YAML would take for a number, a date or a truth", () => {
+  it("keeps as text what YAML would take for a number, a date or a boolean", () => {
     const { values, tls } = withEntry(
       "username: 2020-01-01\npassword: 0123\nproject_id: 1e5\nregion_name: NO\nverify: Off\ncacert: ~",
     );
