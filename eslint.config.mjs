@@ -10,12 +10,19 @@ function forbidImports(files, ...patterns) {
 }
 
 function providerFolder(folder) {
-  const others = [...resources, ...(folder === "lifecycle" ? shared : []), "sdk"].filter((f) => f !== folder);
-  return forbidImports(`provider/${folder}/**`, {
-    regex: `^(\\.\\./)+(${others.join("|")})(/|$)`,
-    message:
-      "Resources use lifecycle/, formats/, openstack/, images/ and seed/, never each other or the SDK.",
-  });
+  const others = [...resources, ...(folder === "lifecycle" ? shared : [])].filter((f) => f !== folder);
+  return forbidImports(
+    `provider/${folder}/**`,
+    {
+      regex: `^(\\.\\./)+(${others.join("|")})(/|$)`,
+      message: "Resources use the shared folders, never each other.",
+    },
+    {
+      regex: "^(\\.\\./)+sdk(/|$)",
+      allowTypeImports: true,
+      message: "A provider takes only types from sdk/.",
+    },
+  );
 }
 
 export default defineConfig(

@@ -30,6 +30,6 @@ export = {
     return load("./nova/resource");
   },
   get zunContainer(): Provider {
-    return load("./zun/resource");
+    return load("./zun");
   },
 };

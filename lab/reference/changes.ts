@@ -1,6 +1,6 @@
 /** What a change to an input does, in a word or two. */
-import type { AnyDefinition, ChangeKind } from "../../provider/lifecycle/definition";
-import { ruleOf } from "../../provider/lifecycle/fields";
+import type { AnyDefinition } from "../../provider/lifecycle/definition";
+import type { ChangeKind } from "../../provider/lifecycle/fields";
 import { seedShape } from "../../provider/seed";
 import type { Field } from "./fields";
 
@@ -35,10 +35,11 @@ export function changeOf(
   const input = path.replace(/\W.*/, "");
   const exception = EXCEPTIONS[className]?.[path] ?? EXCEPTIONS[className]?.[input];
   if (exception) return exception;
-  if (!(input in definition.fields)) {
+  const field = definition.fields[input];
+  if (!field) {
     throw new Error(`${className}.${input} is neither in its definition's fields nor among the EXCEPTIONS.`);
   }
-  const change = EFFECTS[ruleOf(definition, input).effect];
+  const change = EFFECTS[field.change];
   if (path === input && change === EFFECTS.replace && !/\breplaces\b/.test(text)) {
     throw new Error(`The doc comment of ${className}.${input} must say that a change replaces.`);
   }

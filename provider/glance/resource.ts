@@ -3,7 +3,7 @@ import { urlCredentials } from "../images";
 import { parseDigest } from "../images/checksum";
 import type { Update } from "../lifecycle/definition";
 import { UncertainError } from "../lifecycle/errors";
-import { defineProvider } from "../lifecycle/provider";
+import { defineProvider } from "../lifecycle/old-definition";
 import {
   asText,
   cloudCredentials,
@@ -72,7 +72,7 @@ export const provider = defineProvider<
   timeoutMinutes: () => 30,
   autoName: (logicalName, suffix) => `${logicalName.slice(0, 240)}-${suffix}`,
   credentials: (inputs) => [
-    ...cloudCredentials(inputs),
+    ...cloudCredentials(),
     ...urlCredentials({ location: inputs.location, checksum: inputs.checksum }),
   ],
   derived: {

@@ -1,8 +1,8 @@
 /** A Heat stack, in the caller's own region or in the one that `context` names. */
-import type { Definition, InputChanges } from "../lifecycle/definition";
+import type { InputChanges } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import { markTags, nonceInTags } from "../lifecycle/marks";
-import { defineProvider } from "../lifecycle/provider";
+import { type Definition, defineProvider } from "../lifecycle/old-definition";
 import { cloudCredentials, isSameSet, type Session } from "../openstack";
 import { deleteStack } from "./actions";
 import { findStack, listStacks } from "./api";

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type { Operation } from "../lifecycle/operation";
 import { childrenOf, type Path, UNKNOWN } from "../lifecycle/paths";
-import { decoded } from "../lifecycle/secrets";
+import { decoded } from "../lifecycle/redactor";
 import { parseDigest } from "./checksum";
 
 export interface Source {

@@ -1,40 +1,39 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AnyDefinition } from "./definition";
 import { InputError } from "./errors";
-import { ASKING_SECONDS, isRoute, pick, ruleOf, secretPaths, withDefaults } from "./fields";
+import { changeOf, isConnectionSetting, pick, withDefaults } from "./fields";
 import { adopt, importReference } from "./import";
+import { connect } from "./location";
 import { type Properties, readRequest, type Request } from "./meta";
 import { type Call, runCall } from "./operation";
 import { hasUnknown } from "./paths";
-import { connect } from "./location";
 import { problemsWith } from "./problems";
-import { withSecretsAt } from "./secrets";
-import { hideSecrets, toWire } from "./state";
+import { hideSecrets, secretPaths, withSecretsAt } from "./secrets";
+import { toJson } from "./state";
+import { READ_ONLY_TIMEOUT_SECONDS } from "./timeouts";
 
-async function lookAhead(call: Call, definition: AnyDefinition, request: Request, olds?: Request) {
+/** What a schema cannot tell: the resource's own checks, and whether an import would work. */
+async function checkValidInputs(call: Call, definition: AnyDefinition, request: Request, olds?: Request) {
+  const { fields, noun, check } = definition;
   const { inputs, meta } = request;
-  const operation = call.withDeadline(ASKING_SECONDS);
-  const unknown = new Set(Object.keys(inputs).filter((field) => hasUnknown(inputs[field])));
-  const known = pick(
-    withDefaults(definition, inputs, meta.import !== undefined),
-    (field) => !unknown.has(field),
-  );
-  await definition.inspect?.(operation, known, unknown);
+  const operation = call.withDeadline(READ_ONLY_TIMEOUT_SECONDS);
+  const unknown = new Set(Object.keys(inputs).filter((name) => hasUnknown(inputs[name])));
+  const known = pick(withDefaults(fields, inputs, meta.import !== undefined), (name) => !unknown.has(name));
+  const knownInputs = { known, unknown, olds: olds?.inputs };
+  await check?.inputs?.(operation, knownInputs);
 
-  const canAsk =
-    !hasUnknown(meta) && ![...unknown].some((field) => isRoute(ruleOf(definition, field).effect));
-  if (!canAsk) {
+  if (hasUnknown(meta) || [...unknown].some((name) => isConnectionSetting(changeOf(fields, name)))) {
     if (meta.import !== undefined && !olds)
-      call.log("info", `Importing an existing ${definition.noun}, once it is known where.`);
+      call.log("info", `Importing an existing ${noun}, once it is known where.`);
     return;
   }
   const reference = olds ? undefined : await importReference(definition, request, operation);
   if (reference !== undefined) {
-    call.log("info", `Importing the existing ${definition.noun} ${reference}. It will not be changed.`);
+    call.log("info", `Importing the existing ${noun} ${reference}. It will not be changed.`);
     if (unknown.size === 0) await adopt(definition, request, reference, operation);
-  } else if (definition.validate && !isDeepStrictEqual(olds?.inputs, inputs)) {
+  } else if (check?.withService && !isDeepStrictEqual(olds?.inputs, inputs)) {
     const { context } = await connect(definition, known, operation);
-    await definition.validate(context, known, unknown, olds?.inputs);
+    await check.withService(context, knownInputs);
   }
 }
 
@@ -42,17 +41,16 @@ export function check(definition: AnyDefinition, olds: Properties, news: Propert
   const request = readRequest(news);
   const previous = olds.__meta === undefined ? undefined : readRequest(olds);
   return runCall(request.meta.urn, async (call) => {
-    hideSecrets(call, definition, request);
-    if (previous) hideSecrets(call, definition, previous);
+    hideSecrets(call, definition, request, ...(previous ? [previous] : []));
     const problems = problemsWith(definition.schema, request.inputs);
     try {
-      if (problems.length === 0) await lookAhead(call, definition, request, previous);
+      if (problems.length === 0) await checkValidInputs(call, definition, request, previous);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       problems.push(error.message);
     }
     return {
-      inputs: toWire(withSecretsAt(news, secretPaths(definition, request))),
+      inputs: toJson(withSecretsAt(news, secretPaths(definition, request))),
       // The engine prints the value of a property that a failure names, secret or not.
       failures: problems.map((problem) => ({ property: "", reason: call.redact(problem) })),
     };

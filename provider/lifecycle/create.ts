@@ -1,27 +1,59 @@
-import { Creation } from "./creation";
-import type { AnyDefinition, Context } from "./definition";
-import { AFTERMATH_SECONDS, recordedFailure } from "./failure";
-import { timeoutSeconds, touchesObject, withDefaults } from "./fields";
+import { compare, fieldsWith, replacingFields } from "./compare";
+import type { AnyDefinition, Context, Location } from "./definition";
+import { touchesObject, withDefaults } from "./fields";
 import { adopt, importReference } from "./import";
 import { Journal } from "./journal";
+import { findLeftovers } from "./leftovers";
+import { connect } from "./location";
 import { type Properties, readRequest, type Request } from "./meta";
 import { type Call, runCall } from "./operation";
-import { connect } from "./location";
-import { fieldsWith, makePlan } from "./plan";
-import { encodeState, existingOf, hideSecrets, observe, type State, storedMeta } from "./state";
+import { PendingCreate } from "./pending-create";
+import { hideSecrets } from "./secrets";
+import { encodeFailure, encodeState, existingOf, observe, type State, storedMeta } from "./state";
+import { AFTER_FAILURE_TIMEOUT_SECONDS, timeoutSeconds } from "./timeouts";
+
+/** What the steps of one create share. */
+interface Creating {
+  definition: AnyDefinition;
+  request: Request;
+  call: Call;
+  context: Context<unknown>;
+  location: Location;
+  journal: Journal;
+}
 
 /**
  * From here the engine remembers the object, so the journal must forget it: a later replacement would take
  * it over, and the engine would then delete it. Without an engine, or if the entry stays, nothing is reported.
  */
-async function handOver(call: Call, journal: Journal): Promise<void> {
+async function dropJournalEntry({ call, journal }: Creating): Promise<void> {
   await call.confirmEngineIsAlive().catch(() => {
     throw new Error("Pulumi stopped answering. The next `pulumi up` takes over what this one made.");
   });
   await journal.drop();
 }
 
-function warnOfStrangers(definition: AnyDefinition, context: Context<unknown>, ids: string[]): void {
+async function importExisting(creating: Creating): Promise<State | undefined> {
+  const { definition, request, context, journal } = creating;
+  const reference = await importReference(definition, request, context);
+  if (reference === undefined) return undefined;
+  // What an interrupted run made under `importIfExists` is ours to finish, not someone else's to adopt.
+  const leftovers = await findLeftovers(definition, context, journal, request.meta.urn, request.inputs);
+  if (request.meta.orCreate && leftovers.length > 0) return undefined;
+  const state = await adopt(definition, request, reference, context);
+  if (leftovers.includes(state.id)) await dropJournalEntry(creating);
+  return state;
+}
+
+function stateOf(
+  { definition, request, location }: Creating,
+  { name, outputs }: PendingCreate,
+  id: string,
+): State {
+  return { id, name, location, inputs: request.inputs, outputs, meta: storedMeta(definition, request) };
+}
+
+function warnOfOtherObjectsWithThisUrn({ definition, context }: Creating, ids: string[]): void {
   if (ids.length === 0) return;
   context.warn(
     `The ${definition.noun} ${ids.join(", ")} was also made for a resource with this URN, and is left alone. ` +
@@ -30,26 +62,50 @@ function warnOfStrangers(definition: AnyDefinition, context: Context<unknown>, i
   );
 }
 
-/** Applies what the program changed between a crash and the take-over. */
-async function catchUp(definition: AnyDefinition, context: Context<unknown>, made: State, request: Request) {
+async function applyChangesSinceCrash(
+  { definition, request, context }: Creating,
+  made: State,
+): Promise<State> {
   const seen = await definition.read(context, existingOf(definition, made));
   if (!seen) throw new Error(`The ${definition.noun} ${made.id} was deleted while it was being made.`);
-  const state = observe(definition, made, seen);
-  const plan = await makePlan(definition, state, request);
-  if (plan.refusals[0]) throw plan.refusals[0];
-  const changed = new Set(fieldsWith(plan, touchesObject));
-  if ([...plan.effects.values()].includes("replace")) {
+  const existing = existingOf(definition, observe(definition, made, seen));
+  const comparison = await compare(definition, existing, request);
+  if (comparison.refusals[0]) throw comparison.refusals[0];
+  const changed = new Set(fieldsWith(comparison, touchesObject));
+  if (replacingFields(comparison).length > 0) {
     throw new Error(`${[...changed].join(", ")} changed since the interrupted run. Run \`pulumi up\` again.`);
   }
-  const existing = existingOf(definition, state);
-  const update = { existing, inputs: plan.inputs, changed, repair: false, failedUpdates: [] };
-  return changed.size > 0 ? definition.update({ ...context, record: () => undefined }, update) : made.outputs;
+  if (changed.size === 0) return made;
+  const update = { existing, inputs: comparison.inputs, changed, repair: false, failedUpdates: [] };
+  return { ...made, outputs: await definition.update({ ...context, record: () => undefined }, update) };
 }
 
-/** The state after a failed create, or nothing if the object is proved gone. */
-async function aftermath(call: Call, definition: AnyDefinition, state: State): Promise<State | undefined> {
+async function createObject(creating: Creating, pending: PendingCreate, replacedId?: string): Promise<State> {
+  const { definition, request } = creating;
+  const others = pending.otherObjectsWithThisUrn();
   try {
-    const { context } = await connect(definition, state.inputs, call.withDeadline(AFTERMATH_SECONDS));
+    const inputs = { ...withDefaults(definition.fields, request.inputs), name: pending.name };
+    pending.outputs = await definition.create(pending.contextForCreate(), inputs);
+  } finally {
+    warnOfOtherObjectsWithThisUrn(
+      creating,
+      (await others).filter((id) => id !== replacedId),
+    );
+  }
+  if (pending.id === undefined) throw new TypeError("A resource's create must call `createOnce`.");
+  await pending.deleteDuplicates();
+  const state = stateOf(creating, pending, pending.id);
+  return pending.changedSinceCrash.length > 0 ? applyChangesSinceCrash(creating, state) : state;
+}
+
+/** Nothing if the object is proved gone. */
+async function stateAfterFailure({ definition, call }: Creating, state: State): Promise<State | undefined> {
+  try {
+    const { context } = await connect(
+      definition,
+      state.inputs,
+      call.withDeadline(AFTER_FAILURE_TIMEOUT_SECONDS),
+    );
     const seen = await definition.read(context, existingOf(definition, state));
     return seen && { ...state, outputs: { ...state.outputs, ...seen.outputs }, unhealthy: seen.unhealthy };
   } catch {
@@ -57,8 +113,24 @@ async function aftermath(call: Call, definition: AnyDefinition, state: State): P
   }
 }
 
-/** @param replaced The id of the object that this one replaces, where `diff` has said so. */
-export function create(definition: AnyDefinition, news: Properties, replaced?: string) {
+async function recordFailure(
+  creating: Creating,
+  pending: PendingCreate,
+  error: unknown,
+  news: Properties,
+): Promise<never> {
+  const { definition, call } = creating;
+  // With no object known the entry stays, since a lost request may yet have made one.
+  if (pending.id === undefined) throw error;
+  const state = await stateAfterFailure(creating, stateOf(creating, pending, pending.id));
+  if (state) hideSecrets(call, definition, state);
+  const failure = state ? encodeFailure(call, definition, state, error, news) : error;
+  await dropJournalEntry(creating);
+  throw failure;
+}
+
+/** @param replacedId The object that this one replaces, where `diff` has said so. */
+export function create(definition: AnyDefinition, news: Properties, replacedId?: string) {
   const request = readRequest(news);
   const { inputs, meta } = request;
   return runCall(meta.urn, async (call) => {
@@ -66,63 +138,29 @@ export function create(definition: AnyDefinition, news: Properties, replaced?: s
     const operation = call.withDeadline(timeoutSeconds(definition, request, "create"));
     const { context, location } = await connect(definition, inputs, operation);
     const journal = await Journal.open(meta, location, operation);
-    const creation = new Creation(definition, context, journal, meta.urn, withDefaults(definition, inputs));
-    const stateOf = (id: string): State => {
-      const { name, outputs } = creation;
-      return { id, name, location, inputs, outputs, meta: storedMeta(definition, request) };
-    };
-
-    async function importExisting(): Promise<State | undefined> {
-      const reference = await importReference(definition, request, operation);
-      if (reference === undefined) return undefined;
-      // What an interrupted run made under `importIfExists` is ours to finish, not someone else's to adopt.
-      const leftovers = await creation.leftovers();
-      if (meta.orCreate && leftovers.length > 0) return undefined;
-      const state = await adopt(definition, request, reference, operation);
-      if (leftovers.includes(state.id)) await handOver(call, journal);
-      return state;
-    }
-
-    async function build(): Promise<State> {
-      const strangers = creation.strangers().then((ids) => ids.filter((id) => id !== replaced));
-      try {
-        const named = { ...withDefaults(definition, inputs), name: creation.name };
-        creation.outputs = await definition.create(creation.contextForCreate(), named);
-      } finally {
-        warnOfStrangers(definition, context, await strangers);
-      }
-      if (creation.id === undefined) throw new TypeError("A resource's create must call `once`.");
-      await creation.removeTwins();
-      if (creation.changedSinceCrash.length > 0) {
-        creation.outputs = await catchUp(definition, context, stateOf(creation.id), request);
-      }
-      return stateOf(creation.id);
-    }
-
-    async function recordFailure(error: unknown): Promise<never> {
-      // With no object known the entry stays, since a lost request may yet have made one.
-      if (creation.id === undefined) throw error;
-      const state = await aftermath(call, definition, stateOf(creation.id));
-      if (state) hideSecrets(call, definition, state);
-      const failure = state ? recordedFailure(call, definition, state, error, news) : error;
-      await handOver(call, journal);
-      throw failure;
-    }
-
+    const creating = { definition, request, call, context, location, journal };
     try {
-      const imported = await importExisting();
-      if (imported) return report(imported);
-      await creation.begin();
-      const result = report(await build().catch(recordFailure));
+      const imported = await importExisting(creating);
+      if (imported) return { id: imported.id, outs: encodeState(call, definition, imported) };
+
+      const pending = new PendingCreate(
+        definition,
+        context,
+        journal,
+        meta.urn,
+        withDefaults(definition.fields, inputs),
+      );
+      await pending.begin();
+      const state = await createObject(creating, pending, replacedId).catch((error: unknown) =>
+        recordFailure(creating, pending, error, news),
+      );
+
+      const outs = encodeState(call, definition, state);
       call.clearStatus();
-      await handOver(call, journal);
-      return result;
+      await dropJournalEntry(creating);
+      return { id: state.id, outs };
     } finally {
       await journal.close();
-    }
-
-    function report(state: State) {
-      return { id: state.id, outs: encodeState(call, definition, state) };
     }
   });
 }

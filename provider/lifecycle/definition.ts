@@ -2,42 +2,21 @@
  * What a resource declares. Everything that Pulumi sees (check, diff, import, partial state, secrets)
  * is derived from this by the rest of the folder.
  *
- * Type parameters: `I` the inputs, `O` the outputs, `S` the session that talks to the service, and `D` the
- * inputs that have a default.
+ * Type parameters: `I` the inputs, `O` the outputs, and `S` the session that talks to the service.
  */
 import type { z } from "zod";
+import type { ChangeKind, Field, OutputFields, Values } from "./fields";
 import type { Mark } from "./marks";
 import type { Operation } from "./operation";
 import type { Path } from "./paths";
 
-export interface Named {
-  name?: string;
-}
-
 export type FieldName<I> = keyof I & string;
 
-/** What changing an input does. */
-export type ChangeKind =
-  /** Says how to work (a method, a policy). Only state is updated. */
-  | "state"
-  /** Says how to reach the place. Only state is updated, and a different place is refused. */
-  | "connection"
-  /** As `route`, but reaching a place that differs in `Connector.movable` replaces the object. */
-  | "location"
-  | "update"
-  | "replace";
-
-export interface Rule<T> {
-  effect: ChangeKind;
-  /** Whether two values mean the same. By default they must be deeply equal. */
-  same?(a: T, b: T): boolean;
-}
-
-/** Where an object lives. Only a "not found" from this place proves that it has gone. */
+/** Where an object lives. Only a "not found" from this location proves that it has gone. */
 export interface Location {
-  /** What identifies the place, whatever route reaches it. It is stored in state and compared exactly. */
+  /** What identifies it, whichever settings reach it. It is stored in state and compared exactly. */
   key: Record<string, string>;
-  /** The place in words, for messages. It holds no credential. */
+  /** The location in words, for messages. It holds no credential. */
   label: string;
 }
 
@@ -49,9 +28,9 @@ export interface Connection<S> {
 export interface Connector<I, S> {
   /** Called for every operation, so it shares logins and sockets itself. */
   connect(inputs: I, operation: Operation): Promise<Connection<S>>;
-  /** Other routes for `read` and `delete`, which only have what state holds. They must reach `recorded`. */
+  /** Other settings for `read` and `delete`, which only have what state holds. They must reach `recorded`. */
   fallbacks?(inputs: I, recorded: Location): Partial<I>[];
-  /** The parts of a place's key that a `move` field may change, such as the region. */
+  /** The parts of a location's key that a `location` field may change, such as the region. */
   movable?: string[];
 }
 
@@ -71,7 +50,7 @@ export interface Existing<I, O> {
   imported: boolean;
 }
 
-/** Bad health that the service reports, and what would mend it. */
+/** Bad health that the service reports, and what would repair it. */
 export interface Unhealthy {
   reason: string;
   repair: "update" | "replace";
@@ -86,6 +65,11 @@ export interface Observation<I, O> {
    */
   observed: Partial<I>;
   unhealthy?: Unhealthy;
+}
+
+export interface ReadContext<S> extends Context<S> {
+  /** Set in `pulumi refresh`, the only time that `read` may have the service examine the object. */
+  readonly refreshing?: boolean;
 }
 
 /** What the journal keeps for a create, to be read back after a crash. It must hold no secret. */
@@ -130,7 +114,7 @@ export interface Change<I, O> {
 }
 
 export interface Update<I, O> extends Change<I, O> {
-  /** The last operation failed or the object is in unhealthy: finish and mend it, even if nothing changed. */
+  /** The last operation failed or the object is unhealthy: finish and repair it, even if nothing changed. */
   repair: boolean;
   /** The changed inputs of updates that failed, any part of which may have reached the object. */
   failedUpdates: Partial<I>[];
@@ -138,78 +122,80 @@ export interface Update<I, O> extends Change<I, O> {
 
 export interface PlannedChange<I, O> extends Change<I, O> {
   replacing: boolean;
-  /** The object will be deleted before its successor is made: prove now that the successor can be had. */
+  /** The object will be deleted before the new one is made: prove now that the new one can be made. */
   deleteFirst: boolean;
 }
 
-/** The verdict on each input, which `Definition.compare` can amend. */
+/** What `check` knows of the program's inputs. */
+export interface KnownInputs<I> {
+  /** With defaults, and without the inputs that hold an unknown. */
+  known: Partial<I>;
+  unknown: ReadonlySet<FieldName<I>>;
+  /** Absent for a new object, and for the new one in a replacement. */
+  olds?: I;
+}
+
+/** What a change to each input does, as the descriptors say. `Diff.inputs` can amend it. */
 export interface InputChanges<I> {
   /** Where the program's values are not known yet. Those inputs are passed with their old values. */
   readonly unknown: Path[];
   /** The program's inputs as they are, unknowns included. */
   readonly given: Record<string, unknown>;
   get(field: FieldName<I>): ChangeKind | undefined;
-  set(field: FieldName<I>, effect: ChangeKind | "none"): void;
+  set(field: FieldName<I>, change: ChangeKind | "none"): void;
   warn(message: string): void;
   /** Stops the preview, once every value is known. */
   refuse(path: Path | string, problem: string): void;
 }
 
-export interface Definition<I extends Named, O extends object, S, D extends keyof I = never> {
+/** What a resource's `check.ts` exports: warnings, and refusals as `InputError`. Nothing here changes anything. */
+export interface Check<I, S> {
+  /** Runs on every check, and calls no service. */
+  inputs?(operation: Operation, inputs: KnownInputs<I>): void | Promise<void>;
+  /** Runs when the inputs are new or changed. */
+  withService?(context: Context<S>, inputs: KnownInputs<I>): Promise<void>;
+}
+
+/** What a resource's `diff.ts` exports: what the descriptors cannot say. Nothing here changes anything. */
+export interface Diff<I, O, S> {
+  /** It may read local files, but calls no service. */
+  inputs?(existing: Existing<I, O>, inputs: I, changes: InputChanges<I>): void | Promise<void>;
+  /** Runs for a change whose values are all known. */
+  withService?(context: Context<S>, change: PlannedChange<I, O>): Promise<void>;
+  /** What only one object in a location can have, such as `name web`. Reusing one means deleting first. */
+  uniqueValues?(inputs: I, outputs: Partial<O>): string[];
+  /** The data that is destroyed with the object, by name. */
+  dataLost?(existing: Existing<I, O>): string[];
+}
+
+/** `C` is the inputs with their defaults. */
+export interface Definition<I extends { name?: string }, O extends object, S, C extends I = I> {
   /** The object in messages, such as "image". */
   noun: string;
-  /** Strict objects throughout. It only validates: defaults and transforms are not applied to the inputs. */
+  fields: { [K in keyof Required<I>]: Field };
+  /** `schemaOf(fields)`, refined by the rules that span several inputs. */
   schema: z.ZodType<unknown, I>;
-  fields: { [K in keyof Required<I>]: ChangeKind | Rule<NonNullable<I[K]>> };
-  defaults?: Required<Pick<I, D>>;
+  outputs: OutputFields<I, O>;
   connector: Connector<I, S>;
   /** The deadline where `customTimeouts` gives none. @default 10 */
   timeoutMinutes?(inputs: I): number;
   /** Makes a name that the service accepts. @default `${logicalName}-${suffix}` */
   autoName?(logicalName: string, suffix: string): string;
 
-  /** Inputs that are secret even when given as plain text. It may be passed unknown or invalid values. */
-  credentials?(inputs: Partial<I>): Path[];
-  /** For each output, the inputs that make it secret. An input of the same name always does. */
-  derived?: { [K in keyof O]?: FieldName<I>[] };
-  /** Outputs that are secret whatever the inputs are. */
-  secretOutputs?(outputs: Partial<O>): FieldName<O>[];
-
-  /** Advice and refusals (`InputError`) that need no service. Runs on every check, with the known inputs. */
-  inspect?(operation: Operation, known: Partial<I>, unknown: ReadonlySet<FieldName<I>>): void | Promise<void>;
-  /** Asks the service about new or changed inputs, changing nothing. Inputs with an unknown are left out. */
-  validate?(
-    context: Context<S>,
-    known: Partial<I>,
-    unknown: ReadonlySet<FieldName<I>>,
-    olds?: I,
-  ): Promise<void>;
-  /** The rules that `fields` cannot hold. It may read local files, but calls no service. */
-  compare?(existing: Existing<I, O>, inputs: I, changes: InputChanges<I>): void | Promise<void>;
-  /** Asks the service about a planned change whose values are all known, changing nothing. */
-  review?(context: Context<S>, review: PlannedChange<I, O>): Promise<void>;
-  /** What only one object in a place can hold, such as `name web`. Reusing one means deleting first. */
-  claims?(inputs: I, outputs: Partial<O>): string[];
-  /** The data that is destroyed with the object, by name. */
-  losses?(existing: Existing<I, O>): string[];
-
-  /** The objects that carry the mark's nonce or its owner. */
-  find(context: Context<S>, search: Search): Promise<Marked[]>;
-  /** The id of the object with this id or name, for `import` and `get`. */
-  lookup(context: Context<S>, reference: string, inputs: Partial<I>): Promise<string | undefined>;
-  /** Every step after `once` must be safe to repeat, since a crashed create is resumed from the top. */
-  create(context: CreateContext<S, O>, inputs: I & Required<Pick<I, D>>): Promise<O>;
-  /** Has the service examine the object. It runs before `read`, in a refresh only. */
-  probe?(context: Context<S>, existing: Existing<I, O>): Promise<void>;
+  check?: Check<I, S>;
+  diff?: Diff<I, O, S>;
+  /** Every step after `createOnce` must be safe to repeat, since a crashed create is resumed from the top. */
+  create(context: CreateContext<S, O>, inputs: C): Promise<O>;
   /** `undefined` only when the service says "not found". */
-  read(context: Context<S>, existing: Existing<I, O>): Promise<Observation<I, O> | undefined>;
+  read(context: ReadContext<S>, existing: Existing<I, O>): Promise<Observation<I, O> | undefined>;
   /** Never replaces the object. */
   update(context: RecordingContext<S, O>, update: Update<I, O>): Promise<O>;
   /** Returns once the object has gone, and succeeds if it had gone already. */
   delete(context: Context<S>, existing: Existing<I, O>): Promise<void>;
+  /** The objects that carry the mark's nonce or its owner. */
+  findMarked(context: Context<S>, search: Search): Promise<Marked[]>;
+  /** The id of the object with this id or name, for `import` and `get`. */
+  findId(context: Context<S>, reference: string, inputs: Partial<I>): Promise<string | undefined>;
 }
 
-/** Inputs and outputs as the shared code sees them. */
-export type Values = Record<string, unknown> & Named;
-
-export type AnyDefinition = Definition<Values, Record<string, unknown>, unknown, string>;
+export type AnyDefinition = Definition<Values, Record<string, unknown>, unknown>;

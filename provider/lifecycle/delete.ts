@@ -1,9 +1,10 @@
 import type { AnyDefinition } from "./definition";
-import { timeoutSeconds } from "./fields";
 import type { Properties } from "./meta";
 import { runCall } from "./operation";
 import { connectFromState } from "./location";
-import { decodeState, existingOf, hideSecrets } from "./state";
+import { hideSecrets } from "./secrets";
+import { decodeState, existingOf } from "./state";
+import { timeoutSeconds } from "./timeouts";
 
 export function remove(definition: AnyDefinition, olds: Properties): Promise<void> {
   const state = decodeState(olds);

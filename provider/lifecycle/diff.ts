@@ -1,49 +1,88 @@
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
-import { warnOfAbandonedSuccessor } from "./abandoned";
-import { assess, type Assessment } from "./assess";
+import { compare, compareFields, fieldsWith, replacingFields } from "./compare";
 import type { AnyDefinition } from "./definition";
-import { ASKING_SECONDS, pick, touchesObject } from "./fields";
+import { pick, touchesObject } from "./fields";
+import { warnOfInterruptedReplacement } from "./leftovers";
 import { type Properties, readRequest, type Request } from "./meta";
-import { type Operation, runCall } from "./operation";
+import { runCall } from "./operation";
 import { hasUnknown } from "./paths";
-import { fieldsWith, makePlan, planFromTable, replacingFields } from "./plan";
-import { decodeState, existingOf, hideSecrets, type State, storedMeta, toWire } from "./state";
+import { makePlan, type Plan } from "./plan";
+import { hideSecrets } from "./secrets";
+import { decodeState, existingOf, type State, storedMeta, toJson } from "./state";
+import { READ_ONLY_TIMEOUT_SECONDS } from "./timeouts";
+
+interface Decision {
+  result: Required<Pick<dynamic.DiffResult, "changes" | "replaces" | "deleteBeforeReplace">>;
+  warnings: string[];
+}
 
 /** The URN is left out: an alias or a renamed stack is no change. */
 function optionsChanged(definition: AnyDefinition, state: State, request: Request): boolean {
   const [before, after] = [state.meta, storedMeta(definition, request)].map(({ urn, ...rest }) =>
-    toWire(rest),
+    toJson(rest),
   );
   return !isDeepStrictEqual(before, after);
 }
 
-function refuseOtherImport(definition: AnyDefinition, state: State, { meta }: Request): void {
+function refuseOtherImport({ noun }: AnyDefinition, state: State, { meta }: Request): void {
   if (meta.import === undefined || meta.orCreate || hasUnknown(meta.import)) return;
   if ([state.id, state.name, state.origin?.reference].includes(meta.import)) return;
   throw new Error(
-    `import: this resource already manages the ${definition.noun} ${state.id}. Remove the option, or ` +
+    `import: this resource already manages the ${noun} ${state.id}. Remove the option, or ` +
       `import ${meta.import} under another resource name.`,
   );
 }
 
-function reusedClaims(definition: AnyDefinition, { state, plan, moves }: Assessment, request: Request) {
-  if (moves || !definition.claims) return [];
-  const held = definition.claims(existingOf(definition, state).inputs, state.outputs);
-  const successor = pick(plan.inputs, (field) => field !== "name" || request.inputs.name !== undefined);
-  return definition.claims(successor, {}).filter((claim) => held.includes(claim));
+function healthWarnings({ noun }: AnyDefinition, state: State, outcome: "repaired" | "replaced"): string[] {
+  const reason = state.unhealthy?.reason ?? state.failure;
+  return reason ? [`This ${noun} will be ${outcome}: ${reason}`] : [];
 }
 
-function warnOfReplacement(definition: AnyDefinition, { state, plan }: Assessment, operation: Operation) {
+function decideOnUpdate(definition: AnyDefinition, plan: Plan, request: Request): Decision {
+  if (plan.refusals.length > 0) throw new Error(plan.refusals.map(({ message }) => message).join("\n"));
+  const changes = plan.changes.size > 0 || plan.repair || optionsChanged(definition, plan.state, request);
+  return {
+    result: { changes, replaces: [], deleteBeforeReplace: false },
+    warnings: [...plan.warnings, ...healthWarnings(definition, plan.state, "repaired")],
+  };
+}
+
+/** The unique values of the old object that the new one needs. */
+function reusedValues(definition: AnyDefinition, { state, inputs, moves }: Plan, request: Request): string[] {
+  const { diff } = definition;
+  if (moves || !diff?.uniqueValues) return [];
+  const taken = diff.uniqueValues(existingOf(definition, state).inputs, state.outputs);
+  const newInputs = pick(inputs, (name) => name !== "name" || request.inputs.name !== undefined);
+  return diff.uniqueValues(newInputs, {}).filter((value) => taken.includes(value));
+}
+
+/** The plan's refusals do not count here: they protect the old object from an update. */
+function decideOnReplacement(definition: AnyDefinition, plan: Plan, request: Request): Decision {
+  const { noun } = definition;
   const fields = replacingFields(plan);
-  if (fields.length > 0 && fields.every((field) => plan.unknown.has(field))) {
-    operation.warn(
-      `Shown as a replacement because ${fields.join(" and ")} cannot be known yet. It may not happen: ` +
-        `the ${definition.noun} is kept if the value turns out the same.`,
+  const replaces = plan.state.unhealthy?.repair === "replace" ? [...fields, "status"] : fields;
+  if (request.meta.import !== undefined && plan.unknown.size === 0) {
+    throw new Error(
+      `${replaces.join(", ")}: this change replaces the ${noun}, which cannot happen while the ` +
+        `resource option ${request.meta.orCreate ? "importIfExists" : "import"} is set. ` +
+        "Undo the change, or remove the option and run `pulumi up` first.",
     );
   }
-  const losses = definition.losses?.(existingOf(definition, state)) ?? [];
-  if (losses.length > 0) operation.warn(`Replacing this ${definition.noun} destroys ${losses.join(", ")}.`);
+  const warnings = [...plan.warnings, ...healthWarnings(definition, plan.state, "replaced")];
+  if (fields.length > 0 && fields.every((name) => plan.unknown.has(name))) {
+    warnings.push(
+      `Shown as a replacement because ${fields.join(" and ")} cannot be known yet. It may not happen: ` +
+        `the ${noun} is kept if the value turns out the same.`,
+    );
+  }
+  const lost = definition.diff?.dataLost?.(existingOf(definition, plan.state)) ?? [];
+  if (lost.length > 0) warnings.push(`Replacing this ${noun} destroys ${lost.join(", ")}.`);
+  const reused = reusedValues(definition, plan, request);
+  if (reused.length > 0) {
+    warnings.push(`The old ${noun} is deleted first, since the new one needs its ${reused.join(", ")}.`);
+  }
+  return { result: { changes: true, replaces, deleteBeforeReplace: reused.length > 0 }, warnings };
 }
 
 /** The diff that follows a `check`, and decides what `up` does. */
@@ -55,47 +94,27 @@ export function diff(
   const request = readRequest(news);
   return runCall(request.meta.urn, async (call) => {
     const recorded = decodeState(olds);
-    hideSecrets(call, definition, recorded);
-    hideSecrets(call, definition, request);
+    hideSecrets(call, definition, recorded, request);
     refuseOtherImport(definition, recorded, request);
-    const operation = call.withDeadline(ASKING_SECONDS);
-    const assessment = await assess(definition, recorded, request, operation);
-    const { plan, state, context, repair } = assessment;
+    const operation = call.withDeadline(READ_ONLY_TIMEOUT_SECONDS);
 
-    const replaces = [...replacingFields(plan), ...(state.unhealthy?.repair === "replace" ? ["status"] : [])];
-    const replacing = replaces.length > 0;
-    // A refusal protects the object from an update; its successor starts afresh.
-    if (!replacing && plan.refusals.length > 0)
-      throw new Error(plan.refusals.map((e) => e.message).join("\n"));
-    if (replacing && request.meta.import !== undefined && plan.unknown.size === 0) {
-      throw new Error(
-        `${replaces.join(", ")}: this change replaces the ${definition.noun}, which cannot happen while the ` +
-          `resource option ${request.meta.orCreate ? "importIfExists" : "import"} is set. ` +
-          "Undo the change, or remove the option and run `pulumi up` first.",
-      );
-    }
+    const plan = await makePlan(definition, recorded, request, operation);
+    const replacing = replacingFields(plan).length > 0 || plan.state.unhealthy?.repair === "replace";
+    const { result, warnings } = (replacing ? decideOnReplacement : decideOnUpdate)(
+      definition,
+      plan,
+      request,
+    );
 
-    for (const warning of plan.warnings) operation.warn(warning);
-    const reason = state.unhealthy?.reason ?? state.failure;
-    if (reason)
-      operation.warn(`This ${definition.noun} will be ${replacing ? "replaced" : "repaired"}: ${reason}`);
-    if (replacing) warnOfReplacement(definition, assessment, operation);
-    else await warnOfAbandonedSuccessor(definition, state, request, operation);
-    const reused = replacing ? reusedClaims(definition, assessment, request) : [];
-    const deleteFirst = reused.length > 0;
-    if (deleteFirst) {
-      operation.warn(
-        `The old ${definition.noun} is deleted first, since the new one needs its ${reused.join(", ")}.`,
-      );
-    }
-
+    for (const warning of warnings) operation.warn(warning);
+    if (!replacing) await warnOfInterruptedReplacement(definition, plan.state, request, operation);
     const changed = new Set(fieldsWith(plan, touchesObject));
-    if (context && plan.unknown.size === 0 && (changed.size > 0 || repair)) {
-      const existing = existingOf(definition, state);
-      await definition.review?.(context, { existing, inputs: plan.inputs, changed, replacing, deleteFirst });
+    if (plan.context && plan.unknown.size === 0 && (changed.size > 0 || plan.repair)) {
+      const change = { existing: existingOf(definition, plan.state), inputs: plan.inputs, changed };
+      const deleteFirst = result.deleteBeforeReplace;
+      await definition.diff?.withService?.(plan.context, { ...change, replacing, deleteFirst });
     }
-    const changes = plan.effects.size > 0 || repair || optionsChanged(definition, state, request);
-    return { changes, replaces, deleteBeforeReplace: deleteFirst };
+    return result;
   });
 }
 
@@ -113,11 +132,10 @@ export function quietDiff(
   return runCall(state.meta.urn, async (call) => {
     hideSecrets(call, definition, state);
     if (state.origin?.by === "get") return { changes: false };
-    const byTable = planFromTable(definition, state, request.inputs);
-    const plan = byTable.effects.size > 0 ? await makePlan(definition, state, request) : byTable;
-    return {
-      changes: plan.effects.size > 0 || state.unhealthy !== undefined,
-      replaces: replacingFields(plan),
-    };
+    const existing = existingOf(definition, state);
+    const byFields = compareFields(definition.fields, existing, request.inputs);
+    const comparison = byFields.changes.size > 0 ? await compare(definition, existing, request) : byFields;
+    const changes = comparison.changes.size > 0 || state.unhealthy !== undefined;
+    return { changes, replaces: replacingFields(comparison) };
   });
 }

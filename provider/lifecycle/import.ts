@@ -1,12 +1,13 @@
 /** Takes an existing object into state, changing nothing. */
+import { compare, fieldsWith } from "./compare";
 import type { AnyDefinition } from "./definition";
 import { InputError } from "./errors";
 import { touchesObject, withDefaults } from "./fields";
 import type { Request } from "./meta";
 import type { Operation } from "./operation";
 import { connect } from "./location";
-import { fieldsWith, makePlan } from "./plan";
-import { existingOf, observe, secretFields, type State, storedMeta } from "./state";
+import { secretFields } from "./secrets";
+import { existingOf, observe, type State, storedMeta } from "./state";
 
 export async function lookUp(
   definition: AnyDefinition,
@@ -16,7 +17,11 @@ export async function lookUp(
 ): Promise<State> {
   const { inputs } = request;
   const { context, location } = await connect(definition, inputs, operation);
-  const id = await definition.lookup(context, origin.reference, withDefaults(definition, inputs, true));
+  const id = await definition.findId(
+    context,
+    origin.reference,
+    withDefaults(definition.fields, inputs, true),
+  );
   if (id !== undefined) {
     const meta = storedMeta(definition, request);
     const state: State = {
@@ -47,7 +52,7 @@ export async function importReference(
 ): Promise<string | undefined> {
   if (meta.import === undefined || !meta.orCreate) return meta.import;
   const { context } = await connect(definition, inputs, operation);
-  const id = await definition.lookup(context, meta.import, withDefaults(definition, inputs, true));
+  const id = await definition.findId(context, meta.import, withDefaults(definition.fields, inputs, true));
   return id === undefined ? undefined : meta.import;
 }
 
@@ -59,7 +64,10 @@ export async function adopt(
 ): Promise<State> {
   const state = await lookUp(definition, request, { by: "import", reference }, operation);
   const drifted = (field: string) => state.inputs[field] !== request.inputs[field];
-  const mismatches = fieldsWith(await makePlan(definition, state, request), touchesObject).filter(drifted);
+  const mismatches = fieldsWith(
+    await compare(definition, existingOf(definition, state), request),
+    touchesObject,
+  ).filter(drifted);
   if (mismatches.length === 0) return { ...state, inputs: request.inputs };
 
   const show = (field: string) =>

@@ -9,8 +9,9 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { lock } from "proper-lockfile";
 import { z } from "zod";
-import type { Location, Values } from "./definition";
+import type { Location } from "./definition";
 import { hasCode, messageOf } from "./errors";
+import type { Values } from "./fields";
 import type { Meta } from "./meta";
 import type { Operation } from "./operation";
 import { isRecord } from "./paths";
@@ -68,8 +69,9 @@ export class Journal {
         throw unwritable(folder, error);
       }
     };
-    const judge = (held?: Journal) => (held ? done() : pending("waiting for an interrupted run to end"));
-    return (await waitFor(tryLock, judge, operation)) as Journal;
+    const progressOf = (journal?: Journal) =>
+      journal ? done() : pending("waiting for an interrupted run to end");
+    return (await waitFor(tryLock, progressOf, operation)) as Journal;
   }
 
   /** An entry that cannot be read counts as lost. */

@@ -1,11 +1,11 @@
-/** Connects, and makes sure that the place reached is the one where the object lives. */
+/** Connects, and makes sure that the location reached is the one where the object lives. */
 import { isDeepStrictEqual } from "node:util";
-import type { AnyDefinition, Connection, Context, Location, Values } from "./definition";
-import { isRoute, pick, ruleOf, withDefaults } from "./fields";
+import type { AnyDefinition, Connection, Context, Location } from "./definition";
+import { changeOf, isConnectionSetting, pick, type Values, withDefaults } from "./fields";
 import type { Operation } from "./operation";
 import type { State } from "./state";
 
-export interface Reached {
+export interface Connected {
   context: Context<unknown>;
   location: Location;
 }
@@ -26,10 +26,10 @@ export function wrongLocationError(definition: AnyDefinition, recorded: Location
   );
 }
 
-/** The last route that worked, for deleting a replaced object whose stored credentials were just rotated. */
-const workingRoutes = new WeakMap<AnyDefinition, Map<string, Values>>();
+/** The last settings that worked, for deleting a replaced object whose stored credentials were just rotated. */
+const workingSettings = new WeakMap<AnyDefinition, Map<string, Values>>();
 
-const reachedBy = ({ session, location }: Connection<unknown>, operation: Operation): Reached => ({
+const connectedBy = ({ session, location }: Connection<unknown>, operation: Operation): Connected => ({
   context: { ...operation, session },
   location,
 });
@@ -38,12 +38,12 @@ export async function connect(
   definition: AnyDefinition,
   inputs: Values,
   operation: Operation,
-): Promise<Reached> {
-  const connection = await definition.connector.connect(withDefaults(definition, inputs), operation);
-  const routes = workingRoutes.get(definition) ?? new Map<string, Values>();
-  const route = pick(inputs, (field) => isRoute(ruleOf(definition, field).effect));
-  workingRoutes.set(definition, routes.set(locationId(connection.location), route));
-  return reachedBy(connection, operation);
+): Promise<Connected> {
+  const connection = await definition.connector.connect(withDefaults(definition.fields, inputs), operation);
+  const byLocation = workingSettings.get(definition) ?? new Map<string, Values>();
+  const settings = pick(inputs, (field) => isConnectionSetting(changeOf(definition.fields, field)));
+  workingSettings.set(definition, byLocation.set(locationId(connection.location), settings));
+  return connectedBy(connection, operation);
 }
 
 async function connectTo(
@@ -65,17 +65,20 @@ export async function connectFromState(
 ): Promise<Context<unknown>> {
   try {
     return await connectTo(definition, location, inputs, operation);
-  } catch (storedRouteFailure) {
-    const unrouted = pick(inputs, (field) => !isRoute(ruleOf(definition, field).effect));
-    const working = workingRoutes.get(definition)?.get(locationId(location));
+  } catch (failure) {
+    const otherInputs = pick(inputs, (field) => !isConnectionSetting(changeOf(definition.fields, field)));
+    const working = workingSettings.get(definition)?.get(locationId(location));
     const others = [
-      ...(working ? [{ ...unrouted, ...working }] : []),
-      ...(definition.connector.fallbacks?.(inputs, location) ?? []).map((route) => ({ ...inputs, ...route })),
+      ...(working ? [{ ...otherInputs, ...working }] : []),
+      ...(definition.connector.fallbacks?.(inputs, location) ?? []).map((settings) => ({
+        ...inputs,
+        ...settings,
+      })),
     ];
     for (const other of others.filter((candidate) => !isDeepStrictEqual(candidate, inputs))) {
       const context = await connectTo(definition, location, other, operation).catch(() => undefined);
       if (context) return context;
     }
-    throw storedRouteFailure;
+    throw failure;
   }
 }

@@ -1,4 +1,4 @@
-import type { Values } from "./definition";
+import type { Values } from "./fields";
 import type { Path } from "./paths";
 
 /** What the SDK tells the provider, in the input `__meta`, because Pulumi's dynamic host does not. */
@@ -29,8 +29,4 @@ export function readRequest(properties: Properties): Request {
   const { __provider, __meta, ...given } = properties;
   const inputs = Object.fromEntries(Object.entries(given).filter(([, value]) => value != null));
   return { inputs, meta: __meta as Meta };
-}
-
-export function logicalName(urn: string): string {
-  return urn.split("::").slice(3).join("::");
 }

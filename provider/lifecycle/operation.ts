@@ -2,14 +2,14 @@
 import { setMaxListeners } from "node:events";
 import { engine, type Severity } from "./engine";
 import { messageOf } from "./errors";
-import { Redactor } from "./secrets";
+import { Redactor } from "./redactor";
 
 export interface Operation {
   /** Aborts at the deadline. Pass it to everything that can hang. */
   readonly signal: AbortSignal;
   /** Replaces the status on the resource's row. It is cheap to call often. */
   progress(message: string): void;
-  /** Stays in the output, once however often it is said. */
+  /** Stays in the output, once however often it is logged. */
   warn(message: string): void;
   /** Keeps a secret that is not an input, such as a fetched credential, out of messages and errors. */
   hide(secret: unknown): void;
@@ -20,9 +20,9 @@ export interface Operation {
 class DeadlineError extends Error {}
 
 /** The engine calls `check` twice for a replacement, and the user should read each message once. */
-const alreadySaid = new WeakMap<object, Set<string>>();
+const alreadyLogged = new WeakMap<object, Set<string>>();
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 const COUNTER_INTERVAL_MS = 1500;
 
 const withoutFigures = (message: string) => message.replace(/[\d.]+/g, "");
@@ -47,7 +47,7 @@ export class Call {
     const controller = new AbortController();
     setMaxListeners(0, controller.signal);
     const expire = () => controller.abort(new DeadlineError(`Gave up after ${formatDuration(seconds)}`));
-    this.timers.push(setTimeout(expire, Math.min(seconds * 1000, LONGEST_TIMER_MS)));
+    this.timers.push(setTimeout(expire, Math.min(seconds * 1000, MAX_TIMER_MS)));
     return {
       signal: controller.signal,
       progress: (message) => this.progress(message),
@@ -77,9 +77,9 @@ export class Call {
   }
 
   log(severity: "info" | "warning", message: string): void {
-    const said = alreadySaid.get(this.engine) ?? new Set();
-    if (said.has(this.urn + message)) return;
-    alreadySaid.set(this.engine, said.add(this.urn + message));
+    const logged = alreadyLogged.get(this.engine) ?? new Set();
+    if (logged.has(this.urn + message)) return;
+    alreadyLogged.set(this.engine, logged.add(this.urn + message));
     this.send(severity, () => message);
   }
 
@@ -115,7 +115,7 @@ export class Call {
   }
 
   private send(severity: Severity, message: () => string): void {
-    // Work goes on without an engine: stopping half way would only leave more to mend.
+    // Work goes on without an engine: stopping half way would only leave more to repair.
     this.sending = this.sending
       .then(() => this.engine.log(this.urn, severity, this.redact(message())))
       .catch(() => undefined);

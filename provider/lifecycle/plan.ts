@@ -1,69 +1,88 @@
-/** Compares state with the program. Nothing here talks to a service. */
-import type { AnyDefinition, ChangeKind, Values, InputChanges } from "./definition";
-import { InputError } from "./errors";
-import { isSame, pick, ruleOf, touchesObject, withDefaults } from "./fields";
+/** Compares state with the program, and asks the service what that leaves open. `diff` and `update` share it. */
+import { compare, type Comparison, fieldsWith, replacingFields } from "./compare";
+import type { AnyDefinition, Context, Location } from "./definition";
+import { changeOf, isConnectionSetting, pick, touchesObject } from "./fields";
+import { connect, isSameLocation, wrongLocationError } from "./location";
 import type { Request } from "./meta";
-import { changedPaths, matchesPattern, unknownPaths } from "./paths";
-import { existingOf, type State } from "./state";
+import type { Operation } from "./operation";
+import { existingOf, observe, type State } from "./state";
 
-export interface Plan {
-  /** The inputs to arrive at, with defaults and the object's name. Unknown ones keep their old values. */
-  inputs: Values;
-  effects: Map<string, ChangeKind>;
-  unknown: Set<string>;
-  warnings: string[];
-  refusals: InputError[];
+export interface Plan extends Comparison {
+  /** The state, brought up to date if the object had to be read. */
+  state: State;
+  /** Absent when there is nothing to do, or the connection settings are not known yet. */
+  context?: Context<unknown>;
+  /** The new object goes to another location. */
+  moves: boolean;
+  /** The object needs work even if no input changed. */
+  repair: boolean;
 }
 
-export function fieldsWith(plan: Plan, wanted: (effect: ChangeKind) => boolean): string[] {
-  return [...plan.effects].filter(([, effect]) => wanted(effect)).map(([field]) => field);
+function mayMove({ fields, connector }: AnyDefinition, plan: Plan, to: Location): boolean {
+  if (replacingFields(plan).some((name) => isConnectionSetting(changeOf(fields, name)))) return true;
+  const from = plan.state.location;
+  const differing = Object.keys({ ...from.key, ...to.key }).filter((part) => from.key[part] !== to.key[part]);
+  const isAskedFor = fieldsWith(plan, (change) => change === "location").length > 0;
+  return isAskedFor && differing.every((part) => connector.movable?.includes(part));
 }
 
-export const replacingFields = (plan: Plan): string[] => fieldsWith(plan, (effect) => effect === "replace");
+/** @param names Only these inputs can have moved the object. */
+function replacingOnMove(plan: Plan, names: Iterable<string>): Plan {
+  const changes = new Map(plan.changes);
+  for (const name of names) if (changes.get(name) === "location") changes.set(name, "replace");
+  return { ...plan, changes };
+}
 
-/** What the table of fields alone says. */
-export function planFromTable(definition: AnyDefinition, state: State, given: Values): Plan {
-  const existing = existingOf(definition, state);
-  const unknown = new Set(unknownPaths(given).map((path) => String(path[0])));
-  const inputs: Values = {
-    name: state.name,
-    ...pick(withDefaults(definition, given, existing.imported), (field) => !unknown.has(field)),
-    ...pick(existing.inputs, (field) => unknown.has(field)),
-  };
-  const effects = new Map<string, ChangeKind>();
-  for (const field of Object.keys(definition.fields)) {
-    if (!unknown.has(field) && isSame(definition, field, existing.inputs[field], inputs[field])) continue;
-    const { effect } = ruleOf(definition, field);
-    const released = existing.imported && given[field] === undefined && touchesObject(effect);
-    effects.set(field, released ? "state" : effect);
+/** An input that the program states for the first time may say no more than what is so already. */
+function newlyStated(definition: AnyDefinition, plan: Plan): string[] {
+  const { inputs, imported } = existingOf(definition, plan.state);
+  const candidates = imported ? fieldsWith(plan, touchesObject) : replacingFields(plan);
+  return candidates.filter((name) => inputs[name] === undefined && !plan.unknown.has(name));
+}
+
+/** Compares again, this time with the object as it is. */
+async function afterReading(
+  definition: AnyDefinition,
+  context: Context<unknown>,
+  plan: Plan,
+  stated: string[],
+  request: Request,
+): Promise<Plan> {
+  const recorded = plan.state;
+  const asked = { ...recorded.inputs, ...pick(request.inputs, (name) => stated.includes(name)) };
+  const seen = await definition.read(context, existingOf(definition, { ...recorded, inputs: asked }));
+  if (!seen) {
+    const unhealthy = { reason: "it no longer exists", repair: "replace" } as const;
+    return { ...plan, state: { ...recorded, unhealthy }, repair: true };
   }
-  return { inputs, effects, unknown, warnings: [], refusals: [] };
+  const declared = pick(asked, (name) => !stated.includes(name) || name in seen.observed);
+  const state = observe(definition, { ...recorded, inputs: declared }, seen);
+  const comparison = await compare(definition, existingOf(definition, state), request);
+  for (const name of stated) if (!comparison.changes.has(name)) comparison.changes.set(name, "state");
+  return { ...plan, ...comparison, state, repair: plan.repair || state.unhealthy !== undefined };
 }
 
-export async function makePlan(definition: AnyDefinition, state: State, request: Request): Promise<Plan> {
-  const plan = planFromTable(definition, state, request.inputs);
-  const existing = existingOf(definition, state);
-  const changes: InputChanges<Values> = {
-    unknown: unknownPaths(request.inputs),
-    given: request.inputs,
-    get: (field) => plan.effects.get(field),
-    set(field, effect) {
-      // The hook sees an unknown input's old value, so its "no change" proves nothing.
-      if (plan.unknown.has(field) && effect !== "replace" && effect !== "location") return;
-      if (effect === "none") plan.effects.delete(field);
-      else plan.effects.set(field, effect);
-    },
-    warn: (message) => plan.warnings.push(message),
-    refuse: (path, problem) => plan.refusals.push(new InputError(path, problem)),
-  };
-  await definition.compare?.(existing, plan.inputs, changes);
-
-  for (const field of plan.effects.keys()) {
-    const after = plan.unknown.has(field) ? request.inputs[field] : plan.inputs[field];
-    const paths = changedPaths(existing.inputs[field], after, [field]);
-    const covers = (pattern: string) => paths.some((path) => matchesPattern(pattern, path));
-    if (request.meta.replaceOnChanges?.some(covers)) plan.effects.set(field, "replace");
+export async function makePlan(
+  definition: AnyDefinition,
+  state: State,
+  request: Request,
+  operation: Operation,
+): Promise<Plan> {
+  const comparison = await compare(definition, existingOf(definition, state), request);
+  const repair = state.failure !== undefined || state.unhealthy !== undefined;
+  const offline: Plan = { ...comparison, state, moves: false, repair };
+  if (offline.changes.size === 0 && !repair) return offline;
+  if ([...offline.unknown].some((name) => isConnectionSetting(changeOf(definition.fields, name)))) {
+    return replacingOnMove(offline, offline.unknown);
   }
-  if (plan.unknown.size > 0) plan.refusals = [];
-  return plan;
+
+  const { context, location } = await connect(definition, offline.inputs, operation);
+  const plan = { ...offline, context };
+  if (!isSameLocation(location, state.location)) {
+    if (!mayMove(definition, plan, location)) throw wrongLocationError(definition, state.location, location);
+    return { ...replacingOnMove(plan, plan.changes.keys()), moves: true };
+  }
+
+  const stated = newlyStated(definition, plan);
+  return repair || stated.length > 0 ? afterReading(definition, context, plan, stated, request) : plan;
 }

@@ -2,7 +2,7 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { check } from "./check";
 import { create } from "./create";
-import type { AnyDefinition, Definition, Named } from "./definition";
+import type { AnyDefinition, Definition } from "./definition";
 import { remove } from "./delete";
 import { diff, quietDiff } from "./diff";
 import { type Meta, type Properties } from "./meta";
@@ -15,8 +15,8 @@ export type Provider = Required<Omit<dynamic.ResourceProvider<Properties, Proper
 
 const urnOf = (inputs: Properties) => (inputs.__meta as Meta | undefined)?.urn ?? "";
 
-export function defineProvider<I extends Named, O extends object, S, D extends keyof I>(
-  typed: Definition<I, O, S, D>,
+export function defineProvider<I extends { name?: string }, O extends object, S, C extends I = I>(
+  typed: Definition<I, O, S, C>,
 ): Provider {
   // The schema vouches for the inputs in `check`, and the outputs are the definition's own.
   const definition = typed as unknown as AnyDefinition;

@@ -1,23 +1,14 @@
 import type { dynamic } from "@pulumi/pulumi";
 import type { AnyDefinition } from "./definition";
-import { ASKING_SECONDS } from "./fields";
 import { lookUp } from "./import";
+import { connectFromState } from "./location";
 import { type Properties, readRequest } from "./meta";
 import { runCall } from "./operation";
-import { connectFromState } from "./location";
-import { withSecretsAt } from "./secrets";
-import {
-  decodeState,
-  encodeState,
-  existingOf,
-  hideSecrets,
-  observe,
-  secretFields,
-  secretOutputs,
-  toWire,
-} from "./state";
+import { hideSecrets, secretFields, secretOutputs, withSecretsAt } from "./secrets";
+import { decodeState, encodeState, existingOf, observe, toJson } from "./state";
+import { READ_ONLY_TIMEOUT_SECONDS } from "./timeouts";
 
-/** A class's `get`: there is no state yet, only the settings that reach the place. */
+/** A class's `get`: there is no state yet, only the settings that reach the location. */
 export function get(
   definition: AnyDefinition,
   reference: string,
@@ -30,7 +21,7 @@ export function get(
       definition,
       request,
       { by: "get", reference },
-      call.withDeadline(ASKING_SECONDS),
+      call.withDeadline(READ_ONLY_TIMEOUT_SECONDS),
     );
     return { id: state.id, props: encodeState(call, definition, state) };
   });
@@ -40,10 +31,12 @@ export function refresh(definition: AnyDefinition, olds: Properties): Promise<dy
   const recorded = decodeState(olds);
   return runCall(recorded.meta.urn, async (call) => {
     hideSecrets(call, definition, recorded);
-    const context = await connectFromState(definition, recorded, call.withDeadline(ASKING_SECONDS));
-    const existing = existingOf(definition, recorded);
-    await definition.probe?.(context, existing);
-    const seen = await definition.read(context, existing);
+    const context = await connectFromState(
+      definition,
+      recorded,
+      call.withDeadline(READ_ONLY_TIMEOUT_SECONDS),
+    );
+    const seen = await definition.read({ ...context, refreshing: true }, existingOf(definition, recorded));
     if (!seen) return {};
 
     const state = observe(definition, recorded, seen);
@@ -54,7 +47,7 @@ export function refresh(definition: AnyDefinition, olds: Properties): Promise<dy
     const drifted = secretFields(state).filter((field) => state.inputs[field] !== recorded.inputs[field]);
     const secrets = [...(state.meta.secrets ?? []), ...drifted.map((field) => [field])];
     // Returning inputs is what lets the next preview show the drifted value beside the program's.
-    const inputs = toWire(withSecretsAt({ ...state.inputs, __meta: state.meta }, secrets));
+    const inputs = toJson(withSecretsAt({ ...state.inputs, __meta: state.meta }, secrets));
     return { id: state.id, props: encodeState(call, definition, state), inputs };
   });
 }

@@ -1,5 +1,10 @@
-/** Keeps secrets encrypted in what the provider returns, and out of what it says. */
-import { childrenOf, isRecord, type Path } from "./paths";
+/** Which inputs and outputs are secret, and how the engine is told so. */
+import type { AnyDefinition } from "./definition";
+import type { Properties, Request } from "./meta";
+import type { Call } from "./operation";
+import { isRecord, type Path, valueAt } from "./paths";
+import { urlPartsIn } from "./redactor";
+import type { State } from "./state";
 
 const SIGNATURE = { "4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270" };
 
@@ -40,77 +45,46 @@ export function uniquePaths(paths: readonly Path[]): Path[] {
   return [...new Map(paths.map((path) => [JSON.stringify(path), path]))].sort().map(([, path]) => path);
 }
 
-function textsIn(value: unknown): string[] {
-  if (typeof value === "string" || typeof value === "number") return [String(value)];
-  return childrenOf(value).flatMap(([, child]) => textsIn(child));
-}
-
-/** Shorter parts, such as the path `/v3`, give nothing away and would blank other words. */
-const MIN_URL_PART_LENGTH = 8;
-
-/** Undoes a URL's escapes, if they are valid. */
-export function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
-
-/** The pieces in which messages name the URLs in `value`: without the password or query, or by host or path. */
-export function urlPartsIn(value: unknown): string[] {
-  const urls = textsIn(value).filter((text) => /^https?:\/\/\S+$/i.test(text) && URL.canParse(text));
-  return urls.flatMap((text) => {
-    const { host, hostname, pathname, password, searchParams } = new URL(text);
-    const bare = text.replace(/\/\/[^/?#]*@/, "//").replace(/\?.*/, "");
-    const parts = [pathname, decoded(pathname), password, decoded(password), ...searchParams.values()];
-    return [bare, host, hostname, ...parts.filter((part) => part.length >= MIN_URL_PART_LENGTH)];
+/** Where the program gave a secret, and where a descriptor says that a value is one. */
+export function secretPaths({ fields }: AnyDefinition, { inputs, meta }: Request): Path[] {
+  const declared = Object.entries(fields).flatMap(([name, { secret }]) => {
+    const inside = secret === true ? [[]] : (secret?.(inputs[name]) ?? []);
+    return inside.map((path) => [name, ...path]);
   });
+  const given = declared.filter((path) => valueAt(inputs, path) !== undefined);
+  return uniquePaths([...(meta.secrets ?? []), ...given]);
 }
 
-/** The ways in which a service or a parser may quote a value back. */
-function spellingsOf(text: string): string[] {
-  const bytes = Buffer.from(text);
-  const escaped = JSON.stringify(text).slice(1, -1);
-  const asPython = text.replace(/['\\]/g, "\\$&");
-  const lines = text.split("\n").map((line) => line.trim());
-  const longLines = lines.filter((line) => line.length >= 8);
+/** Whole inputs are encrypted, not just their secret parts, since drift can move a part elsewhere. */
+export function secretFields(state: State): string[] {
+  return [...new Set(state.meta.secrets?.map((path) => String(path[0])))];
+}
+
+function declaredSecretOutputs(definition: AnyDefinition, outputs: Properties): string[] {
+  return Object.entries(definition.outputs)
+    .filter(([, { secret }]) => secret === true || secret?.(outputs))
+    .map(([name]) => name);
+}
+
+export function secretOutputs(definition: AnyDefinition, state: State): string[] {
+  const secret = secretFields(state);
+  const repeatsSecret = (output: string) =>
+    [output, ...(definition.outputs[output]?.from ?? [])].some((name) => secret.includes(name));
   return [
-    text,
-    escaped,
-    asPython,
-    encodeURIComponent(bytes.toString()),
-    bytes.toString("base64"),
-    ...longLines,
+    ...Object.keys(state.outputs).filter(repeatsSecret),
+    ...declaredSecretOutputs(definition, state.outputs),
   ];
 }
 
-const isWordCharacter = (character = "") => /\w/.test(character);
-
-export class Redactor {
-  private readonly hidden = new Set<string>();
-
-  /** Hides every string and number in `value`, at any depth. */
-  hide(value: unknown): void {
-    const texts = textsIn(value).filter((text) => text.trim() !== "");
-    for (const spelling of texts.flatMap(spellingsOf)) this.hidden.add(spelling);
-  }
-
-  has(text: string): boolean {
-    return this.hidden.has(text);
-  }
-
-  redact(message: string): string {
-    const covered = new Uint8Array(message.length);
-    for (const secret of this.hidden) {
-      for (let at = message.indexOf(secret); at >= 0; at = message.indexOf(secret, at + 1)) {
-        const end = at + secret.length;
-        // Blanking a very short secret inside other words would spell it out rather than hide it.
-        const insideWord = isWordCharacter(message[at - 1]) || isWordCharacter(message[end]);
-        if (secret.length >= 4 || !insideWord) covered.fill(1, at, end);
-      }
+/** Keeps the secrets of each request or state out of the call's messages. */
+export function hideSecrets(call: Call, definition: AnyDefinition, ...sources: (Request | State)[]): void {
+  for (const source of sources) {
+    const state = "outputs" in source ? source : undefined;
+    for (const inputs of [source.inputs, ...(state?.failedUpdates ?? [])]) {
+      for (const path of secretPaths(definition, source)) call.hide(valueAt(inputs, path));
+      // A URL that is only a credential keeps its host and path in messages, since they say what went wrong.
+      for (const path of source.meta.secrets ?? []) call.hide(urlPartsIn(valueAt(inputs, path)));
     }
-    const shown = (unit: string, at: number) => (!covered[at] ? unit : covered[at - 1] ? "" : "[secret]");
-    return message.split("").map(shown).join("");
+    if (state) call.hide(declaredSecretOutputs(definition, state.outputs).map((name) => state.outputs[name]));
   }
 }

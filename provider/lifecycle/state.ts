@@ -1,13 +1,15 @@
 /** What a resource keeps in Pulumi's state. `read`, `delete` and `diff` are given nothing else about it. */
-import type { AnyDefinition, Existing, Observation, Location, Unhealthy, Values } from "./definition";
-import { isSame, pick, secretPaths, withDefaults } from "./fields";
+import type { AnyDefinition, Existing, Location, Observation, Unhealthy } from "./definition";
+import { isSame, pick, type Values, withDefaults } from "./fields";
 import type { Meta, Properties, Request } from "./meta";
-import type { Call } from "./operation";
-import { isRecord, type Path, valueAt } from "./paths";
-import { asSecret, secretByEntry, urlPartsIn, withSecretsAt } from "./secrets";
+import { type Call, PartialFailure } from "./operation";
+import { isRecord, type Path } from "./paths";
+import { asSecret, secretByEntry, secretFields, secretOutputs, secretPaths, withSecretsAt } from "./secrets";
 
 /** Raise this only together with a migration in `decodeState`, and a fixture of the format before. */
 export const STATE_FORMAT = 1;
+
+const MAX_STORED_REASON_LENGTH = 1000;
 
 export interface State {
   id: string;
@@ -21,6 +23,7 @@ export interface State {
   origin?: { by: "import" | "get"; reference: string };
   /** Why the last operation failed. A refresh erases the engine's own record of that, but not this. */
   failure?: string;
+  /** The changed inputs of each update that has failed since the last one that worked. */
   failedUpdates?: Values[];
   unhealthy?: Unhealthy;
   /** Outputs that the engine held in clear until a refresh made them secret. */
@@ -41,23 +44,10 @@ export function storedMeta(definition: AnyDefinition, request: Request): State["
   return { urn, timeouts, secrets: secrets.length > 0 ? secrets : undefined };
 }
 
-export function hideSecrets(call: Call, definition: AnyDefinition, source: Request | State): void {
-  const versions = [source.inputs, ...(("failedUpdates" in source && source.failedUpdates) || [])];
-  for (const path of secretPaths(definition, source)) {
-    for (const inputs of versions) call.hide(valueAt(inputs, path));
-  }
-  // A URL that is only a credential keeps its host and path in messages, since they say what went wrong.
-  for (const path of source.meta.secrets ?? []) {
-    for (const inputs of versions) call.hide(urlPartsIn(valueAt(inputs, path)));
-  }
-  if (!("outputs" in source)) return;
-  for (const output of definition.secretOutputs?.(source.outputs) ?? []) call.hide(source.outputs[output]);
-}
-
 export function existingOf(definition: AnyDefinition, state: State): Existing<Values, State["outputs"]> {
   const { id, name, outputs } = state;
   const imported = state.origin !== undefined;
-  const inputs = { ...withDefaults(definition, state.inputs, imported), name };
+  const inputs = { ...withDefaults(definition.fields, state.inputs, imported), name };
   return { id, name, inputs, outputs, imported };
 }
 
@@ -67,10 +57,10 @@ export function observe(
   state: State,
   { observed, outputs, unhealthy }: Observation<Values, State["outputs"]>,
 ): State {
-  const declared = withDefaults(definition, state.inputs, state.origin !== undefined);
+  const declared = withDefaults(definition.fields, state.inputs, state.origin !== undefined);
   const drift = pick(
     observed,
-    (field) => field in declared && !isSame(definition, field, declared[field], observed[field]),
+    (field) => field in declared && !isSame(definition.fields[field], declared[field], observed[field]),
   );
   const merged = { ...state.inputs, ...drift };
   const inputs = pick(merged, (field) => merged[field] !== undefined);
@@ -78,23 +68,8 @@ export function observe(
 }
 
 /** An `undefined` anywhere would fail the call after the object was made, with nothing recorded. */
-export function toWire(value: unknown): Properties {
+export function toJson(value: unknown): Properties {
   return JSON.parse(JSON.stringify(value)) as Properties;
-}
-
-/** Whole inputs are encrypted, not just their secret parts, since drift can move a part elsewhere. */
-export function secretFields(state: State): string[] {
-  return [...new Set(state.meta.secrets?.map((path) => String(path[0])))];
-}
-
-export function secretOutputs(definition: AnyDefinition, state: State): string[] {
-  const secret = secretFields(state);
-  const isDerived = (output: string) =>
-    [output, ...(definition.derived?.[output] ?? [])].some((field) => secret.includes(field));
-  return [
-    ...Object.keys(state.outputs).filter(isDerived),
-    ...(definition.secretOutputs?.(state.outputs) ?? []),
-  ];
 }
 
 function encodeOutputs(definition: AnyDefinition, state: State): Properties {
@@ -130,7 +105,21 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
     [...hiddenInputs, ...(secret.includes("name") ? [["name"]] : [])],
     asSecret,
   );
-  return toWire({ ...encodeOutputs(definition, state), __id: state.id, __state });
+  return toJson({ ...encodeOutputs(definition, state), __id: state.id, __state });
+}
+
+/** An error that keeps the object in state, with the reason, until an update succeeds. */
+export function encodeFailure(
+  call: Call,
+  definition: AnyDefinition,
+  state: State,
+  error: unknown,
+  { __provider }: Properties,
+): PartialFailure {
+  const reason = call.explain(error);
+  const failed = { ...state, failure: reason.slice(0, MAX_STORED_REASON_LENGTH) };
+  // The host adds `__provider` to results but not to failures, and `destroy` cannot work without it.
+  return new PartialFailure(reason, state.id, { ...encodeState(call, definition, failed), __provider });
 }
 
 export function decodeState(properties: Properties): State {

@@ -10,48 +10,48 @@ export const done = (): Progress => ({ state: "done" });
 export const pending = (status: string): Progress => ({ state: "pending", status });
 export const failed = (reason: string): Progress => ({ state: "failed", reason });
 
-/** The pause before the next look: the end is noticed within 0.1 s, or 3 % of the wait. */
+/** The pause before the next poll: the end is noticed within 0.1 s, or 3 % of the wait. */
 export function pauseAfter(elapsedMs: number): number {
   return Math.min(Math.max(100, elapsedMs * 0.03), 10_000);
 }
 
 /** However many resources wait, together they send under 20 requests a second. */
 const SPACING_MS = 55;
-let nextTurn = 0;
+let nextRequestAt = 0;
 
 /** By the operation's signal, which every copy of an operation shares. */
 const requestsSent = new WeakMap<AbortSignal, number>();
 const sentBy = (signal: AbortSignal) => requestsSent.get(signal) ?? 0;
 
-/** A service's client calls this for each request, so that a look of several takes as many turns. */
+/** A service's client calls this for each request, so that a poll of several requests counts as several. */
 export function countRequest({ signal }: Operation): void {
   requestsSent.set(signal, sentBy(signal) + 1);
 }
 
-async function takeTurns(count: number, signal: AbortSignal): Promise<void> {
+async function waitForRateLimit(count: number, signal: AbortSignal): Promise<void> {
   const now = performance.now();
-  const turn = Math.max(now, nextTurn);
-  nextTurn = turn + count * SPACING_MS;
-  if (turn > now) await sleep(turn - now, undefined, { signal });
+  const sendAt = Math.max(now, nextRequestAt);
+  nextRequestAt = sendAt + count * SPACING_MS;
+  if (sendAt > now) await sleep(sendAt - now, undefined, { signal });
 }
 
-/** Returns the first answer that `judge` calls done. */
+/** Returns the first answer that `progressOf` calls done. */
 export async function waitFor<T>(
-  look: () => Promise<T>,
-  judge: (answer: T) => Progress,
+  poll: () => Promise<T>,
+  progressOf: (answer: T) => Progress,
   operation: Operation,
 ): Promise<T> {
   const { signal } = operation;
   const started = performance.now();
   for (;;) {
     const sentBefore = sentBy(signal);
-    const answer = await look();
+    const answer = await poll();
     const requests = Math.max(sentBy(signal) - sentBefore, 1);
-    const progress = judge(answer);
+    const progress = progressOf(answer);
     if (progress.state === "done") return answer;
     if (progress.state === "failed") throw new Error(progress.reason);
     operation.progress(progress.status);
     await sleep(pauseAfter(performance.now() - started), undefined, { signal });
-    await takeTurns(requests, signal);
+    await waitForRateLimit(requests, signal);
   }
 }

@@ -1,5 +1,5 @@
 import type { Context } from "../lifecycle/definition";
-import { defineProvider } from "../lifecycle/provider";
+import { defineProvider } from "../lifecycle/old-definition";
 import {
   cloudCredentials,
   cloudFields,
@@ -59,7 +59,7 @@ export const provider = defineProvider<Inputs, Outputs, Session, never>({
     deleteOnFailure: "state",
   },
   connector,
-  credentials: (inputs) => [...cloudCredentials(inputs), ["adminPassword"]],
+  credentials: (inputs) => [...cloudCredentials(), ["adminPassword"]],
   derived: {
     imageId: ["image"],
     flavorId: ["flavor"],

@@ -1,5 +1,5 @@
 import type { Connector } from "../lifecycle/definition";
-import { type CloudInputs, SECRET_SETTINGS, settingsOf } from "./schema";
+import { type CloudInputs, SECRET_SETTINGS, settingsOf } from "./fields";
 import { Session } from "./session";
 
 /** It fits the definition of any resource whose inputs extend `CloudInputs`. */

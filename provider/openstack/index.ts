@@ -22,10 +22,21 @@ export {
   type CloudSettings,
   cloudShape,
   settingsOf,
-} from "./schema";
+} from "./fields";
 export { type CallOptions, path, type Service } from "./service";
 export type { Credential, Session } from "./session";
-export { asText, changedSince, isSameSet } from "./values";
+export { asText, changedSince, declaredPart, isSameSet } from "./values";
 export { deleteVolume, findVolume, type Volume } from "./volumes";
 export { onlyMatch as theOnly } from "./lookups";
 export { canonicalAddress as plainAddress } from "./nics";
+export {
+  fromResponse,
+  requireMicroversion,
+  requireMicroversions,
+  toRequest,
+  UNREADABLE,
+  unreadable,
+  type Wire,
+  type Wires,
+  withoutUnset,
+} from "./wire";

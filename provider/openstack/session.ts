@@ -16,7 +16,7 @@ import {
 } from "./catalog";
 import { loginFor } from "./identity/login";
 import type { Token } from "./identity/token";
-import type { CloudInputs } from "./schema";
+import type { CloudInputs } from "./fields";
 import { Service } from "./service";
 import { type Layer, layerOfEntry, layerOfSettings } from "./settings/layers";
 import { SECRET_KEYS } from "./settings/methods";

@@ -13,3 +13,11 @@ export function changedSince<I extends object>(olds: I | undefined, inputs: Part
   const isNew = ([field, value]: [string, unknown]) => !isDeepStrictEqual(olds?.[field as keyof I], value);
   return Object.fromEntries(Object.entries(inputs).filter(isNew)) as Partial<I>;
 }
+
+/** The entries of a map on the service that the program declares. Other people's are left out. */
+export function declaredPart(
+  onService: Record<string, string> = {},
+  declared: object = {},
+): Record<string, string> {
+  return Object.fromEntries(Object.entries(onService).filter(([key]) => Object.hasOwn(declared, key)));
+}

@@ -1,14 +1,11 @@
 /** Waits for what Zun does after it has answered. */
-import { setTimeout as sleep } from "node:timers/promises";
-import { UncertainError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
+import { sendOnce } from "../lifecycle/send-once";
 import { done, failed, pending, type Progress, waitFor } from "../lifecycle/wait";
 import type { Action, Container, Zun } from "./api";
 import { failedExitOf, runProgress } from "./status";
 
 const LOG_LINES = 20;
-const MOST_TRIES = 4;
-const SETTLE_MS = 500;
 /** Nothing ever ends the record of an action whose compute node died. */
 const ABANDONED_AFTER_MS = 60_000;
 
@@ -38,24 +35,15 @@ export async function perform(zun: Zun, id: string, step: Step, operation: Opera
     (await zun.actions(id)).find(
       ({ action, request_id }) => action === step.action && !earlier.has(request_id),
     );
-  for (let attempt = 1; ; attempt++) {
-    try {
-      await zun.begin(id, step.action, step.query);
-      break;
-    } catch (error) {
-      if (!(error instanceof UncertainError) || attempt === MOST_TRIES) throw error;
-      await sleep(SETTLE_MS * attempt, undefined, { signal: operation.signal });
-      if (await ownAction()) break;
-    }
-  }
-  const look = async () => {
+  await sendOnce<unknown>(() => zun.begin(id, step.action, step.query), ownAction, operation);
+  const poll = async () => {
     const container = await zun.get(id);
     if (step.isDone(container)) return { container };
     // The container is read again, since it may have changed just before the action ended.
     const action = await ownAction();
     return { action, container: action?.finish_time ? await zun.get(id) : container };
   };
-  return (await waitFor(look, ({ container, action }) => stepProgress(step, container, action), operation))
+  return (await waitFor(poll, ({ container, action }) => stepProgress(step, container, action), operation))
     .container;
 }
 
@@ -63,11 +51,11 @@ export async function perform(zun: Zun, id: string, step: Step, operation: Opera
 export async function waitForNetworkActions(zun: Zun, id: string, operation: Operation): Promise<void> {
   const abandonedAt = performance.now() + ABANDONED_AFTER_MS;
   const isUnderWay = ({ action, finish_time }: Action) => action.startsWith("network_") && !finish_time;
-  const judge = (actions: Action[]) =>
+  const progressOf = (actions: Action[]) =>
     actions.some(isUnderWay) && performance.now() < abandonedAt
       ? pending("waiting for an earlier change of networks")
       : done();
-  await waitFor(() => zun.actions(id), judge, operation);
+  await waitFor(() => zun.actions(id), progressOf, operation);
 }
 
 async function endOfLog(zun: Zun, id: string): Promise<string> {

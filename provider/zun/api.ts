@@ -32,7 +32,10 @@ export interface Container {
   image_driver?: "docker" | "glance" | null;
   /** Absent for those whom policy does not let see it. */
   image_pull_policy?: string | null;
-  restart_policy?: { Name?: string; MaximumRetryCount?: string | number } | null;
+  restart_policy?: {
+    Name?: "no" | "on-failure" | "always" | "unless-stopped";
+    MaximumRetryCount?: string | number;
+  } | null;
   interactive?: boolean;
   tty?: boolean;
   auto_heal?: boolean;

@@ -1,23 +1,48 @@
-import type { Context, CreateContext, Marked, Search } from "../lifecycle/definition";
+import { isIPv6 } from "node:net";
+import type { CreateContext } from "../lifecycle/definition";
 import { InputError, messageOf, TakenError } from "../lifecycle/errors";
-import { markLabels, NONCE_LABEL, OWNER_LABEL } from "../lifecycle/marks";
-import { hasStatus, type Session } from "../openstack";
+import { markLabels, NONCE_LABEL } from "../lifecycle/marks";
+import { asText, hasStatus, requireMicroversions, type Session, toRequest, withoutUnset } from "../openstack";
 import { waitUntilRun } from "./actions";
 import { Zun } from "./api";
+import { fields, type Inputs, type Outputs, VOLUMES_LABEL } from "./fields";
 import { attachedTo } from "./networks";
-import { observe } from "./observe";
-import { type References, requireFree, resolveReferences } from "./references";
-import { createRequest, requireSupport } from "./request";
-import { type Inputs, type Outputs, VOLUMES_LABEL } from "./schema";
+import { findMarked, observe } from "./read";
+import { type Attachment, type References, requireFree, resolveReferences } from "./references";
 import { assignVolumes, newVolumesIn, provideVolumes, removeVolumes, volumesMarked } from "./volumes";
 
 type Creating = CreateContext<Session, Outputs>;
 
-export async function findMarked({ session }: Context<Session>, { mark }: Search): Promise<Marked[]> {
-  const containers = await (await Zun.of(session)).list();
-  return containers
-    .filter(({ labels }) => labels?.[NONCE_LABEL] === mark.nonce || labels?.[OWNER_LABEL] === mark.owner)
-    .map(({ uuid, labels }) => ({ id: uuid, nonce: labels?.[NONCE_LABEL] }));
+export function autoName(logicalName: string, suffix: string): string {
+  const stem = logicalName.replace(/[^\w.-]+/g, "-").replace(/^[_.-]+/, "");
+  return `${stem.slice(0, 200) || "container"}-${suffix}`;
+}
+
+/** What a request holds beside the inputs that go into it as they are. */
+interface Parts {
+  labels: Record<string, string>;
+  attachments: Attachment[];
+  securityGroupIds: string[];
+  /** By mount path. */
+  volumeIds: Record<string, string>;
+}
+
+function netOf({ networkId, port, fixedIp }: Attachment) {
+  if (port) return { port: port.id };
+  return {
+    network: networkId,
+    ...(fixedIp && { [isIPv6(fixedIp) ? "v6-fixed-ip" : "v4-fixed-ip"]: fixedIp }),
+  };
+}
+
+export function createRequest(inputs: Inputs, parts: Parts, microversion: string): Record<string, unknown> {
+  return withoutUnset({
+    ...toRequest(fields, inputs, microversion),
+    labels: { ...asText(inputs.labels), ...parts.labels },
+    security_groups: parts.securityGroupIds,
+    mounts: Object.entries(parts.volumeIds).map(([destination, source]) => ({ source, destination })),
+    nets: parts.attachments.map(netOf),
+  });
 }
 
 function explained(error: unknown, { name }: Creating): unknown {
@@ -79,7 +104,7 @@ async function make(context: Creating, zun: Zun, inputs: Inputs, references: Ref
 export async function create(context: Creating, inputs: Inputs): Promise<Outputs> {
   const { session } = context;
   const [zun, references] = await Promise.all([Zun.of(session), resolveReferences(session, inputs)]);
-  requireSupport(inputs, zun.version);
+  requireMicroversions(fields, inputs, "Zun", zun.version);
   const __volumeNonce = newVolumesIn(inputs.mounts).length > 0 ? context.mark.nonce : undefined;
   context.record({ __ids: references.ids, __volumeNonce });
   const { id, volumeIds } = await make(context, zun, inputs, references);

@@ -3,8 +3,8 @@ import { done, pending, waitFor } from "../lifecycle/wait";
 import { hasStatus, type Session } from "../openstack";
 import { perform } from "./actions";
 import { type Container, Zun } from "./api";
-import { volumeNonceOf } from "./observe";
-import type { Inputs, Outputs } from "./schema";
+import { volumeNonceOf } from "./read";
+import type { Inputs, Outputs } from "./fields";
 import { deletionProgress, describe } from "./status";
 import { removeVolumes, volumesMarked } from "./volumes";
 
@@ -39,7 +39,7 @@ async function requestDeletion(zun: Zun, container: Container, context: Context<
 
 const byForce = (id: string) => `have an administrator run \`openstack appcontainer delete --force ${id}\``;
 
-export async function remove(
+export async function deleteContainer(
   context: Context<Session>,
   { id, outputs }: Existing<Inputs, Outputs>,
 ): Promise<void> {

@@ -1,10 +1,10 @@
 /** Decides which networks to attach and detach, and reads back those that are attached. */
 import { isIP } from "node:net";
+import type { ZunAddress } from "../../sdk/zun/container";
 import { type Nic, plainAddress } from "../openstack";
 import type { Step } from "./actions";
 import type { Attached, Container } from "./api";
 import type { Attachment } from "./references";
-import type { Address } from "./schema";
 
 export const attachedTo = (container: Container): Record<string, Attached[]> => container.addresses ?? {};
 
@@ -69,9 +69,9 @@ export function matchEntries(
     const { network, port, fixedIp } = entry;
     const portId = ids[`port ${port}`] ?? port?.toLowerCase();
     const [networkId, addresses = []] =
-      Object.entries(attachedTo(container)).find(([id, held]) =>
+      Object.entries(attachedTo(container)).find(([id, onNetwork]) =>
         network === undefined
-          ? held.some((one) => one.port === portId)
+          ? onNetwork.some((one) => one.port === portId)
           : id === network.toLowerCase() || names[id] === network,
       ) ?? [];
     if (networkId === undefined) return [];
@@ -82,10 +82,13 @@ export function matchEntries(
   });
 }
 
-export function addressesOf(container: Container, names: Record<string, string>): Record<string, Address[]> {
-  const byKey = new Map<string, Address[]>();
-  for (const [id, held] of Object.entries(attachedTo(container)).sort()) {
-    const addresses = held.map(({ addr, version, port, subnet_id }) => ({
+export function addressesOf(
+  container: Container,
+  names: Record<string, string>,
+): Record<string, ZunAddress[]> {
+  const byKey = new Map<string, ZunAddress[]>();
+  for (const [id, onNetwork] of Object.entries(attachedTo(container)).sort()) {
+    const addresses = onNetwork.map(({ addr, version, port, subnet_id }) => ({
       addr,
       version,
       port,

@@ -17,7 +17,7 @@ import {
   type Session,
   type Volume,
 } from "../openstack";
-import type { Inputs } from "./schema";
+import type { Inputs } from "./fields";
 
 export interface Attachment {
   field: Path;

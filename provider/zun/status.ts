@@ -34,8 +34,8 @@ export function runProgress(container: Container): Progress {
   return failed(`${subject} ${uuid} is ${describe(container)}${fix}`);
 }
 
-/** Zun takes a failed container's volumes and host from it, so starting it again would not mend it. */
-export function troubleWith(container: Container): Unhealthy | undefined {
+/** Zun takes a failed container's volumes and host from it, so starting it again would not repair it. */
+export function healthOf(container: Container): Unhealthy | undefined {
   const reason = `it is ${describe(container)}`;
   if (["Error", "Dead", "Deleted", "Deleting"].includes(container.status) || failedToStart(container))
     return { reason, repair: "replace" };

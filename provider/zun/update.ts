@@ -3,9 +3,9 @@ import type { Session } from "../openstack";
 import { perform, waitForNetworkActions, waitUntilRun } from "./actions";
 import { type Container, Zun } from "./api";
 import { missingFrom, networkSteps } from "./networks";
-import { observe } from "./observe";
+import { observe } from "./read";
 import { portIdsOf, requireFree, resolveAttachments } from "./references";
-import type { Inputs, Outputs } from "./schema";
+import type { Inputs, Outputs } from "./fields";
 import { wakingAction } from "./status";
 
 type Updating = RecordingContext<Session, Outputs>;

@@ -6,7 +6,7 @@ import type { Context, CreateContext } from "../lifecycle/definition";
 import { markLabels, NONCE_LABEL } from "../lifecycle/marks";
 import { done, failed, pending, waitFor } from "../lifecycle/wait";
 import { deleteVolume, findVolume, type Session, type Volume } from "../openstack";
-import { type Mount, type Outputs, plainPath } from "./schema";
+import { type Mount, type Outputs, plainPath } from "./fields";
 
 /** Which mount a volume is for. It is on users' volumes, so it never changes. */
 const PATH_LABEL = "pulumi_mount_path";
@@ -59,14 +59,14 @@ export async function provideVolumes(
   );
   for (const mount of mounts) ids[mount.mountPath] ??= await makeVolume(context, mount);
   for (const [mountPath, id] of Object.entries(ids)) {
-    const judge = (volume?: Volume) => {
+    const progressOf = (volume?: Volume) => {
       if (volume?.status === "creating") return pending(`making the volume for ${mountPath}`);
       if (volume?.status === "available") return done();
       return failed(
         `Cinder could not make the volume for ${mountPath}: it is ${volume?.status ?? "gone"}. See \`openstack volume message list\`.`,
       );
     };
-    await waitFor(() => findVolume(session, id), judge, context);
+    await waitFor(() => findVolume(session, id), progressOf, context);
   }
   return ids;
 }

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Definition } from "../../provider/lifecycle/definition";
 import { InputError, TakenError, UncertainError } from "../../provider/lifecycle/errors";
+import { type InputsOf, schemaOf } from "../../provider/lifecycle/fields";
 import { defineProvider } from "../../provider/lifecycle/provider";
 import { done, failed, pending, waitFor } from "../../provider/lifecycle/wait";
 import { PrivateCloudResource } from "../../sdk/core/resource";
@@ -34,19 +35,24 @@ export class Shelf {
   }
 }
 
-const schema = z.strictObject({
-  shelf: z.string().optional(),
-  region: z.string().optional(),
-  password: z.string().optional(),
-  name: z.string().min(1).optional(),
-  material: z.enum(["wood", "tin", "ice", "slow"]).optional(),
-  colour: z.string().optional(),
-  size: z.int().positive().optional(),
-  labels: z.record(z.string(), z.string()).optional(),
-  parts: z.array(z.strictObject({ name: z.string(), count: z.int().optional() })).optional(),
-});
+const text = z.string().optional();
 
-type Inputs = z.input<typeof schema>;
+const fields = {
+  shelf: { schema: text, change: "connection" },
+  password: { schema: text, change: "connection", secret: true },
+  region: { schema: text, change: "location" },
+  name: { schema: z.string().min(1).optional(), change: "update" },
+  material: { schema: z.enum(["wood", "tin", "ice", "slow"]).optional(), change: "replace" },
+  colour: { schema: text, change: "update", meaning: (colour: string) => colour.toLowerCase() },
+  size: { schema: z.int().positive().optional(), change: "update", default: 1 },
+  labels: { schema: z.record(z.string(), z.string()).optional(), change: "update" },
+  parts: {
+    schema: z.array(z.strictObject({ name: z.string(), count: z.int().optional() })).optional(),
+    change: "update",
+  },
+} as const;
+
+type Inputs = InputsOf<typeof fields>;
 type Outputs = { name: string; status: string; description: string; finish: object };
 
 const outputsOf = (toy): Outputs => ({
@@ -56,23 +62,11 @@ const outputsOf = (toy): Outputs => ({
   finish: { paint: toy.colour ?? "none" },
 });
 
-const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
+const definition: Definition<Inputs, Outputs, Shelf> = {
   noun: "toy",
-  schema,
-  fields: {
-    shelf: "connection",
-    password: "connection",
-    region: "location",
-    name: "update",
-    material: "replace",
-    colour: { effect: "update", same: (a, b) => a.toLowerCase() === b.toLowerCase() },
-    size: "update",
-    labels: "update",
-    parts: "update",
-  },
-  defaults: { size: 1 },
-  credentials: () => [["password"]],
-  derived: { description: ["colour"], finish: ["colour"] },
+  fields,
+  schema: schemaOf(fields),
+  outputs: { name: {}, status: {}, description: { from: ["colour"] }, finish: { from: ["colour"] } },
 
   connector: {
     async connect({ shelf = process.env.TOY_SHELF!, region = "north", password = process.env.TOY_PASSWORD }) {
@@ -88,21 +82,26 @@ const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
     movable: ["region"],
   },
 
-  compare(existing, inputs, changes) {
-    if ((inputs.size ?? Infinity) < (existing.inputs.size ?? 0)) changes.refuse("size", "toys only grow.");
+  check: {
+    async withService(_context, { known: { colour } }) {
+      if (colour?.startsWith("unheard-of")) throw new InputError("colour", `there is no ${colour} paint.`);
+    },
   },
-  async validate(_context, { colour }) {
-    if (colour?.startsWith("unheard-of")) throw new InputError("colour", `there is no ${colour} paint.`);
-  },
-  async review({ session }, { deleteFirst }) {
-    if (deleteFirst && session.trips("out-of-stock")) throw new InputError("material", "is out of stock.");
-  },
-  claims: ({ name }) => (name ? [`name ${name}`] : []),
-  losses: ({ inputs }) => inputs.parts?.map((part) => `the ${part.name}`) ?? [],
 
-  find: async ({ session }, { mark }) =>
+  diff: {
+    inputs(existing, inputs, changes) {
+      if ((inputs.size ?? Infinity) < (existing.inputs.size ?? 0)) changes.refuse("size", "toys only grow.");
+    },
+    async withService({ session }, { deleteFirst }) {
+      if (deleteFirst && session.trips("out-of-stock")) throw new InputError("material", "is out of stock.");
+    },
+    uniqueValues: ({ name }) => (name ? [`name ${name}`] : []),
+    dataLost: ({ inputs }) => inputs.parts?.map((part) => `the ${part.name}`) ?? [],
+  },
+
+  findMarked: async ({ session }, { mark }) =>
     session.all().filter((toy) => toy.nonce === mark.nonce || toy.owner === mark.owner),
-  lookup: async ({ session }, reference) =>
+  findId: async ({ session }, reference) =>
     session.all().find((toy) => [toy.id, toy.name].includes(reference))?.id,
 
   async create(context, { shelf, region, password, ...fields }) {
@@ -122,12 +121,12 @@ const definition: Definition<Inputs, Outputs, Shelf, "size"> = {
       if (session.trips("refuse-after-making")) throw new Error("the shelf is full");
       return toy.id;
     });
-    const judge = ({ status, material }) => {
+    const progressOf = ({ status, material }) => {
       if (status === "melted") return failed("the toy melted");
       return material === "slow" ? pending("still drying") : done();
     };
     await new Promise((resolve) => setImmediate(resolve));
-    return outputsOf(await waitFor(async () => session.get(id), judge, context));
+    return outputsOf(await waitFor(async () => session.get(id), progressOf, context));
   },
 
   async read({ session }, { id }) {

@@ -1,9 +1,9 @@
 /** A snapshot of a Heat stack. */
 import pLimit from "p-limit";
 import { z } from "zod";
-import type { Context, CreateContext, Definition, Existing } from "../../lifecycle/definition";
+import type { Context, CreateContext, Existing } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
-import { defineProvider } from "../../lifecycle/provider";
+import { type Definition, defineProvider } from "../../lifecycle/old-definition";
 import { waitFor } from "../../lifecycle/wait";
 import { cloudCredentials, hasStatus, type Session, theOnly } from "../../openstack";
 import { settle, settled } from "../actions";

@@ -1,8 +1,7 @@
 /** `LibvirtDomain`. See docs/libvirt-domain.md. */
 import { isDeepStrictEqual } from "node:util";
 import { urlCredentials } from "../../images";
-import type { Definition } from "../../lifecycle/definition";
-import { defineProvider } from "../../lifecycle/provider";
+import { type Definition, defineProvider } from "../../lifecycle/old-definition";
 import { type Host, hostConnector, hostFields } from "../host";
 import { autoName } from "../names";
 import { compare } from "./compare";

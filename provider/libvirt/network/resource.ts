@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Observation } from "../../lifecycle/definition";
 import { TakenError } from "../../lifecycle/errors";
-import { defineProvider } from "../../lifecycle/provider";
+import { defineProvider } from "../../lifecycle/old-definition";
 import { type Host, hostConnector, hostFields } from "../host";
 import { autoName } from "../names";
 import { xdr } from "../rpc";

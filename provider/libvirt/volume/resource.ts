@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import type { CreateContext, Existing } from "../../lifecycle/definition";
 import { InputError, TakenError } from "../../lifecycle/errors";
-import { defineProvider } from "../../lifecycle/provider";
+import { defineProvider } from "../../lifecycle/old-definition";
 import { type Host, hostConnector, hostFields } from "../host";
 import { autoName } from "../names";
 import { LibvirtError } from "../rpc";

@@ -1,6 +1,6 @@
 /** Brings each source of settings to one flat form, with openstacksdk's current keys, and merges them. */
 import { isRecord } from "../../lifecycle/paths";
-import type { CloudSettings } from "../schema";
+import type { CloudSettings } from "../fields";
 import type { Tree } from "./files";
 
 export type Layer = Record<string, string>;

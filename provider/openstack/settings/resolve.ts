@@ -1,7 +1,7 @@
 /** From a resource's `cloud` and `region`, the files and the environment, to all that is needed to log in. */
 import { isPem, type Tls } from "../../http";
 import { InputError } from "../../lifecycle/errors";
-import { type CloudInputs, settingsOf } from "../schema";
+import { type CloudInputs, settingsOf } from "../fields";
 import { CloudFiles, inRegion } from "./entries";
 import { expandHome, type ProcessInfo } from "./files";
 import { type Layer, layerOfEntry, layerOfEnvironment, layerOfSettings, mergeLayers } from "./layers";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { Redactor } from "../../../provider/lifecycle/secrets";
+import { Redactor } from "../../../provider/lifecycle/redactor";
 
 function redact(secret: unknown, message: string) {
   const redactor = new Redactor();

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { problemsWith } from "../../../provider/lifecycle/problems";
-import { createRequest } from "../../../provider/zun/request";
-import { schema } from "../../../provider/zun/schema";
-import { deletionProgress, runProgress, troubleWith, wakingAction } from "../../../provider/zun/status";
+import { createRequest } from "../../../provider/zun/create";
+import { schema } from "../../../provider/zun/fields";
+import { deletionProgress, runProgress, healthOf, wakingAction } from "../../../provider/zun/status";
 import { canBeSplit, joinWords, wordsOf } from "../../../provider/zun/words";
 
 describe("a container's command", () => {
@@ -122,14 +122,14 @@ describe("a container's state", () => {
     for (const failure of [container("Created", record), container("Stopped", record)]) {
       const reason = `The container c did not start, and is ${failure.status}: exec: not found`;
       assert.deepEqual(runProgress(failure), { state: "failed", reason });
-      assert.equal(troubleWith(failure)?.repair, "replace");
+      assert.equal(healthOf(failure)?.repair, "replace");
     }
   });
 
   it("is no finished job if Zun stopped it for want of its network, and calls for another start", () => {
     const unplugged = container("Stopped", { status_reason: "failed to configure network" });
     assert.deepEqual(
-      [runProgress(unplugged).state, troubleWith(unplugged)?.repair, wakingAction(unplugged)],
+      [runProgress(unplugged).state, healthOf(unplugged)?.repair, wakingAction(unplugged)],
       ["failed", "update", "start"],
     );
   });
@@ -148,7 +148,7 @@ describe("a container's state", () => {
 
   it("calls for a replacement only when the container is beyond starting", () => {
     const repairs = ["Running", "Stopped", "Unknown", "Paused", "Error", "Dead"].map(
-      (status) => troubleWith(container(status))?.repair,
+      (status) => healthOf(container(status))?.repair,
     );
     assert.deepEqual(repairs, [undefined, undefined, "update", "update", "replace", "replace"]);
   });

@@ -1,27 +1,23 @@
-/** One create's hold on its object: the mark, the journal entry, and the call that must happen only once. */
-import { randomBytes, randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import type { AnyDefinition, Context, CreateContext, Existing, Search, Values } from "./definition";
+/** A create that the engine has not heard the end of: its journal entry, and the call that must happen only once. */
+import { randomUUID } from "node:crypto";
+import type { AnyDefinition, Context, CreateContext, Existing, Search } from "./definition";
 import { UncertainError } from "./errors";
-import { pick, ruleOf, touchesObject } from "./fields";
+import { changeOf, pick, touchesObject, type Values } from "./fields";
 import { digestsOf, type Entry, type Journal } from "./journal";
-import { ownerOf } from "./marks";
-import { logicalName } from "./meta";
+import { idsWithNonce, searchFor } from "./leftovers";
+import type { Properties } from "./meta";
+import { generateName } from "./names";
+import { sendOnce } from "./send-once";
 
-const MOST_TRIES = 4;
-const SETTLE_MS = 500;
-
-type Outputs = Record<string, unknown>;
-
-export class Creation {
+export class PendingCreate {
   /** The object, from the moment that it is known to exist. */
   id?: string;
-  outputs: Outputs = {};
+  outputs: Properties = {};
   /** The inputs that differ from those of the interrupted create whose object was taken over. */
   changedSinceCrash: string[] = [];
   private entry!: Entry;
   private resumed = false;
-  private retried = false;
+  private sentAgain = false;
   private saving = Promise.resolve();
 
   constructor(
@@ -33,12 +29,11 @@ export class Creation {
   ) {}
 
   get name(): string {
-    return this.inputs.name ?? (this.entry.generatedName ??= this.generateName());
+    return this.inputs.name ?? (this.entry.generatedName ??= generateName(this.definition, this.urn));
   }
 
   private get search(): Search {
-    const mark = { nonce: this.entry.nonce, owner: ownerOf(this.urn) };
-    return { mark, name: this.name, notes: this.entry.notes };
+    return searchFor(this.entry, this.urn, this.name);
   }
 
   /** Picks up an interrupted create or starts a new one, and writes that down before anything is made. */
@@ -52,15 +47,7 @@ export class Creation {
     await this.journal.write(this.entry);
   }
 
-  /** The objects that an interrupted create of this resource made. */
-  async leftovers(): Promise<string[]> {
-    const interrupted = await this.journal.read();
-    if (!interrupted) return [];
-    this.entry = interrupted;
-    return this.findOwn();
-  }
-
-  contextForCreate(): CreateContext<unknown, Outputs> {
+  contextForCreate(): CreateContext<unknown, Properties> {
     let takenOver = this.id;
     return {
       ...this.context,
@@ -77,40 +64,34 @@ export class Creation {
     };
   }
 
-  /** Other objects that were made for this URN. Failing to list them is no reason to fail. */
-  async strangers(): Promise<string[]> {
+  /** Failing to list them is no reason to fail. */
+  async otherObjectsWithThisUrn(): Promise<string[]> {
     if (this.resumed) return [];
-    const marked = await this.definition.find(this.context, this.search).catch(() => []);
+    const marked = await this.definition.findMarked(this.context, this.search).catch(() => []);
     return marked.filter(({ nonce }) => nonce !== this.entry.nonce).map(({ id }) => id);
   }
 
   /** A request that we gave up on may have landed after its repeat. */
-  async removeTwins(): Promise<void> {
-    if (!this.retried && !this.resumed) return;
-    for (const id of await this.findOwn()) if (id !== this.id) await this.remove(id);
-  }
-
-  private generateName(): string {
-    const [logical, suffix] = [logicalName(this.urn), randomBytes(4).toString("hex").slice(1)];
-    return this.definition.autoName?.(logical, suffix) ?? `${logical}-${suffix}`;
+  async deleteDuplicates(): Promise<void> {
+    if (!this.sentAgain && !this.resumed) return;
+    for (const id of await this.findOwn()) if (id !== this.id) await this.delete(id);
   }
 
   private digests(): Record<string, string> {
-    const describing = pick(this.inputs, (field) => touchesObject(ruleOf(this.definition, field).effect));
+    const describing = pick(this.inputs, (name) => touchesObject(changeOf(this.definition.fields, name)));
     return digestsOf(this.entry.nonce, describing);
   }
 
   private async findOwn(): Promise<string[]> {
-    const marked = await this.definition.find(this.context, this.search);
-    return marked.filter(({ nonce }) => nonce === this.entry.nonce).map(({ id }) => id);
+    return idsWithNonce(await this.definition.findMarked(this.context, this.search), this.entry);
   }
 
-  private existing(id: string): Existing<Values, Outputs> {
+  private existing(id: string): Existing<Values, Properties> {
     const { name } = this;
     return { id, name, inputs: { ...this.inputs, name }, outputs: {}, imported: false };
   }
 
-  private remove(id: string): Promise<void> {
+  private delete(id: string): Promise<void> {
     return this.definition.delete(this.context, this.existing(id));
   }
 
@@ -118,15 +99,15 @@ export class Creation {
     this.entry = interrupted;
     const { noun } = this.definition;
     const digests = this.digests();
-    const fields = Object.keys({ ...digests, ...interrupted.digests });
-    const changed = fields.filter((field) => digests[field] !== interrupted.digests[field]);
+    const names = Object.keys({ ...digests, ...interrupted.digests });
+    const changed = names.filter((name) => digests[name] !== interrupted.digests[name]);
     const own = await this.findOwn();
     const [id] = own;
     if (id !== undefined && !(await this.canBeUpdated(id, changed))) {
       this.context.warn(
         `An interrupted run left the ${noun} ${id}, and ${changed.join(" and ")} changed since. Making it again.`,
       );
-      for (const leftover of own) await this.remove(leftover);
+      for (const leftover of own) await this.delete(leftover);
       return;
     }
     this.resumed = true;
@@ -139,9 +120,9 @@ export class Creation {
   /** The journal does not hold the old values, so a change can be made only where they can be read back. */
   private async canBeUpdated(id: string, changed: string[]): Promise<boolean> {
     if (changed.length === 0) return true;
-    if (changed.some((field) => ruleOf(this.definition, field).effect !== "update")) return false;
+    if (changed.some((name) => changeOf(this.definition.fields, name) !== "update")) return false;
     const seen = await this.definition.read(this.context, this.existing(id));
-    return seen !== undefined && changed.every((field) => field in seen.observed && field in this.inputs);
+    return seen !== undefined && changed.every((name) => name in seen.observed && name in this.inputs);
   }
 
   private note(key: string, value: string | undefined): Promise<void> {
@@ -151,19 +132,20 @@ export class Creation {
   }
 
   private async makeOnce(make: () => Promise<string>): Promise<string> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await make();
-      } catch (error) {
-        const uncertain = error instanceof UncertainError;
-        if (uncertain) await sleep(SETTLE_MS * attempt, undefined, { signal: this.context.signal });
-        // Even a plain refusal can leave an object behind, or be the answer to a repeat of what worked.
-        const [id] = await this.findOwn().catch(() => Promise.reject(error as Error));
-        this.id = id;
-        if (id !== undefined && (uncertain || attempt > 1)) return id;
-        if (!uncertain || attempt === MOST_TRIES) throw error;
-        this.retried = true;
-      }
+    let attempts = 0;
+    const findId = async () => (this.id = (await this.findOwn())[0]);
+    const send = () => {
+      this.sentAgain ||= ++attempts > 1;
+      return make();
+    };
+    try {
+      return await sendOnce(send, findId, this.context);
+    } catch (error) {
+      if (error instanceof UncertainError || this.context.signal.aborted) throw error;
+      // Even a plain refusal can leave an object behind, or be the answer to a repeat of what worked.
+      const id = await findId().catch(() => undefined);
+      if (id !== undefined && attempts > 1) return id;
+      throw error;
     }
   }
 }

@@ -1,53 +1,13 @@
-/** Reads a container back, as outputs and as the inputs that would make it. */
-import type { Observation } from "../lifecycle/definition";
-import { NONCE_LABEL } from "../lifecycle/marks";
-import { namesOf, type Session } from "../openstack";
-import type { Container } from "./api";
+/** Finds a container, and reads it back as outputs and as the inputs that would make it. */
+import type { Context, Existing, Marked, Observation, Search } from "../lifecycle/definition";
+import { NONCE_LABEL, OWNER_LABEL } from "../lifecycle/marks";
+import { fromResponse, isUuid, namesOf, type Session, theOnly } from "../openstack";
+import { type Container, Zun } from "./api";
+import { fields, type Inputs, type Outputs, VOLUMES_LABEL } from "./fields";
 import { addressesOf, attachedTo, matchEntries } from "./networks";
 import { idsOf } from "./references";
-import { type Inputs, type Outputs, VOLUMES_LABEL } from "./schema";
-import { troubleWith } from "./status";
-import { wordsOf } from "./words";
-
-function declaredPart(held: Record<string, string> | null | undefined, declared: object = {}) {
-  return Object.fromEntries(Object.entries(held ?? {}).filter(([key]) => Object.hasOwn(declared, key)));
-}
-
-function healthcheckOf({ healthcheck }: Container): Inputs["healthcheck"] {
-  if (!healthcheck?.test) return undefined;
-  const { test, interval, timeout, retries } = healthcheck;
-  return {
-    command: test,
-    ...(interval && { intervalSeconds: interval }),
-    ...(timeout && { timeoutSeconds: timeout }),
-    ...(retries && { retries }),
-  };
-}
-
-/** Mounts, hints, the zone and the exposed ports cannot be read back, nor can the pull policy by a member. */
-function inputsOf(container: Container, declared: Inputs): Partial<Inputs> {
-  const { Name: policy = "no", MaximumRetryCount: retries } = container.restart_policy ?? {};
-  // Zun fills an empty one in from the image.
-  const isGiven = (command: Inputs["command"]) => wordsOf(command ?? []).length > 0;
-  return {
-    name: container.name,
-    image: container.image,
-    ...(container.image_driver && { imageDriver: container.image_driver }),
-    ...(isGiven(declared.command) && { command: container.command ?? undefined }),
-    ...(isGiven(declared.entrypoint) && { entrypoint: container.entrypoint ?? undefined }),
-    cpu: container.cpu ?? undefined,
-    memoryMiB: container.memory ? parseInt(container.memory, 10) : undefined,
-    environment: declaredPart(container.environment, declared.environment),
-    labels: declaredPart(container.labels, declared.labels),
-    workdir: container.workdir ?? undefined,
-    hostname: container.hostname ?? undefined,
-    restartPolicy: Number(retries) > 0 ? `${policy}:${retries}` : policy,
-    interactive: container.interactive ?? false,
-    tty: container.tty ?? false,
-    autoHeal: container.auto_heal ?? false,
-    healthcheck: healthcheckOf(container),
-  };
-}
+import { healthOf } from "./status";
+import { volumesMarked } from "./volumes";
 
 /** Adds the names of the container's groups and ports, where the inputs have one that is not known yet. */
 async function learnIds(
@@ -102,7 +62,7 @@ export async function observe(
   const declaredIds = matches.map(({ networkId }) => networkId);
   const inOrder = [...declaredIds, ...Object.keys(attached).sort()].map((id) => attached[id] ?? []);
   const first = inOrder.find((addresses) => addresses.length > 0) ?? [];
-  const unhealthy = troubleWith(container);
+  const unhealthy = healthOf(container);
   const hasGroup = (group: string) =>
     container.security_groups?.includes(ids[`group ${group}`] ?? group.toLowerCase());
   return {
@@ -118,9 +78,46 @@ export async function observe(
       __volumeNonce: volumeNonceOf(container),
     },
     observed: {
-      ...inputsOf(container, inputs),
+      ...fromResponse(fields, container, inputs),
       securityGroups: inputs.securityGroups?.filter(hasGroup),
       networks: matches.map(({ observed }) => observed),
     },
   };
+}
+
+export async function read(
+  context: Context<Session>,
+  existing: Existing<Inputs, Outputs>,
+): Promise<Observation<Inputs, Outputs> | undefined> {
+  const { session } = context;
+  const container = await (await Zun.of(session)).find(existing.id);
+  if (container) return observe(session, container, existing);
+  const nonce = existing.outputs.__volumeNonce;
+  const left = nonce ? await volumesMarked(session, nonce) : [];
+  if (left.length > 0) {
+    context.warn(
+      `The container has gone, but its data has not: ${left.map(({ id }) => id).join(", ")}. Mount those volumes by volumeId, or delete them.`,
+    );
+  }
+  return undefined;
+}
+
+export async function findMarked({ session }: Context<Session>, { mark }: Search): Promise<Marked[]> {
+  const containers = await (await Zun.of(session)).list();
+  return containers
+    .filter(({ labels }) => labels?.[NONCE_LABEL] === mark.nonce || labels?.[OWNER_LABEL] === mark.owner)
+    .map(({ uuid, labels }) => ({ id: uuid, nonce: labels?.[NONCE_LABEL] }));
+}
+
+export async function findId({ session }: Context<Session>, reference: string): Promise<string | undefined> {
+  const zun = await Zun.of(session);
+  const byId = isUuid(reference) ? await zun.find(reference.toLowerCase()) : undefined;
+  if (byId) return byId.uuid;
+  const named = (await zun.list(reference)).filter(({ name }) => name === reference);
+  return theOnly(
+    named.map(({ uuid }) => ({ id: uuid })),
+    "container",
+    reference,
+    "id",
+  )?.id;
 }

@@ -1,22 +1,18 @@
-/** When a container is replaced, what goes with it, and whether its successor can be had. */
+/** When a container is replaced, what goes with it, and whether the new one can be made. */
 import { isDeepStrictEqual } from "node:util";
-import type { Context, Existing, PlannedChange, InputChanges } from "../lifecycle/definition";
+import type { Context, Diff, Existing, PlannedChange, InputChanges } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
+import { asSet } from "../lifecycle/fields";
 import { NONCE_LABEL } from "../lifecycle/marks";
-import { HttpError, plainAddress, type Session } from "../openstack";
+import { HttpError, plainAddress, requireMicroversion, type Session } from "../openstack";
 import { Zun } from "./api";
-import { unordered } from "./fields";
 import { attachedTo } from "./networks";
 import { type References, requireFree, resolveReferences } from "./references";
-import { requireVersion } from "./request";
-import { type Inputs, type Outputs, plainPath } from "./schema";
+import { type Inputs, type Outputs, plainPath } from "./fields";
 import { newVolumesIn } from "./volumes";
 
-/** What Zun does where the program says nothing. Saying it, or ceasing to, changes nothing. */
-const UNSAID = { interactive: false, tty: false, autoHeal: false, restartPolicy: "no" } as const;
-
 /** A name and the id that it stood for are the same thing. */
-export function compare(
+function compareByIds(
   { inputs: olds, outputs }: Existing<Inputs, Outputs>,
   news: Inputs,
   changes: InputChanges<Inputs>,
@@ -24,9 +20,9 @@ export function compare(
   const idOf = (kind: string, reference?: string) => outputs.__ids?.[`${kind} ${reference}`] ?? reference;
   const meanings = {
     securityGroups: ({ securityGroups = [] }: Inputs) =>
-      unordered(securityGroups.map((group) => idOf("group", group))),
+      asSet(securityGroups.map((group) => idOf("group", group))),
     mounts: ({ mounts = [] }: Inputs) =>
-      unordered(
+      asSet(
         mounts.map((mount) => [
           plainPath(mount.mountPath),
           idOf("volume", mount.volumeId),
@@ -38,12 +34,9 @@ export function compare(
     if (changes.get(field) && isDeepStrictEqual(meanings[field](olds), meanings[field](news)))
       changes.set(field, "state");
   }
-  for (const field of Object.keys(UNSAID) as (keyof typeof UNSAID)[]) {
-    if (olds[field] === UNSAID[field] && news[field] === undefined) changes.set(field, "state");
-  }
 }
 
-export function claims({ networks = [], mounts = [] }: Inputs, outputs: Partial<Outputs>): string[] {
+function uniqueValues({ networks = [], mounts = [] }: Inputs, outputs: Partial<Outputs>): string[] {
   const named = Object.entries(outputs.__ids ?? {}).filter(([name]) => name.startsWith("volume "));
   const addresses = Object.values(outputs.addresses ?? {}).flat();
   const ports = Object.entries(outputs.__ids ?? {}).filter(([, id]) =>
@@ -60,7 +53,7 @@ export function claims({ networks = [], mounts = [] }: Inputs, outputs: Partial<
   ];
 }
 
-export function losses({ inputs, outputs }: Existing<Inputs, Outputs>): string[] {
+function dataLost({ inputs, outputs }: Existing<Inputs, Outputs>): string[] {
   const volumes = newVolumesIn(inputs.mounts).map(({ mountPath, volumeSizeGiB }) => {
     const id = outputs.volumeIds?.[mountPath];
     return `the ${volumeSizeGiB} GiB volume ${id ? `${id} ` : ""}at ${mountPath}`;
@@ -94,13 +87,13 @@ async function refuseWhatGoesWithIt(
     }
   }
   const container = references.attachments.some(({ port }) => port) ? await zun.find(id) : undefined;
-  const doomed = container
+  const deletedWithIt = container
     ? Object.values(attachedTo(container))
         .flat()
         .filter((one) => !one.preserve_on_delete)
     : [];
   const reused = references.attachments.find(({ port }) =>
-    doomed.some((address) => address.port === port?.id),
+    deletedWithIt.some((address) => address.port === port?.id),
   );
   if (!reused) return;
   throw new InputError(
@@ -109,7 +102,7 @@ async function refuseWhatGoesWithIt(
   );
 }
 
-const WAY_OUT = "If you are sure of it, remove the old container first with `pulumi destroy --target`.";
+const HOW_TO_FORCE = "If you are sure of it, remove the old container first with `pulumi destroy --target`.";
 
 /** Zun can search Glance and Docker Hub, for names with no slash. Only an empty answer counts. */
 async function requireImage(zun: Zun, { image, imageDriver }: Inputs): Promise<void> {
@@ -120,7 +113,7 @@ async function requireImage(zun: Zun, { image, imageDriver }: Inputs): Promise<v
   if (!Array.isArray(found) || found.length > 0) return;
   throw new InputError(
     "image",
-    `Zun does not find ${image}, and the old container would be deleted first. Correct the name. ${WAY_OUT}`,
+    `Zun does not find ${image}, and the old container would be deleted first. Correct the name. ${HOW_TO_FORCE}`,
   );
 }
 
@@ -130,17 +123,17 @@ async function requirePullPolicy(zun: Zun, id: string): Promise<void> {
   if (!container || "image_pull_policy" in container) return;
   throw new InputError(
     "imagePullPolicy",
-    `this cloud seems to let only an administrator set it, and the old container would be deleted first. Leave it out. ${WAY_OUT}`,
+    `this cloud seems to let only an administrator set it, and the old container would be deleted first. Leave it out. ${HOW_TO_FORCE}`,
   );
 }
 
-export async function review(
+async function withService(
   { session }: Context<Session>,
   change: PlannedChange<Inputs, Outputs>,
 ): Promise<void> {
   const { existing, inputs, changed, replacing, deleteFirst } = change;
   const zun = await Zun.of(session);
-  if (!replacing && changed.has("name")) requireVersion("name", "1.14", zun.version);
+  if (!replacing && changed.has("name")) requireMicroversion("name", "1.14", "Zun", zun.version);
   if (!replacing) return;
   const references = await resolveReferences(session, inputs);
   await refuseWhatGoesWithIt(zun, existing, references);
@@ -149,3 +142,10 @@ export async function review(
   if (changed.has("image") || changed.has("imageDriver")) await requireImage(zun, inputs);
   if (inputs.imagePullPolicy && !existing.inputs.imagePullPolicy) await requirePullPolicy(zun, existing.id);
 }
+
+export const diff: Diff<Inputs, Outputs, Session> = {
+  inputs: compareByIds,
+  withService,
+  uniqueValues,
+  dataLost,
+};

@@ -1,6 +1,7 @@
 /** The `cloud` and `region` inputs. sdk/openstack/cloud.ts documents each setting. */
 import { z } from "zod";
-import { isRecord, type Path } from "../lifecycle/paths";
+import type { OpenStackArgs } from "../../sdk/openstack/cloud";
+import { defineFields, type InputsOf } from "../lifecycle/fields";
 
 const text = z.string().min(1).optional();
 const byService = z.record(z.string(), z.string().min(1)).optional();
@@ -52,18 +53,6 @@ const settings = z.strictObject({
 
 export type CloudSettings = z.infer<typeof settings>;
 
-export interface CloudInputs {
-  cloud?: string | CloudSettings;
-  region?: string;
-}
-
-export const cloudShape = {
-  cloud: z.union([z.string().min(1), settings]).optional(),
-  region: text,
-};
-
-export const cloudFields = { cloud: "connection", region: "location" } as const;
-
 export const SECRET_SETTINGS = [
   "password",
   "apiKey",
@@ -74,9 +63,21 @@ export const SECRET_SETTINGS = [
   "clientKey",
 ] as const satisfies (keyof CloudSettings)[];
 
-export function cloudCredentials({ cloud }: CloudInputs): Path[] {
-  return isRecord(cloud) ? SECRET_SETTINGS.map((setting) => ["cloud", setting]) : [];
-}
+/** Spread these into a resource's own. */
+export const cloudFields = defineFields<OpenStackArgs>()({
+  cloud: {
+    schema: z.union([z.string().min(1), settings]).optional(),
+    change: "connection",
+    secret: () => SECRET_SETTINGS.map((setting) => [setting]),
+  },
+  region: { schema: text, change: "location" },
+});
+
+export type CloudInputs = InputsOf<typeof cloudFields>;
+
+/** For the resources that have no descriptors yet. */
+export const cloudShape = { cloud: cloudFields.cloud.schema, region: cloudFields.region.schema };
+export const cloudCredentials = (): string[][] => SECRET_SETTINGS.map((setting) => ["cloud", setting]);
 
 export function settingsOf({ cloud }: CloudInputs): CloudSettings {
   return typeof cloud === "string" ? { name: cloud } : (cloud ?? {});
