@@ -59,7 +59,7 @@ export default defineConfig(
     message:
       "Bootstrap has no provider, and shares only the pure code that checks and writes a minion's files.",
   }),
-  forbidImports("sdk/heat/location.ts", {
+  forbidImports("sdk/heat/file-urls.ts", {
     regex: "^(\\.\\./)+provider(?!/(formats|http)(/|$))",
     message: "A template's files are fetched with provider/http, and no service is called.",
   }),

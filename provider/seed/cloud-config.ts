@@ -1,8 +1,8 @@
 /** Turns the guest's settings into cloud-config, and merges a user's object over it. */
 
 import { posix } from "node:path";
-import { isRecord } from "../lifecycle/paths";
 import { type Mapping, deepMerge } from "../formats/merge";
+import { isRecord } from "../lifecycle/paths";
 import {
   HAS_SALT,
   INSTALLER_PATH,
@@ -16,7 +16,7 @@ import {
 import type { CloudInit } from "./schema";
 import type { GuestFile, GuestSettings } from "./settings";
 
-/** The lists that are generated. The user's own items come after ours, so theirs have the last word. */
+/** The lists that are generated. The user's own items come after ours, so theirs win. */
 export const JOINED_LISTS = ["ssh_authorized_keys", "users", "write_files", "bootcmd", "runcmd"];
 
 /** Runs the script in its first argument. As a `bootcmd`, it comes before any file is written. */

@@ -1,16 +1,16 @@
 /** The drive that cloud-init reads: an OpenStack config drive, or NoCloud's. */
 
 import { createHash } from "node:crypto";
+import { deepMerge } from "../formats/merge";
+import { withoutByteOrderMark } from "../formats/text";
+import { toYaml } from "../formats/yaml-writer";
 import { isRecord } from "../lifecycle/paths";
 import { cloudConfig } from "./cloud-config";
 import { isoImage } from "./iso";
-import { deepMerge } from "../formats/merge";
 import type { MinionKey } from "./salt";
 import type { CloudInit, SeedSettings } from "./schema";
 import { enabledCloudInit, guestSettings, hasDrive, seedMethod } from "./settings";
-import { withoutByteOrderMark } from "../formats/text";
 import { userDataBlob } from "./user-data";
-import { toYaml } from "../formats/yaml-writer";
 
 /** What a seed needs to know of its VM. */
 export interface SeedIdentity {

@@ -1,7 +1,7 @@
 /** How a VM learns its name, its keys and its Salt master. See docs/seeding.md. */
 
 export { type SeedIdentity, seedDrive } from "./drive";
-export { inspectSeed } from "./inspect";
+export { checkSeed } from "./check";
 export { type SeededDiskRequest, withSeededDisk } from "./offline/seeded-disk";
 export { requireSeedTools } from "./offline/tools";
 export { type MinionKey, minionKeyFor } from "./salt";

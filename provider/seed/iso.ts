@@ -2,7 +2,7 @@
 
 const SECTOR = 2048;
 const FIRST_DESCRIPTOR = 16;
-const LONGEST_NAME = 64;
+const MAX_NAME_LENGTH = 64;
 
 /** 2000-01-01 UTC. A fixed date makes the same files give the same bytes. */
 const RECORD_DATE = [100, 1, 1, 0, 0, 0, 0];
@@ -195,8 +195,10 @@ export function isoImage(label: string, files: Record<string, string | Buffer>):
   );
 
   const entries = Object.entries(files).map(([path, content]) => {
-    if (path.split("/").some((name) => name === "" || name.length > LONGEST_NAME)) {
-      throw new Error(`${path} cannot go on a drive: each name must have 1 to ${LONGEST_NAME} characters.`);
+    if (path.split("/").some((name) => name === "" || name.length > MAX_NAME_LENGTH)) {
+      throw new Error(
+        `${path} cannot go on a drive: each name must have 1 to ${MAX_NAME_LENGTH} characters.`,
+      );
     }
     return { path, data: Buffer.from(content), extent: { sector: 0, bytes: 0 } };
   });

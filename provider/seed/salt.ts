@@ -2,12 +2,12 @@
 
 import { createPrivateKey, createPublicKey, generateKeyPair } from "node:crypto";
 import { promisify } from "node:util";
-import { isRecord } from "../lifecycle/paths";
 import { type Mapping, deepMerge } from "../formats/merge";
+import { toYaml } from "../formats/yaml-writer";
+import { isRecord } from "../lifecycle/paths";
 import { DEFAULT_KEY_BITS, type SaltMinion, type SeedSettings } from "./schema";
 import { type GuestFile, enabledCloudInit, seedMethod } from "./settings";
 import { unixText } from "./text";
-import { toYaml } from "../formats/yaml-writer";
 
 /** Both halves in PEM. */
 export interface MinionKey {

@@ -3,8 +3,8 @@
 import { createHash } from "node:crypto";
 import type { Mapping } from "../formats/merge";
 import { withoutByteOrderMark } from "../formats/text";
-import { kindOf, mentionsMime } from "./text";
 import { toYaml } from "../formats/yaml-writer";
+import { kindOf, mentionsMime } from "./text";
 
 /** Merges a part into those before it: their values stay, maps merge, and its list items go first. */
 const UNDER_EARLIER_PARTS = "dict(no_replace,recurse_list)+list(prepend)";

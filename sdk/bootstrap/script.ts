@@ -36,7 +36,7 @@ printf %s ${quote(text.startsWith("#!") ? text : `#!/bin/sh -e\n${text}`)} >"$pu
 chmod 700 "$pulumi_script"; "$pulumi_script"; rm -f "$pulumi_script"`;
 }
 
-function layOut(minion: SaltMinion) {
+function minionLayout(minion: SaltMinion) {
   const conf = deepMerge({ master: minion.master, ...(minion.id && { id: minion.id }) }, minion.config);
   const files = minionFiles({ conf, private_key: minion.privateKey && `${minion.privateKey.trim()}\n` });
   const pathOf = (name: string) =>
@@ -51,12 +51,12 @@ function layOut(minion: SaltMinion) {
 }
 
 function reportKey(minion: SaltMinion): string {
-  return `key=$(tr '\\n' '|' <${layOut(minion).publicKey}) && printf '\\n${KEY_LABEL}%s\\n' "$key"`;
+  return `key=$(tr '\\n' '|' <${minionLayout(minion).publicKey}) && printf '\\n${KEY_LABEL}%s\\n' "$key"`;
 }
 
 /** A key that the machine has is kept, so that its master still knows it after another run. */
 function setUpMinion(minion: SaltMinion): string {
-  const { conf, files, config, key, publicKey } = layOut(minion);
+  const { conf, files, config, key, publicKey } = minionLayout(minion);
   const installer = installScript(minion);
   const write = ({ path, content }: { path: string; content: string }) =>
     `printf %s ${quote(content)} >${quote(path)}`;

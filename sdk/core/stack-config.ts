@@ -4,8 +4,8 @@
  */
 import * as pulumi from "@pulumi/pulumi";
 import type { CloudSettings } from "../../provider/openstack";
-import type { CloudArgs, OpenStackArgs } from "../openstack/cloud";
 import type { LibvirtHostArgs } from "../libvirt/host";
+import type { CloudArgs, OpenStackArgs } from "../openstack/cloud";
 
 /** Pulumi leaves this out of its types. Credentials do not depend on it: the provider makes them secret. */
 const runtime = pulumi.runtime as { isConfigSecret?(key: string): boolean };

@@ -1,8 +1,8 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Method, Visibility } from "../../provider/glance/schema";
-import type { OpenStackArgs } from "../openstack/cloud";
 import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withCloud } from "../core/stack-config";
+import type { OpenStackArgs } from "../openstack/cloud";
 
 /** What a `GlanceImportedImage` takes. */
 export interface GlanceImportedImageArgs extends OpenStackArgs {

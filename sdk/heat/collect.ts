@@ -3,8 +3,8 @@ import { decodeText, encodingProblem } from "../../provider/formats/text";
 import { isMap } from "../core/inputs";
 import { type Document, givenDocument, parseDocument, toJson } from "./document";
 import { checkEnvironment, mergeEnvironments } from "./environments";
-import { describe, fetchBytes, locate, programLocation } from "./location";
-import { requireTemplate, Tree } from "./tree";
+import { requireTemplate, FileCollector } from "./file-collector";
+import { describe, fetchBytes, locate, programLocation } from "./file-urls";
 
 /** As the program gave them, so of any type. */
 export interface Sources {
@@ -24,7 +24,7 @@ export interface Collected {
   warnings: string[];
 }
 
-/** A fault in one of the arguments, or in a file that it leads to. */
+/** An error in one of the arguments, or in a file that it leads to. */
 export class SourceError extends Error {
   constructor(
     readonly field: string,
@@ -34,7 +34,8 @@ export class SourceError extends Error {
   }
 }
 
-async function blaming<T>(field: string, work: () => T | Promise<T>): Promise<T> {
+/** Names `field` in any error that `work` throws. */
+async function forField<T>(field: string, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -42,7 +43,7 @@ async function blaming<T>(field: string, work: () => T | Promise<T>): Promise<T>
   }
 }
 
-interface Opened {
+interface SourceDocument {
   field: string;
   document: Document;
   location: URL;
@@ -50,8 +51,8 @@ interface Opened {
 
 type Check = (document: Document, source: string) => Document;
 
-function openFile(field: string, reference: unknown, check: Check): Promise<Opened> {
-  return blaming(field, async () => {
+function openFile(field: string, reference: unknown, check: Check): Promise<SourceDocument> {
+  return forField(field, async () => {
     if (typeof reference !== "string" || reference === "") throw new Error("must be a path or a URL.");
     const location = locate(reference, programLocation());
     const source = describe(location);
@@ -60,8 +61,8 @@ function openFile(field: string, reference: unknown, check: Check): Promise<Open
   });
 }
 
-function openGiven(field: string, given: unknown, fileField: string, check: Check): Promise<Opened> {
-  return blaming(field, () => {
+function openGiven(field: string, given: unknown, fileField: string, check: Check): Promise<SourceDocument> {
+  return forField(field, () => {
     if (typeof given !== "string" && !isMap(given)) throw new Error("must be text or an object.");
     if (typeof given === "string" && /^\S+\.(ya?ml|json|template|env)$/.test(given)) {
       throw new Error(`this looks like a file's name. Give it as ${fileField}.`);
@@ -71,7 +72,7 @@ function openGiven(field: string, given: unknown, fileField: string, check: Chec
   });
 }
 
-async function openTemplate({ template, templateFile }: Sources): Promise<Opened | undefined> {
+async function openTemplate({ template, templateFile }: Sources): Promise<SourceDocument | undefined> {
   if (template != null && templateFile != null) {
     throw new SourceError("template", "cannot be given together with templateFile. Remove one of them.");
   }
@@ -79,7 +80,7 @@ async function openTemplate({ template, templateFile }: Sources): Promise<Opened
   return template == null ? undefined : openGiven("template", template, "templateFile", requireTemplate);
 }
 
-async function openEnvironments({ environment, environmentFiles }: Sources): Promise<Opened[]> {
+async function openEnvironments({ environment, environmentFiles }: Sources): Promise<SourceDocument[]> {
   const paths = environmentFiles ?? [];
   if (!Array.isArray(paths)) throw new SourceError("environmentFiles", "must be a list of paths or URLs.");
   const opened = [];
@@ -103,24 +104,25 @@ function givenFiles(files: unknown): Map<string, string> {
 /** Rejects with a `SourceError`. */
 export async function collect(sources: Sources): Promise<Collected> {
   const root = await openTemplate(sources);
-  const tree = new Tree(givenFiles(sources.files ?? {}), root?.location ?? programLocation());
-  const originOf = ({ location }: Opened) => ({ location, anchor: location, depth: 0 });
-  const template = root && (await blaming(root.field, () => tree.template(root.document, originOf(root))));
+  const collector = new FileCollector(givenFiles(sources.files ?? {}), root?.location ?? programLocation());
+  const originOf = ({ location }: SourceDocument) => ({ location, anchor: location, depth: 0 });
+  const template =
+    root && (await forField(root.field, () => collector.template(root.document, originOf(root))));
 
   const environments: Document[] = [];
   for (const opened of await openEnvironments(sources)) {
     const { field, document } = opened;
-    const registry = await blaming(field, () => tree.registry(document, originOf(opened)));
+    const registry = await forField(field, () => collector.registry(document, originOf(opened)));
     const linked = registry.size > 0 ? new Map(document.root).set("resource_registry", registry) : undefined;
     environments.push({ ...document, root: linked ?? document.root });
   }
   const warnings: string[] = [];
-  const templates = root ? [...tree.templates, root.document.root] : [];
-  const environment = await blaming("environmentFiles", () =>
+  const templates = root ? [...collector.templates, root.document.root] : [];
+  const environment = await forField("environmentFiles", () =>
     mergeEnvironments(environments, templates, (warning) => warnings.push(warning)),
   );
 
-  const { files } = tree;
+  const { files } = collector;
   return {
     template: template === undefined ? undefined : toJson(template),
     environment: environments.length > 0 ? toJson(environment) : undefined,

@@ -3,11 +3,11 @@ import { parseYaml } from "../../provider/formats/yaml-reader";
 import { integerOf, scalarValue, type ScalarType } from "../../provider/formats/yaml-scalar";
 
 /** A number as JSON text. JavaScript would turn `1.0` into `1`, and round a long integer. */
-export class Numeral {
+export class JsonNumber {
   constructor(readonly text: string) {}
 }
 
-export type Value = string | boolean | null | Numeral | Value[] | Mapping;
+export type Value = string | boolean | null | JsonNumber | Value[] | Mapping;
 /** Not an object, which would reorder keys that are numbers. */
 export type Mapping = Map<string, Value>;
 export type Path = readonly (string | number)[];
@@ -28,11 +28,11 @@ export function mappingAt(parent: Mapping, key: string): Mapping {
 }
 
 function scalar(text: string, type: ScalarType): Value {
-  if (type === "int") return new Numeral(String(integerOf(text)));
+  if (type === "int") return new JsonNumber(String(integerOf(text)));
   const value = scalarValue(text, type);
   if (typeof value !== "number") return value;
   if (!Number.isFinite(value)) throw new RangeError("JSON cannot hold it");
-  return new Numeral(String(value).replace(/^-?\d+$/, "$&.0"));
+  return new JsonNumber(String(value).replace(/^-?\d+$/, "$&.0"));
 }
 
 /** A program that makes many stacks from the same files parses each once. Nothing alters a document. */
@@ -63,7 +63,7 @@ export const isTemplate = ({ root }: Document): boolean => VERSION_KEYS.some((ke
 export const mayBeTemplate = (text: string): boolean => VERSION_KEYS.some((key) => text.includes(key));
 
 export function toJson(value: Value): string {
-  if (value instanceof Numeral) return value.text;
+  if (value instanceof JsonNumber) return value.text;
   if (Array.isArray(value)) return `[${value.map(toJson).join(",")}]`;
   if (!isMapping(value)) return JSON.stringify(value);
   return `{${[...value].map(([key, child]) => `${JSON.stringify(key)}:${toJson(child)}`).join(",")}}`;

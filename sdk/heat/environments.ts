@@ -4,7 +4,7 @@ import {
   isMapping,
   type Mapping,
   mappingAt,
-  Numeral,
+  JsonNumber,
   parseDocument,
   type Value,
 } from "./document";
@@ -56,9 +56,9 @@ function mergeParameter(older: Value, newer: Value, type: Value | undefined, dee
     if (type === "comma_delimited_list") return value === "" ? [] : value.split(",");
     return type === "json" ? parseDocument(value, "A json parameter").root : value;
   };
-  if (!(older instanceof Numeral && newer instanceof Numeral))
+  if (!(older instanceof JsonNumber && newer instanceof JsonNumber))
     return joined(typed(older), typed(newer), deep);
-  return new Numeral(String(Number(older.text) + Number(newer.text)));
+  return new JsonNumber(String(Number(older.text) + Number(newer.text)));
 }
 
 /** @param templates Every template of the stack, its own last. They give the parameters' types. */

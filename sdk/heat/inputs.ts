@@ -4,9 +4,9 @@ import type { StackInputs } from "../../provider/heat/schema";
 import { collect, type Collected, SourceError, type Sources } from "./collect";
 import { givenDocument, mapTexts } from "./document";
 
-type Outcome = Partial<Collected> & { __problem?: StackInputs["__problem"] };
+type CollectResult = Partial<Collected> & { __problem?: StackInputs["__problem"] };
 
-async function attempt(sources: Sources): Promise<Outcome> {
+async function tryCollect(sources: Sources): Promise<CollectResult> {
   try {
     return await collect(sources);
   } catch (error) {
@@ -39,7 +39,7 @@ async function valuesOf(document: unknown): Promise<string[]> {
 }
 
 /** The provider gets each document as one text, so it could not tell which parts to keep out of messages. */
-async function quotableSecrets(documents: unknown[]): Promise<unknown[] | undefined> {
+async function secretsToRedact(documents: unknown[]): Promise<unknown[] | undefined> {
   const found = await Promise.all(
     documents.map(async (given) => {
       const document: unknown = await given;
@@ -54,9 +54,9 @@ async function quotableSecrets(documents: unknown[]): Promise<unknown[] | undefi
 export function collectedInputs(sources: Sources) {
   const { template, templateFile, environment, environmentFiles } = sources;
   if (Object.values(sources).every((source) => source == null)) return { inputs: {} };
-  const outcome = pulumi.unsecret(pulumi.output(sources).apply(attempt));
+  const outcome = pulumi.unsecret(pulumi.output(sources).apply(tryCollect));
   /** Secret only if one of the arguments that it comes from is. */
-  const part = <K extends keyof Outcome>(key: K, ...from: unknown[]) =>
+  const part = <K extends keyof CollectResult>(key: K, ...from: unknown[]) =>
     pulumi.all([outcome, pulumi.output(from)]).apply(([whole]) => whole[key]);
   return {
     warnings: part("warnings"),
@@ -65,7 +65,7 @@ export function collectedInputs(sources: Sources) {
       environment: part("environment", environment, environmentFiles),
       files: part("files", sources.files, templateFile, environmentFiles),
       __problem: part("__problem"),
-      __secrets: quotableSecrets([template, environment]),
+      __secrets: secretsToRedact([template, environment]),
     },
   };
 }

@@ -29,5 +29,5 @@ export interface HeatPlacementArgs extends OpenStackArgs {
   context?: Input<HeatContextArgs>;
 }
 
-/** For a stack's snapshots. On the resource itself, a password would be exported along with it. */
-export const placements = new WeakMap<object, HeatPlacementArgs>();
+/** Lets a snapshot reach its stack. As a property of the stack, a password in it would be exported with the stack. */
+export const placementsByStack = new WeakMap<object, HeatPlacementArgs>();

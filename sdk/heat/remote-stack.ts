@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { collectedInputs } from "./inputs";
-import { type HeatPlacementArgs, placements } from "./placement";
 import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withCloud } from "../core/stack-config";
+import { collectedInputs } from "./inputs";
+import { type HeatPlacementArgs, placementsByStack } from "./placement";
 
 type Input<T> = pulumi.Input<T>;
 
@@ -110,7 +110,7 @@ export class HeatRemoteStack extends PrivateCloudResource {
       files,
     });
     super("HeatRemoteStack", name, { ...rest, ...inputs }, ["stackName", "status", "outputs"], opts);
-    placements.set(this, { cloud: args?.cloud, region: args?.region, context: args?.context });
+    placementsByStack.set(this, { cloud: args?.cloud, region: args?.region, context: args?.context });
     warnings?.apply((all) => all?.forEach((warning) => void pulumi.log.warn(warning, this)));
   }
 

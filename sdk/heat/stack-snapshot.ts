@@ -1,8 +1,8 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { HeatRemoteStack } from "./remote-stack";
-import { type HeatPlacementArgs, placements } from "./placement";
 import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withCloud } from "../core/stack-config";
+import { type HeatPlacementArgs, placementsByStack } from "./placement";
+import { HeatRemoteStack } from "./remote-stack";
 
 /** What a `HeatStackSnapshot` takes. */
 export interface HeatStackSnapshotArgs extends HeatPlacementArgs {
@@ -21,7 +21,7 @@ export interface HeatStackSnapshotArgs extends HeatPlacementArgs {
 function inputsOf(args: HeatStackSnapshotArgs) {
   if (!(args?.stack instanceof HeatRemoteStack)) return withCloud(args);
   const { stack, cloud, region, context } = args;
-  const its = placements.get(stack);
+  const its = placementsByStack.get(stack);
   const where = {
     cloud: cloud ?? its?.cloud,
     region: region ?? its?.region,

@@ -1,7 +1,7 @@
 import type { Input } from "@pulumi/pulumi";
+import type { ResourceOptions } from "../core/resource";
 import type { DiskArgs, NicArgs } from "./devices";
 import type { LibvirtDomainArgs } from "./domain";
-import type { ResourceOptions } from "../core/resource";
 
 /** The hardware that nodes of one kind share. */
 export interface ClusterSizeArgs extends Pick<LibvirtDomainArgs, "vcpus" | "memoryMiB"> {

@@ -1,10 +1,10 @@
 /** Works out each node's VM from the cluster's sizes, profiles and defaults. */
 import * as pulumi from "@pulumi/pulumi";
+import { mergeInputs, isMap, mapInput, withoutUndefined } from "../core/inputs";
+import type { ResourceOptions } from "../core/resource";
 import type { ClusterNicArgs, ClusterNodeArgs, ClusterSizeArgs, LibvirtClusterArgs } from "./cluster-args";
 import type { DiskArgs, NicArgs } from "./devices";
 import type { LibvirtDomainArgs } from "./domain";
-import { mergeInputs, isMap, mapInput, withoutUndefined } from "../core/inputs";
-import type { ResourceOptions } from "../core/resource";
 
 export interface PlannedNode {
   key: string;
@@ -30,11 +30,12 @@ function refuse(path: string, problem: string): never {
 
 function requireMap(value: unknown, path: string, keys?: string[]): void {
   if (!isMap(value)) refuse(path, "must be a plain object. Only the values inside it can be outputs.");
-  const stray = keys && Object.keys(value).find((key) => !keys.includes(key));
-  if (stray !== undefined) refuse(path, `"${stray}" is not a known input. Use one of: ${keys?.join(", ")}.`);
+  const unknown = keys && Object.keys(value).find((key) => !keys.includes(key));
+  if (unknown !== undefined)
+    refuse(path, `"${unknown}" is not a known input. Use one of: ${keys?.join(", ")}.`);
 }
 
-function named<T>(known: Record<string, T> = {}, table: string, name: unknown, path: string): T {
+function lookUp<T>(known: Record<string, T> = {}, table: string, name: unknown, path: string): T {
   if (typeof name !== "string") refuse(path, `must be the name of one of ${table}, as plain text.`);
   const found = Object.hasOwn(known, name) ? known[name] : undefined;
   if (found !== undefined) return found;
@@ -59,11 +60,11 @@ function layerOf(cluster: LibvirtClusterArgs, settings: ClusterNodeArgs, path: s
   const { diskProfile, nicProfile, ...rest } = settings;
   const layer: Layer = withoutUndefined(rest);
   if (diskProfile !== undefined) {
-    layer.disks = named(cluster.diskProfiles, "diskProfiles", diskProfile, `${path}.diskProfile`);
+    layer.disks = lookUp(cluster.diskProfiles, "diskProfiles", diskProfile, `${path}.diskProfile`);
   }
   if (layer.nics) layer.nicNames = [];
   if (nicProfile !== undefined) {
-    const nics = named(cluster.nicProfiles, "nicProfiles", nicProfile, `${path}.nicProfile`);
+    const nics = lookUp(cluster.nicProfiles, "nicProfiles", nicProfile, `${path}.nicProfile`);
     layer.nics = nics.map(({ name, ...nic }: ClusterNicArgs) => nic);
     layer.nicNames = nics.map(({ name }) => name);
   }
@@ -74,7 +75,7 @@ function layerOf(cluster: LibvirtClusterArgs, settings: ClusterNodeArgs, path: s
 
 function sizeLayer(cluster: LibvirtClusterArgs, name: string | undefined, path: string): Layer {
   if (name === undefined) return {};
-  const size = named<ClusterSizeArgs>(cluster.sizes, "sizes", name, `${path}.size`);
+  const size = lookUp<ClusterSizeArgs>(cluster.sizes, "sizes", name, `${path}.size`);
   requireMap(size, `sizes.${name}`, SIZE_KEYS);
   return layerOf(cluster, size, `sizes.${name}`);
 }
@@ -89,20 +90,23 @@ function withImage({ disks, image, checksum }: Layer): LibvirtDomainArgs["disks"
 function withMacs({ nics, nicNames = [], macs }: Layer, path: string): LibvirtDomainArgs["nics"] {
   if (macs === undefined) return nics;
   requireMap(macs, `${path}.macs`);
-  const places = Object.fromEntries(nicNames.flatMap((name, index) => (name ? [[name, index]] : [])));
-  const byPlace = new Map(
-    Object.entries(macs).map(([name, mac]) => [named(places, "its NIC profile", name, `${path}.macs`), mac]),
+  const nicIndexes = Object.fromEntries(nicNames.flatMap((name, index) => (name ? [[name, index]] : [])));
+  const byIndex = new Map(
+    Object.entries(macs).map(([name, mac]) => [
+      lookUp(nicIndexes, "its NIC profile", name, `${path}.macs`),
+      mac,
+    ]),
   );
-  if (byPlace.size === 0) return nics;
+  if (byIndex.size === 0) return nics;
   return (nics as NicArgs[]).map((nic, index) =>
-    withoutUndefined({ ...nic, mac: byPlace.get(index) ?? nic.mac }),
+    withoutUndefined({ ...nic, mac: byIndex.get(index) ?? nic.mac }),
   );
 }
 
 function hostOf({ hosts }: LibvirtClusterArgs, host: string | undefined, path: string) {
   const names = Object.keys(hosts ?? {});
   const name = host ?? (names.length === 1 ? names[0] : undefined);
-  if (name !== undefined) return { host: name, uri: named(hosts, "hosts", name, `${path}.host`) };
+  if (name !== undefined) return { host: name, uri: lookUp(hosts, "hosts", name, `${path}.host`) };
   return hosts ? refuse(`${path}.host`, `is required. Use one of hosts: ${names.join(", ")}.`) : {};
 }
 
@@ -110,30 +114,30 @@ function planNode(cluster: LibvirtClusterArgs, key: string, node: ClusterNodeArg
   const path = `nodes.${key}`;
   checkSettings(node, path);
   const { defaults = {} } = cluster;
-  const common = layerOf(cluster, defaults, "defaults");
+  const shared = layerOf(cluster, defaults, "defaults");
   const inherited =
     node.size === undefined
-      ? { ...sizeLayer(cluster, defaults.size, "defaults"), ...common }
-      : { ...common, ...sizeLayer(cluster, node.size, path) };
+      ? { ...sizeLayer(cluster, defaults.size, "defaults"), ...shared }
+      : { ...shared, ...sizeLayer(cluster, node.size, path) };
   const all: Layer = { ...inherited, ...layerOf(cluster, node, path) };
   const { host, size, image, checksum, macs, nicNames, groups = [], importExisting, opts, ...settings } = all;
 
   const name = mapInput(cluster.domain, (domain) => `${key}.${domain}`);
   if (importExisting && typeof name !== "string")
     refuse("domain", "must be plain text to import VMs by name.");
-  const place = hostOf(cluster, host, path);
+  const { host: hostName, uri } = hostOf(cluster, host, path);
   return {
     key,
     args: withoutUndefined({
       ...settings,
       name,
-      uri: place.uri,
+      uri,
       disks: withImage(all),
       nics: withMacs(all, path),
       cloudInit: mergeInputs(defaults.cloudInit, node.cloudInit),
     }),
     opts: { ...(importExisting && { importIfExists: name as string }), ...defaults.opts, ...node.opts },
-    host: place.host,
+    host: hostName,
     size,
     groups,
   };

@@ -1,10 +1,10 @@
 import type { CustomResourceOptions, Input, Output } from "@pulumi/pulumi";
 import type { Connection } from "../core/connection";
-import type { ConsoleArgs, DiskArgs, LoaderArgs, NicArgs, RngArgs, VncArgs } from "./devices";
-import type { LibvirtHostArgs } from "./host";
 import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import type { SeedArgs } from "../core/seed";
 import { withHostUri } from "../core/stack-config";
+import type { ConsoleArgs, DiskArgs, LoaderArgs, NicArgs, RngArgs, VncArgs } from "./devices";
+import type { LibvirtHostArgs } from "./host";
 
 /** What a `LibvirtDomain` takes. */
 export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
@@ -163,7 +163,7 @@ const OUTPUTS = [
 export class LibvirtDomain extends PrivateCloudResource {
   /** The VM's name on the host. */
   declare readonly name: Output<string>;
-  /** libvirt's word for it, such as `"running"`, `"paused"` or `"shutoff"`. */
+  /** libvirt's name for it, such as `"running"`, `"paused"` or `"shutoff"`. */
   declare readonly state: Output<string>;
   /** The first of `addresses`. It is only sure to be there with `waitFor: "address"` or `"ssh"`. */
   declare readonly ipAddress: Output<string>;

@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { LibvirtHostArgs } from "./host";
 import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withHostUri } from "../core/stack-config";
+import type { LibvirtHostArgs } from "./host";
 
 /** The addresses that DHCP hands out, both ends included. */
 export interface LibvirtDhcpRangeArgs {

@@ -1,9 +1,9 @@
 import type { Input, Output } from "@pulumi/pulumi";
-import type { OpenStackArgs } from "../openstack/cloud";
 import type { Connection } from "../core/connection";
 import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import type { ForeignMap } from "../core/seed";
 import { withCloud } from "../core/stack-config";
+import type { OpenStackArgs } from "../openstack/cloud";
 
 /** One network interface: a network to make a port on, or a port that exists. */
 export interface NovaNetworkArgs {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { ReaderOptions, Warn } from "./options";
 import { parseSaltFile } from "./parse";
 import { References } from "./references";
-import { type Reading, Setting } from "./setting";
+import { type ReadContext, Setting } from "./setting";
 import { type Mapping, overlay, SaltFileError, type Tree, where } from "./tree";
 
 const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
@@ -42,14 +42,14 @@ interface Entry {
 }
 
 export class CloudFile {
-  private readonly reading: Reading;
+  private readonly context: ReadContext;
   private readonly entries: Entry[];
   private readonly extended = new Set<Entry>();
   private readonly settings: Map<Entry, Setting>;
 
   constructor(path: string, options: ReaderOptions, warn: Warn) {
     const root = entriesOf(path, warn);
-    this.reading = { references: new References(root, options.parameters), warn };
+    this.context = { references: new References(root, options.parameters), warn };
     this.entries = [...root.entries]
       .filter(([name]) => name !== "_param")
       .flatMap(([name, tree]) =>
@@ -76,16 +76,17 @@ export class CloudFile {
   }
 
   private settingOf({ name, tree }: Entry, merged = tree): Setting {
-    return new Setting(this.reading, merged, [name]);
+    return new Setting(this.context, merged, [name]);
   }
 
-  private inherit(entry: Entry, heirs: Entry[]): Tree {
+  private inherit(entry: Entry, extenders: Entry[]): Tree {
     const reference = this.settingOf(entry).get("extends");
     if (!reference) return entry.tree;
     const base = pick(this.entries, reference, (other) => this.settingOf(other));
-    if ([...heirs, entry].includes(base)) reference.fail("leads back to this entry. Take one extends out.");
+    if ([...extenders, entry].includes(base))
+      reference.fail("leads back to this entry. Take one extends out.");
     this.extended.add(base);
-    return overlay(this.inherit(base, [...heirs, entry]), entry.tree);
+    return overlay(this.inherit(base, [...extenders, entry]), entry.tree);
   }
 }
 

@@ -1,7 +1,7 @@
 /** Turns a salt-cloud provider into the `cloud` and `region` of a resource. */
 import * as pulumi from "@pulumi/pulumi";
-import type { CloudArgs, OpenStackArgs } from "../openstack/cloud";
 import { withoutUndefined } from "../core/inputs";
+import type { CloudArgs, OpenStackArgs } from "../openstack/cloud";
 import type { Setting } from "./setting";
 
 /** A secret of the stack's configuration, for what Salt kept somewhere that we cannot reach. */
@@ -46,7 +46,7 @@ export function loginOf(provider: Setting): OpenStackArgs {
     projectName: provider.get("tenant")?.text(),
     domainName: provider.get("domain")?.text(),
     identityApiVersion: provider.get("auth_version")?.text().replace(/^2$/, "2.0"),
-    insecure: provider.get("insecure")?.flag(),
+    insecure: provider.get("insecure")?.boolean(),
     serviceNames: forCompute(provider.get("compute_name")),
     serviceTypes: forCompute(provider.get("service_type")),
     endpointOverrides: forCompute(provider.get("base_url")),

@@ -1,9 +1,9 @@
 /** Reads the profiles of salt-cloud's OpenStack driver. */
 import * as pulumi from "@pulumi/pulumi";
 import { withoutUndefined } from "../core/inputs";
-import type { NovaServerArgs } from "../nova/server";
 import type { ResourceOptions } from "../core/resource";
 import type { SaltMinionArgs } from "../core/seed";
+import type { NovaServerArgs } from "../nova/server";
 import { CloudFile, driverOf } from "./cloud-files";
 import { credentialOf, loginOf, stackSecret } from "./cloud-login";
 import { contentOf, Profile } from "./cloud-profile";
@@ -46,12 +46,12 @@ export interface CloudProfile {
   saltInterface: Interface;
 }
 
-const SMALLEST_KEY_BITS = 2048;
+const MIN_KEY_BITS = 2048;
 
 function keySizeOf(setting: Setting): number {
   const bits = setting.wholeNumber("bits");
-  if (bits < SMALLEST_KEY_BITS) setting.warn(`is too small to be safe, so ${SMALLEST_KEY_BITS} is used.`);
-  return Math.max(bits, SMALLEST_KEY_BITS);
+  if (bits < MIN_KEY_BITS) setting.warn(`is too small to be safe, so ${MIN_KEY_BITS} is used.`);
+  return Math.max(bits, MIN_KEY_BITS);
 }
 
 function minionOf(profile: Profile): SaltMinionArgs {
@@ -77,10 +77,10 @@ function minionOf(profile: Profile): SaltMinionArgs {
 }
 
 /** salt-cloud resets the password of a server that it adopts and has no key for. An import changes nothing. */
-function adminPasswordOf(profile: Profile, isLockedOut: boolean): pulumi.Output<string> | undefined {
+function adminPasswordOf(profile: Profile, hasNoKey: boolean): pulumi.Output<string> | undefined {
   const change = profile.get("change_password");
-  if (!change?.flag()) return undefined;
-  if (!isLockedOut) return void change.warn("counts only with instance_id and no ssh_key_file.");
+  if (!change?.boolean()) return undefined;
+  if (!hasNoKey) return void change.warn("counts only with instance_id and no ssh_key_file.");
   const reason = "needs the server's present password, since an import changes nothing.";
   return stackSecret(`${profile.own.key}-admin-password`, change, reason);
 }
@@ -108,7 +108,7 @@ function profileOf(profile: Profile): CloudProfile {
       customTimeouts: seconds === undefined ? undefined : { create: `${seconds}s` },
       import: instanceId,
     }),
-    bootstrap: profile.get("deploy")?.flag() === false ? undefined : bootstrapOf(),
+    bootstrap: profile.get("deploy")?.boolean() === false ? undefined : bootstrapOf(),
     saltInterface: interfaceOf(profile.get("salt_interface") ?? profile.get("ssh_interface")) ?? "public",
   });
 }
@@ -125,8 +125,8 @@ function usable(own: Setting, profiles: CloudFile, providers: CloudFile): Profil
     );
   }
   const profile = new Profile(own, provider);
-  const isWhole = profile.get("instance_id") ?? (profile.get("image") && profile.get("size"));
-  return isBase && !isWhole ? undefined : profile;
+  const isComplete = profile.get("instance_id") ?? (profile.get("image") && profile.get("size"));
+  return isBase && !isComplete ? undefined : profile;
 }
 
 /**
@@ -148,12 +148,12 @@ export function readCloudProfiles(
   const providers = new CloudFile(providersPath, options, warn);
   const profiles = new CloudFile(profilesPath, options, warn);
   const names = profiles.all.map(({ key }) => key);
-  const stray = options.profiles?.find((name) => !names.includes(name));
-  if (stray !== undefined || names.length === 0) {
+  const unknown = options.profiles?.find((name) => !names.includes(name));
+  if (unknown !== undefined || names.length === 0) {
     const problem =
-      stray === undefined
+      unknown === undefined
         ? "there are no profiles here. Name cloud.profiles, or the folder cloud.profiles.d."
-        : `there is no profile "${stray}". Use one of: ${names.join(", ")}.`;
+        : `there is no profile "${unknown}". Use one of: ${names.join(", ")}.`;
     throw new SaltFileError({ file: profilesPath }, problem);
   }
 

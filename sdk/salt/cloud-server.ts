@@ -30,16 +30,16 @@ function networksOf(networks: Setting): Pick<NovaServerArgs, "networks" | "float
   };
 }
 
-function automationOf(profile: Profile): NovaServerArgs["waitForMetadata"] {
+function awaitedMetadataOf(profile: Profile): NovaServerArgs["waitForMetadata"] {
   const awaited = {
-    ...(profile.get("rackconnect")?.flag() && { rackconnect_automation_status: "DEPLOYED" }),
-    ...(profile.get("managedcloud")?.flag() && { rax_service_level_automation: "Complete" }),
+    ...(profile.get("rackconnect")?.boolean() && { rackconnect_automation_status: "DEPLOYED" }),
+    ...(profile.get("managedcloud")?.boolean() && { rax_service_level_automation: "Complete" }),
   };
   return Object.keys(awaited).length > 0 ? awaited : undefined;
 }
 
-/** What the driver does unasked for a server that it makes. An import must not claim any of it. */
-function habitsOf(profile: Profile, sshInterface: Interface): NovaServerArgs {
+/** What the driver sets by default on a server that it makes. An imported server need not have any of it. */
+function driverDefaults(profile: Profile, sshInterface: Interface): NovaServerArgs {
   const wantsAddress = !profile.get("networks") && sshInterface === "public";
   return {
     image: profile.require("image", "Give the image's name or id.").text(),
@@ -57,7 +57,7 @@ export function serverOf(profile: Profile, isImported: boolean): NovaServerArgs 
   );
   const files = [...profile.merged("files")].map(([path, source]) => ({ path, content: contentOf(source) }));
   const metadata = [...profile.merged("metadata")].map(([key, value]) => [key, value.text()] as const);
-  const stated = withoutUndefined<NovaServerArgs>({
+  const explicit = withoutUndefined<NovaServerArgs>({
     image: profile.get("image")?.text(),
     flavor: profile.get("size")?.text(),
     keyName: profile.get("ssh_key_name")?.text(),
@@ -66,12 +66,12 @@ export function serverOf(profile: Profile, isImported: boolean): NovaServerArgs 
     ...(networks && networksOf(networks)),
     files: files.length > 0 ? files : undefined,
     userData: userData && contentOf(userData),
-    configDrive: profile.get("config_drive")?.flag(),
+    configDrive: profile.get("config_drive")?.boolean(),
     metadata: profile.get("metadata") && Object.fromEntries(metadata),
     sshInterface,
     ipVersion: protocol && (protocol.oneOf(["ipv4", "ipv6"]) === "ipv6" ? 6 : 4),
     ignoreCidrs: namesOf(profile.get("ignore_cidr")),
-    waitForMetadata: automationOf(profile),
+    waitForMetadata: awaitedMetadataOf(profile),
   });
-  return isImported ? stated : { ...habitsOf(profile, sshInterface), ...stated };
+  return isImported ? explicit : { ...driverDefaults(profile, sshInterface), ...explicit };
 }

@@ -1,9 +1,9 @@
 /** Reads the clusters of VMs in the pillar of salt-formula-salt. */
 import { existsSync } from "node:fs";
 import type { Input } from "@pulumi/pulumi";
-import type { ClusterDefaultsArgs, ClusterNodeArgs, LibvirtClusterArgs } from "../libvirt/cluster-args";
 import { mergeInputs, withoutUndefined } from "../core/inputs";
 import type { SaltMinionArgs } from "../core/seed";
+import type { ClusterDefaultsArgs, ClusterNodeArgs, LibvirtClusterArgs } from "../libvirt/cluster-args";
 import { DEFAULT_MASTER, mastersOf } from "./minion";
 import { checkOptions, type ReaderOptions } from "./options";
 import { type Pillar, readPillar } from "./pillar";
@@ -78,9 +78,9 @@ class ControlReader {
       });
     const clusters = ofVms.map((cluster) => [cluster.key, this.cluster(cluster)] as const);
 
-    const stray = Object.keys(this.options.nodes ?? {}).find((key) => !this.overrideKeys.has(key));
-    if (stray !== undefined) {
-      const problem = `has no node "${stray}", which the option nodes names.`;
+    const unknown = Object.keys(this.options.nodes ?? {}).find((key) => !this.overrideKeys.has(key));
+    if (unknown !== undefined) {
+      const problem = `has no node "${unknown}", which the option nodes names.`;
       throw new SaltFileError({ file: role.file }, `${problem} Use one of: ${[...this.vmNames].join(", ")}.`);
     }
     const tables = this.catalog.tables();
@@ -127,7 +127,9 @@ class ControlReader {
       node.require("image", "Give the image of its first disk.");
     }
     if (image && firstImage && image.text() !== firstImage.text()) {
-      image.warn(`goes on the first disk, where the formula would keep the profile's (${firstImage.place}).`);
+      image.warn(
+        `goes on the first disk, where the formula would keep the profile's (${firstImage.fileAndLine}).`,
+      );
     }
 
     const own: ClusterNodeArgs = withoutUndefined({

@@ -1,7 +1,7 @@
 /** Reads the images in the pillar of salt-formula-glance. */
-import type { GlanceImportedImageArgs } from "../glance/imported-image";
 import { withoutUndefined } from "../core/inputs";
 import type { ResourceOptions } from "../core/resource";
+import type { GlanceImportedImageArgs } from "../glance/imported-image";
 import { checkOptions, type ReaderOptions } from "./options";
 import { readPillar } from "./pillar";
 import type { Setting } from "./setting";
@@ -44,7 +44,7 @@ function imageOf(image: Setting, name: string, cloud: string, importExisting?: b
       diskFormat: image.get("disk_format")?.text(),
       containerFormat: image.get("container_format")?.text(),
       visibility: image.get("visibility")?.oneOf(["public", "private", "shared", "community"]) ?? "public",
-      protected: image.get("protected")?.flag(),
+      protected: image.get("protected")?.boolean(),
       tags: image
         .get("tags")
         ?.items()

@@ -19,10 +19,10 @@ export type Warn = (message: string) => void;
 
 /** Anchors and `extends` repeat a line in many places, and one warning of it is enough. */
 export function warnOnce({ onWarning = (message) => void pulumi.log.warn(message) }: ReaderOptions): Warn {
-  const said = new Set<string>();
+  const reported = new Set<string>();
   return (message) => {
-    if (!said.has(message)) onWarning(message);
-    said.add(message);
+    if (!reported.has(message)) onWarning(message);
+    reported.add(message);
   };
 }
 
@@ -32,7 +32,7 @@ export function checkOptions<Options extends ReaderOptions>(
   own: (keyof Options & string)[],
 ): void {
   const known = [...own, "parameters", "onWarning"];
-  const stray = Object.keys(options).find((key) => !known.includes(key));
-  if (stray === undefined) return;
-  throw new pulumi.RunError(`"${stray}" is not an option of this reader. Use one of: ${known.join(", ")}.`);
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown === undefined) return;
+  throw new pulumi.RunError(`"${unknown}" is not an option of this reader. Use one of: ${known.join(", ")}.`);
 }

@@ -1,8 +1,8 @@
 /** Reads YAML in Salt's dialect, and refuses what only Salt can render. */
 import { RunError } from "@pulumi/pulumi";
-import { readText } from "../files/text-file";
 import { parseYaml, type YamlFile } from "../../provider/formats/yaml-reader";
 import { type ScalarType, scalarValue } from "../../provider/formats/yaml-scalar";
+import { readText } from "../files/text-file";
 import { HOW_TO_RENDER } from "./references";
 import { SaltFileError, type Scalar, type Tree } from "./tree";
 

@@ -50,12 +50,12 @@ export function readPillar<T>(
   const wrapper = wrapperOf(file, formulaKey, roleKey);
   const tree = (wrapper === undefined ? undefined : child(file, wrapper)) ?? file;
   const references = new References(tree, options.parameters, wrapper === "parameters");
-  const reading = { references, warn: warnOnce(options) };
+  const context = { references, warn: warnOnce(options) };
 
-  const root = new Setting(reading, tree).shared();
+  const root = new Setting(context, tree).shared();
   const formula = root.require(formulaKey, "Add it.").shared();
   const role = formula.require(roleKey, "Add it.");
-  const outer = wrapper === undefined ? root : new Setting(reading, file);
+  const outer = wrapper === undefined ? root : new Setting(context, file);
   if (wrapper !== undefined) outer.get(wrapper);
   for (const key of ["include", "classes"]) {
     outer
@@ -64,14 +64,14 @@ export function readPillar<T>(
   }
   // Salt leaves alone what it made while the role is off, but Pulumi would delete what a reader left out.
   const enabled = role.get("enabled");
-  if (enabled?.flag() === false) enabled.warn("turns off only Salt. The pillar is read all the same.");
+  if (enabled?.boolean() === false) enabled.warn("turns off only Salt. The pillar is read all the same.");
 
   const result = read({ root, formula, role });
   const foreign = root.reportUnused();
   if (wrapper !== undefined)
     foreign.push(...outer.keys().filter((key) => ![wrapper, "classes"].includes(key)));
   if (foreign.length > 0) {
-    reading.warn(`${path}: not used, being outside ${formulaKey}:${roleKey}: ${foreign.join(", ")}.`);
+    context.warn(`${path}: not used, being outside ${formulaKey}:${roleKey}: ${foreign.join(", ")}.`);
   }
   return result;
 }

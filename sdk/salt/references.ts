@@ -86,7 +86,7 @@ export class References {
   private targetOf(origin: Scalar, name: string): Tree | undefined {
     const path = name.split(":");
     const target = this.find(this.parameters, path) ?? this.find(this.root, path);
-    // With no colon it is as likely a shell variable, which is for the one who reads the value to judge.
+    // With no colon it is as likely a shell variable, so only `Setting.text` refuses it.
     if (target || path.length === 1) return target;
     throw new SaltFileError(
       origin,

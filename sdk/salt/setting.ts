@@ -1,30 +1,30 @@
-/** A key of a Salt file, read as the type that it should have. It remembers which keys were asked for. */
+/** A key of a Salt file, read as the type that it should have. It remembers which keys were used. */
 import * as pulumi from "@pulumi/pulumi";
 import { nearest } from "../files/spelling";
 import type { Warn } from "./options";
 import { HOW_TO_RENDER, type References } from "./references";
 import { SaltFileError, type Scalar, type Tree, where } from "./tree";
 
-export interface Reading {
+export interface ReadContext {
   references: References;
   warn: Warn;
 }
 
-const TRUTHS = new Map([
-  ...["true", "yes", "on", "1"].map((word) => [word, true] as const),
-  ...["false", "no", "off", "0"].map((word) => [word, false] as const),
+const BOOLEANS = new Map([
+  ...["true", "yes", "on", "1"].map((text) => [text, true] as const),
+  ...["false", "no", "off", "0"].map((text) => [text, false] as const),
 ]);
 const KINDS = { scalar: "a single value", list: "a list", map: "a map", output: "an output" };
-const DEEPEST = 100;
+const MAX_DEPTH = 100;
 
 export class Setting {
   private resolved?: Tree;
   private readonly children = new Map<string, Setting>();
-  private readonly asked = new Set<string>();
-  private keysAre: "ours" | "shared" | "accounted for" = "ours";
+  private readonly usedKeys = new Set<string>();
+  private unusedKeysAre: "warned of" | "another formula's" | "ignored" = "warned of";
 
   constructor(
-    private readonly reading: Reading,
+    private readonly context: ReadContext,
     private readonly written: Tree,
     readonly path: readonly string[] = [],
   ) {}
@@ -37,8 +37,7 @@ export class Setting {
     return this.tree.kind;
   }
 
-  /** The file and the line. */
-  get place(): string {
+  get fileAndLine(): string {
     return where(this.written);
   }
 
@@ -51,12 +50,12 @@ export class Setting {
   }
 
   warn(problem: string): void {
-    this.reading.warn(`${this.place}: ${this.about(problem)}`);
+    this.context.warn(`${this.fileAndLine}: ${this.about(problem)}`);
   }
 
   /** A key with no value counts as absent. */
   get(key: string): Setting | undefined {
-    this.asked.add(key);
+    this.usedKeys.add(key);
     const child = this.peek(key);
     if (!child) this.children.get(key)?.warn("has no value, so it is not used.");
     return child;
@@ -72,14 +71,14 @@ export class Setting {
   require(key: string, fix: string): Setting {
     const child = this.get(key);
     if (child) return child;
-    const misspelt = nearest(key, this.unasked());
+    const misspelt = nearest(key, this.unusedKeys());
     return this.fail(`has no ${key}. ${misspelt === undefined ? fix : `Is "${misspelt}" meant to be that?`}`);
   }
 
   /** The values of a map whose keys are names of the user's choosing. */
   entries(): Setting[] {
     return [...this.mapping()].map(([key, tree]) => {
-      this.asked.add(key);
+      this.usedKeys.add(key);
       return this.child(key, tree);
     });
   }
@@ -122,13 +121,13 @@ export class Setting {
     return this.fail(`must be ${wanted}, not "${this.text()}".`);
   }
 
-  /** Undefined if it is no way of saying true or false. */
-  truth(): boolean | undefined {
-    return this.tree.kind === "scalar" ? TRUTHS.get(this.text().trim().toLowerCase()) : undefined;
+  /** `undefined` if it is not a spelling of true or false. */
+  tryBoolean(): boolean | undefined {
+    return this.tree.kind === "scalar" ? BOOLEANS.get(this.text().trim().toLowerCase()) : undefined;
   }
 
-  flag(): boolean {
-    return this.truth() ?? this.fail("must be true or false.");
+  boolean(): boolean {
+    return this.tryBoolean() ?? this.fail("must be true or false.");
   }
 
   oneOf<const T extends string>(choices: readonly T[]): T {
@@ -138,19 +137,19 @@ export class Setting {
     );
   }
 
-  /** For a value that decides what is read. A slip in it is refused, since Pulumi deletes what is left out. */
-  is(word: string): boolean {
+  /** For a value that decides what is read. A misspelling is refused, since Pulumi deletes what is left out. */
+  is(expected: string): boolean {
     const text = this.text();
-    if (text !== word && nearest(text.normalize("NFKC").trim(), [word])) {
-      this.fail(`"${text}" is not ${word}, so this would be left out. Write exactly ${word}.`);
+    if (text !== expected && nearest(text.normalize("NFKC").trim(), [expected])) {
+      this.fail(`"${text}" is not ${expected}, so this would be left out. Write exactly ${expected}.`);
     }
-    return text === word;
+    return text === expected;
   }
 
-  /** Data in another program's format, whose keys are not ours to judge. */
+  /** Data in another program's format, whose keys are not checked. */
   data(): unknown {
     const { tree } = this;
-    if (this.path.length > DEEPEST) throw new SaltFileError(this.written, "this value contains itself.");
+    if (this.path.length > MAX_DEPTH) throw new SaltFileError(this.written, "this value contains itself.");
     if (tree.kind === "map") return this.dataMap();
     if (tree.kind === "list") return this.items().map((item) => item.data());
     if (tree.kind === "scalar" && typeof tree.value === "number" && /^0\d+$/.test(tree.text)) {
@@ -168,29 +167,32 @@ export class Setting {
 
   /** Says that other formulas keep their keys in this map too. */
   shared(): this {
-    this.keysAre = "shared";
+    this.unusedKeysAre = "another formula's";
     return this;
   }
 
   /** Leaves it out, with one warning in place of one for each of its keys. */
   skip(reason: string): void {
     this.warn(reason);
-    this.keysAre = "accounted for";
+    this.unusedKeysAre = "ignored";
   }
 
-  /** Warns of every key in here that nobody asked for, and returns those that belong to other formulas. */
+  /** Warns of every key in here that was not used, and returns those that belong to other formulas. */
   reportUnused(): string[] {
-    if (this.keysAre === "accounted for") return [];
-    const unused = this.unasked().map((key) => this.child(key, this.mapping().get(key) ?? this.written));
+    if (this.unusedKeysAre === "ignored") return [];
+    const unused = this.unusedKeys().map((key) => this.child(key, this.mapping().get(key) ?? this.written));
     const used = [...this.children.values()].filter((child) => !unused.includes(child));
     const foreign = used.flatMap((child) => child.reportUnused());
-    if (this.keysAre === "shared") {
-      return [...unused.filter((child) => !child.isBorrowed()).map(({ path }) => path.join(":")), ...foreign];
+    if (this.unusedKeysAre === "another formula's") {
+      return [
+        ...unused.filter((child) => !child.isReferenced()).map(({ path }) => path.join(":")),
+        ...foreign,
+      ];
     }
     for (const child of unused) {
       const meant = nearest(
         child.key,
-        [...this.asked].filter((key) => !this.mapping().has(key)),
+        [...this.usedKeys].filter((key) => !this.mapping().has(key)),
       );
       const hint = meant === undefined ? "" : ` Did you mean "${meant}"?`;
       child.warn(`is not used.${hint}`);
@@ -199,7 +201,7 @@ export class Setting {
   }
 
   private get tree(): Tree {
-    return (this.resolved ??= this.reading.references.resolve(this.written));
+    return (this.resolved ??= this.context.references.resolve(this.written));
   }
 
   private about(problem: string): string {
@@ -207,13 +209,13 @@ export class Setting {
   }
 
   private child(key: string, tree: Tree): Setting {
-    const child = this.children.get(key) ?? new Setting(this.reading, tree, [...this.path, key]);
+    const child = this.children.get(key) ?? new Setting(this.context, tree, [...this.path, key]);
     this.children.set(key, child);
     return child;
   }
 
-  private unasked(): string[] {
-    return this.resolved?.kind === "map" ? this.keys().filter((key) => !this.asked.has(key)) : [];
+  private unusedKeys(): string[] {
+    return this.resolved?.kind === "map" ? this.keys().filter((key) => !this.usedKeys.has(key)) : [];
   }
 
   private isEmpty(): boolean {
@@ -221,8 +223,8 @@ export class Setting {
   }
 
   /** Whether it is there for other keys to refer to. */
-  private isBorrowed(): boolean {
-    return this.key === "_param" || this.reading.references.visited.has(this.written);
+  private isReferenced(): boolean {
+    return this.key === "_param" || this.context.references.visited.has(this.written);
   }
 
   private mapping(): ReadonlyMap<string, Tree> {

@@ -1,7 +1,7 @@
 /** Reads the formula's sizes, and the disk and NIC profiles under `virt`. */
+import { withoutUndefined } from "../core/inputs";
 import type { ClusterNicArgs, ClusterSizeArgs } from "../libvirt/cluster-args";
 import type { DiskArgs } from "../libvirt/devices";
-import { withoutUndefined } from "../core/inputs";
 import type { Setting } from "./setting";
 
 /** The profile of a size that names none. The pillar may define its own. */
@@ -14,14 +14,14 @@ export const defaultNics = (): ClusterNicArgs[] => [{ name: "eth0", bridge: "br0
 const NIC_KEYS = ["name", "bridge", "network", "type", "source", "model"];
 
 /** Outside these, the writer had another unit in mind. */
-const MEMORY_MIB = { least: 64, most: 2 ** 22 };
-const DISK_MIB = { least: 64, most: 2 ** 27 };
+const MEMORY_MIB = { min: 64, max: 2 ** 22 };
+const DISK_MIB = { min: 64, max: 2 ** 27 };
 
-function mebibytes(setting: Setting, { least, most }: typeof MEMORY_MIB, noun: string): number {
+function mebibytes(setting: Setting, { min, max }: typeof MEMORY_MIB, noun: string): number {
   const size = setting.wholeNumber("MiB");
-  if (size < least)
+  if (size < min)
     setting.warn(`this is ${size} MiB of ${noun}. If ${size} GiB is meant, write ${size * 1024}.`);
-  if (size >= most)
+  if (size >= max)
     setting.warn(`this is ${Math.round(size / 2 ** 20)} TiB of ${noun}, since the unit is MiB.`);
   return size;
 }

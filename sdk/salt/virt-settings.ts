@@ -1,13 +1,13 @@
 /** Reads what a cluster or a node says about its VM. */
-import type { ClusterDefaultsArgs, ClusterNodeArgs } from "../libvirt/cluster-args";
-import type { LoaderArgs, RngArgs } from "../libvirt/devices";
 import { withoutUndefined } from "../core/inputs";
 import type { CloudInitArgs, ForeignMap } from "../core/seed";
+import type { ClusterDefaultsArgs, ClusterNodeArgs } from "../libvirt/cluster-args";
+import type { LoaderArgs, RngArgs } from "../libvirt/devices";
 import type { Setting } from "./setting";
 
 function seedOf(seed: Setting): ClusterDefaultsArgs["seed"] {
-  const truth = seed.truth();
-  if (truth !== undefined) return truth && "qemu-nbd";
+  const enabled = seed.tryBoolean();
+  if (enabled !== undefined) return enabled && "qemu-nbd";
   return seed.oneOf(["cloud-init", "qemu-nbd", "true", "false"]) as "cloud-init" | "qemu-nbd";
 }
 
@@ -20,11 +20,11 @@ function userDataOf(userData: Setting): CloudInitArgs["userData"] {
 }
 
 function cloudInitOf(cloudInit: Setting): CloudInitArgs | undefined {
-  const truth = cloudInit.truth();
-  if (truth !== undefined) return { enabled: truth };
+  const enabled = cloudInit.tryBoolean();
+  if (enabled !== undefined) return { enabled };
   const [userData, networkData] = [cloudInit.get("user_data"), cloudInit.get("network_data")];
   const args = withoutUndefined({
-    enabled: cloudInit.get("enabled")?.flag(),
+    enabled: cloudInit.get("enabled")?.boolean(),
     userData: userData && userDataOf(userData),
     networkData: networkData?.dataMap(),
   });
@@ -32,7 +32,7 @@ function cloudInitOf(cloudInit: Setting): CloudInitArgs | undefined {
 }
 
 function rngOf(rng: Setting): boolean | RngArgs {
-  if (rng.kind !== "map") return rng.flag();
+  if (rng.kind !== "map") return rng.boolean();
   const rate = rng.get("rate");
   return withoutUndefined({
     backend: rng.get("backend")?.text(),
@@ -51,8 +51,8 @@ function loaderOf(loader: Setting): LoaderArgs | undefined {
     path: path.text(),
     // The formula leaves it to libvirt, whose default differs from ours.
     type: loader.get("type")?.oneOf(["pflash", "rom"]) ?? "rom",
-    readonly: loader.get("readonly")?.flag(),
-    secure: loader.get("secure")?.flag(),
+    readonly: loader.get("readonly")?.boolean(),
+    secure: loader.get("secure")?.boolean(),
   });
 }
 
@@ -63,7 +63,7 @@ export function commonSettingsOf(owner: Setting): ClusterDefaultsArgs {
     seed: seed && seedOf(seed),
     cloudInit: cloudInit && cloudInitOf(cloudInit),
     rng: rng && rngOf(rng),
-    vnc: owner.get("enable_vnc")?.flag(),
+    vnc: owner.get("enable_vnc")?.boolean(),
   });
 }
 
@@ -75,7 +75,7 @@ export function hardwareOf(node: Setting): ClusterNodeArgs {
     cpuMode: node.get("cpu_mode")?.oneOf(["host-passthrough", "host-model", "maximum", "custom"]),
     cpuset: node.get("cpuset")?.text(),
     loader: loader && loaderOf(loader),
-    autostart: node.get("autostart")?.flag(),
+    autostart: node.get("autostart")?.boolean(),
   });
 }
 
@@ -86,8 +86,8 @@ function macOf(mac: Setting): string {
   if (!/^\d{10,11}$/.test(text) || typeof mac.data() !== "number") {
     return mac.fail(`"${text}" is not a MAC address. Write it as "52:54:00:ab:cd:ef".`);
   }
-  const places = [5, 4, 3, 2, 1, 0].map((power) => Math.floor(Number(text) / 60 ** power));
-  return places.map((place, index) => String(index === 0 ? place : place % 60).padStart(2, "0")).join(":");
+  const parts = [5, 4, 3, 2, 1, 0].map((power) => Math.floor(Number(text) / 60 ** power));
+  return parts.map((part, index) => String(index === 0 ? part : part % 60).padStart(2, "0")).join(":");
 }
 
 /** @param nics The names of the NICs in the node's profile. */

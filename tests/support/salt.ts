@@ -16,9 +16,9 @@ export function saltFile(content: unknown, name = "pillar.sls", folder = scratch
 }
 
 function collecting<T>(options: object, read: (options) => T) {
-  const said: string[] = [];
-  const result = read({ ...options, onWarning: (message: string) => said.push(message) });
-  return { result, warnings: said.join("\n") };
+  const messages: string[] = [];
+  const result = read({ ...options, onWarning: (message: string) => messages.push(message) });
+  return { result, warnings: messages.join("\n") };
 }
 
 export const IMAGE = "https://images.example.org/base.qcow2";

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../../lifecycle/errors";
 import type { Operation } from "../../lifecycle/operation";
 import { suggestName } from "../../lifecycle/problems";
-import { hasDrive, inspectSeed, requireSeedTools, seedMethod } from "../../seed";
+import { hasDrive, checkSeed, requireSeedTools, seedMethod } from "../../seed";
 import type { Host } from "../host";
 import { attachmentsOf, checkPool, isHostImage } from "../storage";
 import { findAll } from "../xml";
@@ -74,7 +74,7 @@ export function inspect(operation: Operation, known: Inputs, unknown: Unknown): 
   inspectNics(known);
   const disks = namedDisks(known);
   for (const disk of disks) inspectDisk(disk, disks.slice(0, disk.index));
-  inspectSeed(operation, known, unknown);
+  checkSeed(operation, known, unknown);
 }
 
 export function warnOfEmulation(operation: Operation, inputs: Inputs, { type, arch }: Platform): void {

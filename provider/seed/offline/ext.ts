@@ -3,19 +3,19 @@
 import { writeFile } from "node:fs/promises";
 import { posix } from "node:path";
 import { type Attributes, type Entry, type Filesystem, SELINUX_ATTRIBUTE, labelIn } from "./filesystem";
-import { withNamelessFile } from "./nameless-file";
 import type { Partition } from "./partitions";
-import { attempt } from "./tools";
+import { tryRun } from "./tools";
+import { withUnlinkedFile } from "./unlinked-file";
 
 const KINDS: Record<string, Entry["kind"]> = { regular: "file", directory: "folder", symlink: "link" };
 const TYPE_BITS = { file: 0o100000, folder: 0o40000 };
 
 /** debugfs reads one command a line, and some commands write on this machine. */
-function quoted(word: string): string {
-  if (/\p{Cc}/u.test(word) || Buffer.byteLength(word) > 4000) {
+function quoted(argument: string): string {
+  if (/\p{Cc}/u.test(argument) || Buffer.byteLength(argument) > 4000) {
     throw new Error("A path in it is too long, or has a control character.");
   }
-  return `"${word.replaceAll('"', '""')}"`;
+  return `"${argument.replaceAll('"', '""')}"`;
 }
 
 export class ExtFilesystem implements Filesystem {
@@ -40,7 +40,7 @@ export class ExtFilesystem implements Filesystem {
   }
 
   async stat(path: string): Promise<Entry | undefined> {
-    const text = (await this.ask(`stat ${quoted(path)}`, /File not found by ext2_lookup/)).toString();
+    const text = (await this.query(`stat ${quoted(path)}`, /File not found by ext2_lookup/)).toString();
     const fields = /Type: (\w+).*?Mode: +(\d+).*?User: +(-?\d+) +Group: +(-?\d+)/s.exec(text);
     if (!fields) return undefined;
     const [, type = "", mode = "", uid, gid] = fields;
@@ -53,11 +53,11 @@ export class ExtFilesystem implements Filesystem {
   }
 
   read(path: string): Promise<Buffer> {
-    return this.ask(`cat ${quoted(path)}`);
+    return this.query(`cat ${quoted(path)}`);
   }
 
   async readLink(path: string): Promise<string> {
-    const short = /^Fast link dest: "(.*)"\n$/ms.exec((await this.ask(`stat ${quoted(path)}`)).toString());
+    const short = /^Fast link dest: "(.*)"\n$/ms.exec((await this.query(`stat ${quoted(path)}`)).toString());
     return short?.[1] ?? (await this.read(path)).toString();
   }
 
@@ -66,7 +66,7 @@ export class ExtFilesystem implements Filesystem {
   }
 
   makeFile(path: string, content: Buffer, attributes: Attributes): Promise<void> {
-    return withNamelessFile(async (source) => {
+    return withUnlinkedFile(async (source) => {
       await writeFile(source, content);
       await this.make(path, `write ${source}`, "file", attributes);
     });
@@ -82,7 +82,7 @@ export class ExtFilesystem implements Filesystem {
 
   async label(path: string): Promise<string | undefined> {
     return labelIn(
-      (await this.ask(`ea_get ${quoted(path)} ${SELINUX_ATTRIBUTE}`, /key not found/)).toString(),
+      (await this.query(`ea_get ${quoted(path)} ${SELINUX_ATTRIBUTE}`, /key not found/)).toString(),
     );
   }
 
@@ -106,34 +106,34 @@ export class ExtFilesystem implements Filesystem {
   }
 
   /** With -c it does not load the allocation bitmaps, which reading has no use for. */
-  private async ask(command: string, absence?: RegExp): Promise<Buffer> {
-    const { stdout, complaint } = await this.debugfs(["-c", "-R", command]);
-    if (complaint && !absence?.test(complaint))
-      throw new Error(`debugfs could not read ${this.partition.name}: ${complaint}`);
+  private async query(command: string, notFound?: RegExp): Promise<Buffer> {
+    const { stdout, error } = await this.debugfs(["-c", "-R", command]);
+    if (error && !notFound?.test(error))
+      throw new Error(`debugfs could not read ${this.partition.name}: ${error}`);
     return stdout;
   }
 
   private async change(path: string, commands: string[]): Promise<void> {
-    const { complaint } = await this.debugfs(["-w", "-f", "-"], `${commands.join("\n")}\n`);
-    if (complaint) throw new Error(`debugfs could not write ${path}: ${complaint}`);
+    const { error } = await this.debugfs(["-w", "-f", "-"], `${commands.join("\n")}\n`);
+    if (error) throw new Error(`debugfs could not write ${path}: ${error}`);
   }
 
-  /** debugfs exits with 0 when a command fails, so what it says is the only sign. */
-  private async debugfs(args: string[], input?: string): Promise<{ stdout: Buffer; complaint?: string }> {
-    const { status, stdout, stderr } = await attempt("debugfs", [...args, this.device], this.signal, input);
-    const said = stderr.split("\n").find((line) => line && !/^debugfs \d|catastrophic mode/.test(line));
-    return { stdout, complaint: said?.trim() ?? (status === 0 ? undefined : "it ended abnormally") };
+  /** debugfs exits with 0 when a command fails, so its error output is the only sign. */
+  private async debugfs(args: string[], input?: string): Promise<{ stdout: Buffer; error?: string }> {
+    const { status, stdout, stderr } = await tryRun("debugfs", [...args, this.device], this.signal, input);
+    const message = stderr.split("\n").find((line) => line && !/^debugfs \d|catastrophic mode/.test(line));
+    return { stdout, error: message?.trim() ?? (status === 0 ? undefined : "it ended abnormally") };
   }
 
   private async check(options: string[]): Promise<void> {
-    const { status, stdout, stderr } = await attempt("e2fsck", ["-p", ...options, this.device], this.signal);
+    const { status, stdout, stderr } = await tryRun("e2fsck", ["-p", ...options, this.device], this.signal);
     const repaired = 1;
     if (status === 0 || status === repaired) return;
-    const said = `${stdout.toString()}\n${stderr}`
+    const message = `${stdout.toString()}\n${stderr}`
       .replaceAll(this.device, this.partition.name)
       .replace(/\s+/g, " ");
     throw new Error(
-      `e2fsck finds ${this.partition.name} damaged, or too new for it: ${said.trim().slice(0, 400)}`,
+      `e2fsck finds ${this.partition.name} damaged, or too new for it: ${message.trim().slice(0, 400)}`,
     );
   }
 }

@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Attributes, Entry, Filesystem } from "./filesystem";
 
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 const ALWAYS_MOUNTED = ["/dev", "/proc", "/run", "/sys"];
 
 export const ROOT_FOLDER: Attributes = { mode: 0o755, uid: 0, gid: 0 };
@@ -153,7 +153,7 @@ export class GuestRoot {
         here = { path, entry };
         continue;
       }
-      if (++links > MOST_LINKS) throw new Error(`${wanted} leads into a loop of links in the image.`);
+      if (++links > MAX_LINKS) throw new Error(`${wanted} leads into a loop of links in the image.`);
       const target = await this.filesystem.readLink(path);
       names.unshift(...target.split("/"));
       if (target.startsWith("/")) here = { path: "/", entry: await this.stat("/") };

@@ -7,7 +7,7 @@ import pLimit from "p-limit";
 import { hasCode } from "../../lifecycle/errors";
 import { type Attributes, type Entry, type Filesystem, SELINUX_ATTRIBUTE, labelIn } from "./filesystem";
 import type { Partition } from "./partitions";
-import { attempt, becomesReady, findTool, hold, run } from "./tools";
+import { tryRun, becomesReady, findTool, startInBackground, run } from "./tools";
 
 /** Takes a folder, the disk, the type and the options. Its mount is in a namespace that ends with it. */
 const MOUNT = `exec unshare --mount /bin/sh -c '
@@ -74,7 +74,7 @@ export class MountedFilesystem implements Filesystem {
   async label(path: string): Promise<string | undefined> {
     if (!findTool("getfattr")) return undefined;
     const args = ["--no-dereference", "--only-values", `--name=${SELINUX_ATTRIBUTE}`, this.top + path];
-    return labelIn((await attempt("getfattr", args, this.signal)).stdout.toString());
+    return labelIn((await tryRun("getfattr", args, this.signal)).stdout.toString());
   }
 
   async setLabel(path: string, label: string): Promise<void> {
@@ -105,7 +105,7 @@ export function withMounted<T>(
   return oneAtATime(async () => {
     const folder = await fs.mkdtemp(join(tmpdir(), "private-cloud-mount-"));
     await fs.mkdir(join(folder, "mount"));
-    const mount = hold(MOUNT, [folder, disk, type, options]);
+    const mount = startInBackground(MOUNT, [folder, disk, type, options]);
     try {
       if (!(await becomesReady(mount, join(folder, "ready"), signal))) {
         throw new Error(`Its ${type} filesystem on ${name} would not mount: ${await mount.release()}`);

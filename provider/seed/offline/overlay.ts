@@ -4,8 +4,8 @@ import { constants } from "node:fs";
 import { mkdir, mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { withNamelessFile } from "./nameless-file";
-import { becomesReady, canAccess, findTool, hold, run } from "./tools";
+import { becomesReady, canAccess, findTool, startInBackground, run } from "./tools";
+import { withUnlinkedFile } from "./unlinked-file";
 
 export interface ImageFile {
   path: string;
@@ -32,7 +32,7 @@ async function editThroughFuse(overlay: string, edit: Edit, signal: AbortSignal)
     return false;
   const folder = await mkdtemp(join(tmpdir(), "private-cloud-nbd-"));
   await mkdir(join(folder, "mount"));
-  const server = hold(SERVE, [folder, overlay, fusermount]);
+  const server = startInBackground(SERVE, [folder, overlay, fusermount]);
   try {
     if (!(await becomesReady(server, join(folder, "ready"), signal))) return false;
     await edit(join(folder, "mount", "disk"));
@@ -48,7 +48,7 @@ function createOverlay(overlay: string, base: ImageFile, signal: AbortSignal): P
 
 /** Slower, since the whole image is copied and then compared. */
 function editRawCopy(image: ImageFile, overlay: string, edit: Edit, signal: AbortSignal): Promise<void> {
-  return withNamelessFile(async (copy) => {
+  return withUnlinkedFile(async (copy) => {
     await run("qemu-img", ["convert", "-f", image.format, "-O", "raw", image.path, copy], signal);
     await edit(copy);
     await createOverlay(overlay, { path: copy, format: "raw" }, signal);

@@ -2,14 +2,14 @@
 
 import { stat } from "node:fs/promises";
 import { z } from "zod";
-import { attempt } from "./tools";
+import { tryRun } from "./tools";
 
 export interface Partition {
   /** For messages, such as "partition 2". */
   name: string;
   offset: number;
   sizeBytes: number;
-  /** blkid's word for the content, such as `ext4` or `LVM2_member`. */
+  /** blkid's name for the content, such as `ext4` or `LVM2_member`. */
   type: string;
 }
 
@@ -21,8 +21,8 @@ const sfdiskOutput = z.object({
 });
 
 async function regionsOf(disk: string, signal: AbortSignal): Promise<Omit<Partition, "type">[]> {
-  const { status, stdout } = await attempt("sfdisk", ["--json", disk], signal);
-  // On a disk that was grown, sfdisk prints its complaints ahead of the JSON.
+  const { status, stdout } = await tryRun("sfdisk", ["--json", disk], signal);
+  // On a disk that was grown, sfdisk prints its warnings ahead of the JSON.
   const json = stdout.toString().replace(/^[^{]*/, "");
   const table = status === 0 ? sfdiskOutput.parse(JSON.parse(json)).partitiontable : undefined;
   if (!table?.partitions.length)
@@ -39,7 +39,7 @@ export async function partitionsOf(disk: string, signal: AbortSignal): Promise<P
   const partitions: Partition[] = [];
   for (const region of await regionsOf(disk, signal)) {
     const where = ["--offset", String(region.offset), "--size", String(region.sizeBytes)];
-    const { stdout } = await attempt(
+    const { stdout } = await tryRun(
       "blkid",
       ["--probe", ...where, "--match-tag=TYPE", "--output=value", disk],
       signal,

@@ -8,10 +8,10 @@ import type { MinionKey } from "../salt";
 import type { SeedSettings } from "../schema";
 import { guestSettings } from "../settings";
 import { editRoot } from "./find-root";
-import { withNamelessFile } from "./nameless-file";
 import { type ImageFile, editInOverlay } from "./overlay";
-import { plant } from "./plant";
 import { requireSeedTools, run } from "./tools";
+import { withUnlinkedFile } from "./unlinked-file";
+import { writeSettings } from "./write-settings";
 
 export interface SeededDiskRequest {
   settings: SeedSettings;
@@ -38,7 +38,8 @@ function reasonFor(error: unknown): string {
 async function seedOverlay(request: SeededDiskRequest, overlay: string, signal: AbortSignal): Promise<void> {
   const guest = guestSettings(request.settings, request.name);
   const image = { ...request.image, path: resolve(request.image.path) };
-  const edit = (disk: string) => editRoot(disk, signal, (root) => plant(root, guest, request.minionKey));
+  const edit = (disk: string) =>
+    editRoot(disk, signal, (root) => writeSettings(root, guest, request.minionKey));
   try {
     await editInOverlay(image, overlay, edit, signal);
   } catch (cause) {
@@ -56,19 +57,19 @@ export async function withSeededDisk<T>(
   requireSeedTools({ seed: "qemu-nbd" });
   const { format, sizeBytes, backing } = request.volume;
   const qemuImg = (...args: string[]) => run("qemu-img", args, operation.signal);
-  const hand = async (path: string) => use({ path, sizeBytes: (await stat(path)).size });
+  const useFile = async (path: string) => use({ path, sizeBytes: (await stat(path)).size });
 
-  return withNamelessFile(async (overlay) => {
+  return withUnlinkedFile(async (overlay) => {
     operation.progress("seeding the disk");
     await seedOverlay(request, overlay, operation.signal);
     if (sizeBytes !== undefined) await qemuImg("resize", "-f", "qcow2", overlay, String(sizeBytes));
     if (backing) {
       await qemuImg("rebase", "-u", "-f", "qcow2", "-b", backing.path, "-F", backing.format, overlay);
-      return hand(overlay);
+      return useFile(overlay);
     }
-    return withNamelessFile(async (whole) => {
+    return withUnlinkedFile(async (whole) => {
       await qemuImg("convert", "-f", "qcow2", "-O", format, overlay, whole);
-      return hand(whole);
+      return useFile(whole);
     });
   });
 }

@@ -64,12 +64,7 @@ export interface Output {
 }
 
 /** Returns once the program has ended, also when `signal` ends it. */
-export async function attempt(
-  tool: string,
-  args: string[],
-  signal: AbortSignal,
-  input = "",
-): Promise<Output> {
+export async function tryRun(tool: string, args: string[], signal: AbortSignal, input = ""): Promise<Output> {
   signal.throwIfAborted();
   const child = spawn(tool, args, { env: toolEnvironment(), signal, killSignal: "SIGKILL" });
   const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
@@ -77,7 +72,7 @@ export async function attempt(
   child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
   child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
   child.on("error", (error) => (failure = error));
-  // A program that ends without reading its input is judged by its status.
+  // If a program ends without reading its input, its status says whether it failed.
   child.stdin.on("error", () => undefined).end(input);
   const status = await new Promise<number | null>((resolve) => child.on("close", resolve));
   if (failure) throw failure;
@@ -85,13 +80,13 @@ export async function attempt(
 }
 
 export async function run(tool: string, args: string[], signal: AbortSignal): Promise<string> {
-  const { status, stdout, stderr } = await attempt(tool, args, signal);
+  const { status, stdout, stderr } = await tryRun(tool, args, signal);
   if (status !== 0) throw new Error(`${tool} failed: ${stderr}`);
   return stdout.toString();
 }
 
-/** A shell script that holds something, such as a mount, until its standard input closes. */
-export interface Holder {
+/** A shell script that keeps something up, such as a mount, until its standard input closes. */
+export interface BackgroundScript {
   pid: number;
   hasEnded(): boolean;
   /** Returns what the script printed as errors, once it and all that it started have ended. */
@@ -99,7 +94,7 @@ export interface Holder {
 }
 
 /** The input closes however this process ends, so the script cleans up even after `kill -9`. */
-export function hold(script: string, args: string[]): Holder {
+export function startInBackground(script: string, args: string[]): BackgroundScript {
   // In a group of its own, where a Ctrl-C meant for Pulumi does not cut its cleaning short.
   const child = spawn("/bin/sh", ["-c", script, "sh", ...args], {
     env: toolEnvironment(),
@@ -121,10 +116,14 @@ export function hold(script: string, args: string[]): Holder {
   };
 }
 
-/** Whether `path`, which the holder makes when it is ready, appeared before the holder ended. */
-export async function becomesReady(holder: Holder, path: string, signal: AbortSignal): Promise<boolean> {
+/** Whether `path`, which the script makes when it is ready, appeared before the script ended. */
+export async function becomesReady(
+  script: BackgroundScript,
+  path: string,
+  signal: AbortSignal,
+): Promise<boolean> {
   while (!canAccess(path, constants.F_OK)) {
-    if (holder.hasEnded()) return false;
+    if (script.hasEnded()) return false;
     await sleep(10, undefined, { signal });
   }
   return true;

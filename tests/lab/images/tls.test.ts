@@ -5,7 +5,7 @@ import { createServer, type Server } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { mock } from "node:test";
-import { fetchBytes } from "../../../sdk/heat/location";
+import { fetchBytes } from "../../../sdk/heat/file-urls";
 import { execFileSync } from "../../support/child-process";
 import { rawImage, useEmptyCache, useImageServer } from "../../support/images";
 import { scratchFolder, withEnv } from "../../support/scratch";

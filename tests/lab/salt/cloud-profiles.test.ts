@@ -39,9 +39,9 @@ describe("a salt-cloud profile in the lab", () => {
     // Another test's address may be idle for a moment.
     Object.assign(args.floatingIp, { reuseFree: false });
     await server.up(args, opts);
-    const held = (await show("compute", `/servers/${server.id}`)).server;
+    const actual = (await show("compute", `/servers/${server.id}`)).server;
     assert.deepEqual(
-      [held.status, held.metadata.profile, held.config_drive, held.security_groups],
+      [actual.status, actual.metadata.profile, actual.config_drive, actual.security_groups],
       ["ACTIVE", "web", "True", [{ name: "default" }]],
     );
     const { floatingips } = await show(
@@ -78,10 +78,10 @@ describe("a salt-cloud profile in the lab", () => {
         await must("compute", "POST", `/servers/${id}/metadata`, { metadata: { [key]: value } });
       }
       await making;
-      const held = (await show("compute", `/servers/${managed.id}`)).server;
+      const actual = (await show("compute", `/servers/${managed.id}`)).server;
       assert.deepEqual(
-        [held.key_name, held["OS-EXT-AZ:availability_zone"], managed.outputs.ipAddress],
-        [name, "nova", held.addresses.private.find(({ version }) => version === 6).addr],
+        [actual.key_name, actual["OS-EXT-AZ:availability_zone"], managed.outputs.ipAddress],
+        [name, "nova", actual.addresses.private.find(({ version }) => version === 6).addr],
       );
     } finally {
       await managed.destroy();

@@ -25,16 +25,16 @@ describe("a Glance pillar in the lab", () => {
     const { args, opts } = imagesOf({ image })[name];
     const made = subject();
     await made.up(args, opts);
-    const held = await show("image", `/images/${made.id}`, ADMIN);
+    const actual = await show("image", `/images/${made.id}`, ADMIN);
     assert.deepEqual(
       [
-        held.name,
-        held.status,
-        held.visibility,
-        held.disk_format,
-        held.container_format,
-        held.tags,
-        held.checksum,
+        actual.name,
+        actual.status,
+        actual.visibility,
+        actual.disk_format,
+        actual.container_format,
+        actual.tags,
+        actual.checksum,
       ],
       [name, "active", "public", "raw", "bare", ["salt"], checksum],
     );

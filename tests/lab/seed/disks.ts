@@ -83,7 +83,7 @@ export async function seed(image: string, settings: SeedSettings, request: Parti
 }
 
 /** Checks the filesystem in a raw disk, then runs a script in its root and returns the lines that it prints. */
-export function look(disk: string, script: string, { offset = 0, check = "e2fsck -fn" } = {}) {
+export function inDisk(disk: string, script: string, { offset = 0, check = "e2fsck -fn" } = {}) {
   const cut = offset
     ? `dd if=${disk} of=part.raw bs=1M skip=${offset / MIB} conv=sparse`
     : `cp ${disk} part.raw`;

@@ -6,7 +6,7 @@ import { withSeededDisk } from "../../../provider/seed";
 import { exitOf } from "../../support/child-process";
 import { scratchFolder, withEnv } from "../../support/scratch";
 import { until } from "../../support/wait";
-import { KEY, SYSTEM, filesystem, look, operation, seed, sh } from "./disks";
+import { KEY, SYSTEM, filesystem, inDisk, operation, seed, sh } from "./disks";
 
 const file = (path: string, content = "seeded") => ({ files: [{ path, content }] });
 
@@ -39,13 +39,13 @@ describe("the hazards of editing a disk offline", () => {
     const image = join(dirname(filesystem("mkfs.ext4", SYSTEM + crash)), "dirty.raw");
     assert.match(sh(`dumpe2fs -h ${image}`, "/"), /needs_recovery/);
     const disk = await seed(image, file("/etc/new/file", "seeded\n"));
-    assert.deepEqual(look(disk, "cat etc/late/file etc/new/file etc/hostname"), ["kept", "seeded", "vm"]);
+    assert.deepEqual(inDisk(disk, "cat etc/late/file etc/new/file etc/hostname"), ["kept", "seeded", "vm"]);
   });
 
   it("leaves a folder that exists as it is", async () => {
     const image = filesystem("mkfs.ext4", `${SYSTEM} mkdir -m 750 root/.ssh etc/salt; touch etc/salt/other`);
     const disk = await seed(image, { sshKeys: [KEY], saltMinion: { master: "m", install: false } });
-    assert.deepEqual(look(disk, "stat -c %a etc/salt; ls etc/salt . | grep -v lost"), [
+    assert.deepEqual(inDisk(disk, "stat -c %a etc/salt; ls etc/salt . | grep -v lost"), [
       "750",
       ".:",
       "bin",
@@ -110,7 +110,7 @@ describe("the hazards of editing a disk offline", () => {
       const disk = await seed(image, { files });
       assert.deepEqual(readdirSync(outside), []);
       assert.deepEqual(
-        look(disk, `cat .${outside}/* etc/resolv.conf; stat -c %F etc/a etc/resolv.conf`, { check }),
+        inDisk(disk, `cat .${outside}/* etc/resolv.conf; stat -c %F etc/a etc/resolv.conf`, { check }),
         ["/etc/a", "/etc/b/relative", "/etc/resolv.conf", "symbolic link", "regular file"],
       );
     });
@@ -133,7 +133,7 @@ describe("the hazards of editing a disk offline", () => {
       };
       const show = `[ ! -e .autorelabel ]; for f in ${Object.keys(types).join(" ")}; do getfattr --only-values -n security.selinux $f | tr '\\0' '\\n'; done`;
       assert.deepEqual(
-        look(disk, show, { check }),
+        inDisk(disk, show, { check }),
         Object.values(types).map((kind) => `system_u:object_r:${kind}:s0`),
       );
     });
@@ -152,7 +152,7 @@ describe("the hazards of editing a disk offline", () => {
       "mkfs.ext4",
       `${SYSTEM} mkdir etc/selinux; echo SELINUX=permissive >etc/selinux/config`,
     );
-    assert.deepEqual(look(await seed(image, {}), "ls .autorelabel"), [".autorelabel"]);
+    assert.deepEqual(inDisk(await seed(image, {}), "ls .autorelabel"), [".autorelabel"]);
   });
 
   it("refuses the disk of a running guest", async () => {
@@ -160,7 +160,7 @@ describe("the hazards of editing a disk offline", () => {
     const path = join(folder, "live.qcow2");
     sh(`qemu-img convert -O qcow2 ${filesystem("mkfs.ext4")} ${path}`, folder);
     const pidFile = join(folder, "pid");
-    const holder = spawn("qemu-nbd", [
+    const guest = spawn("qemu-nbd", [
       "--format=qcow2",
       `--socket=${folder}/socket`,
       `--pid-file=${pidFile}`,
@@ -170,7 +170,7 @@ describe("the hazards of editing a disk offline", () => {
       await until("qemu-nbd holds the disk", () => existsSync(pidFile));
       await assert.rejects(seed(path, {}, { image: { path, format: "qcow2" } }), /in use by a running guest/);
     } finally {
-      holder.kill();
+      guest.kill();
     }
   });
 

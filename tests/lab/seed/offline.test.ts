@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { requireSeedTools } from "../../../provider/seed";
 import { scratchFolder, withEnv } from "../../support/scratch";
-import { KEY, SYSTEM, filesystem, look, offsetOf, partitioned, seed, sh } from "./disks";
+import { KEY, SYSTEM, filesystem, inDisk, offsetOf, partitioned, seed, sh } from "./disks";
 
 const SETTINGS = {
   hostname: "web.example.org",
@@ -48,11 +48,11 @@ describe("seeding a disk offline", () => {
       "usr/local/sbin/install-salt-minion": "700 0:0",
     };
     assert.deepEqual(
-      look(disk, `stat -L -c '%a %u:%g' '${Object.keys(modes).join("' '")}'`),
+      inDisk(disk, `stat -L -c '%a %u:%g' '${Object.keys(modes).join("' '")}'`),
       Object.values(modes),
     );
     assert.deepEqual(
-      look(
+      inDisk(
         disk,
         "cat etc/hostname etc/hosts home/deploy/.ssh/*; tail -qn1 etc/passwd etc/shadow; iconv -f latin1 -t utf8 etc/group | tail -2",
       ),
@@ -75,7 +75,7 @@ describe("seeding a disk offline", () => {
       `${SYSTEM} mkdir home/old/.ssh; printf 'ssh-rsa AAAA' >home/old/.ssh/authorized_keys`,
     );
     const disk = await seed(image, { user: "old", sshKeys: [KEY, "ssh-rsa AAAA"] });
-    assert.deepEqual(look(disk, "cat home/old/.ssh/authorized_keys; ls etc/sudoers.d"), [
+    assert.deepEqual(inDisk(disk, "cat home/old/.ssh/authorized_keys; ls etc/sudoers.d"), [
       "ssh-rsa AAAA",
       KEY,
     ]);
@@ -87,26 +87,26 @@ describe("seeding a disk offline", () => {
   ] as const) {
     it(`finds an ${type} root behind another partition in a ${table} table`, async () => {
       const image = partitioned(table, [filesystem("mkfs.ext4", "mkdir grub"), filesystem(`mkfs.${type}`)]);
-      assert.deepEqual(look(await seed(image, SETTINGS), SHOW, { offset: offsetOf(1) }), SHOWN);
+      assert.deepEqual(inDisk(await seed(image, SETTINGS), SHOW, { offset: offsetOf(1) }), SHOWN);
     });
   }
 
   it("finds the root of a GPT image that was grown", async () => {
     const image = partitioned("gpt", [ext4]);
     sh(`truncate -s +8M ${image}`, "/");
-    assert.deepEqual(look(await seed(image, SETTINGS), SHOW, { offset: offsetOf(0) }), SHOWN);
+    assert.deepEqual(inDisk(await seed(image, SETTINGS), SHOW, { offset: offsetOf(0) }), SHOWN);
   });
 
   it("edits XFS by a mount", async () => {
     const disk = await seed(filesystem("mkfs.xfs", SYSTEM, 300), SETTINGS);
-    assert.deepEqual(look(disk, SHOW, { check: "xfs_repair -n" }), SHOWN);
+    assert.deepEqual(inDisk(disk, SHOW, { check: "xfs_repair -n" }), SHOWN);
   });
 
   it("edits Btrfs by a mount, with the root in a subvolume, and twice at once", async () => {
     const image = filesystem("mkfs.btrfs", `btrfs -q subvolume create @; cd @; ${SYSTEM}`, 120);
     const disks = await Promise.all([seed(image, SETTINGS), seed(image, { ...SETTINGS, hostname: "db" })]);
-    assert.deepEqual(look(disks[0], `cd @; ${SHOW}`, { check: "btrfs check" }), SHOWN);
-    assert.deepEqual(look(disks[1], "cat @/etc/hostname", { check: "btrfs check" }), ["db"]);
+    assert.deepEqual(inDisk(disks[0], `cd @; ${SHOW}`, { check: "btrfs check" }), SHOWN);
+    assert.deepEqual(inDisk(disks[1], "cat @/etc/hostname", { check: "btrfs check" }), ["db"]);
   });
 
   it("makes a small overlay that names the host's copy of the image, and leaves the image as it was", async () => {
@@ -125,7 +125,7 @@ describe("seeding a disk offline", () => {
     assert.ok(statSync(overlay).size < 2 << 20);
     sh(`mv ${path} '${onHost}'; qemu-img check ${overlay}; qemu-img convert ${overlay} flat.raw`, folder);
     assert.equal(statSync(join(folder, "flat.raw")).size, 64 << 20);
-    assert.deepEqual(look(join(folder, "flat.raw"), SHOW), SHOWN);
+    assert.deepEqual(inDisk(join(folder, "flat.raw"), SHOW), SHOWN);
   });
 
   describe("for a user with no privilege and no FUSE", () => {
@@ -158,7 +158,7 @@ describe("seeding a disk offline", () => {
 
     it("edits ext4", () => {
       assert.equal(seedAsNobody(ext4), "");
-      assert.deepEqual(look(join(folder, "volume"), SHOW), SHOWN);
+      assert.deepEqual(inDisk(join(folder, "volume"), SHOW), SHOWN);
     });
 
     it("says that XFS needs root", () => {

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { minionKeyFor } from "../../../provider/seed";
 import { execFileSync, spawnSync } from "../../support/child-process";
 import { labSetting, scratchFolder } from "../../support/scratch";
-import { filesystem, look, seed, sh } from "./disks";
+import { filesystem, inDisk, seed, sh } from "./disks";
 import { useCloudInit } from "./readers";
 
 /** Loads a minion's files, and has the key pair prove itself as it would to a master. */
@@ -56,7 +56,7 @@ describe("a seeded Salt minion", () => {
       .toString();
     const saltMinion = { master: ["a", "b"], id: "0123", config, privateKey, install: false };
     const folder = scratchFolder();
-    const units = look(
+    const units = inDisk(
       await seed(filesystem("mkfs.ext4"), { saltMinion }),
       `cp -r etc/salt/. ${folder}; ls etc/systemd/system`,
     );

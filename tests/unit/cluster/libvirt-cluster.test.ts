@@ -92,7 +92,7 @@ describe("LibvirtCluster", () => {
     assert.deepEqual(defaults.cloudInit.userData.apt, { proxy: "p", sources: 1 });
   });
 
-  it("keeps a secret and an unknown to their own places in a merge", async () => {
+  it("spreads neither a secret nor an unknown to other values in a merge", async () => {
     const defaults = { cloudInit: { userData: { password: pulumi.secret("hunter2"), timezone: "UTC" } } };
     const { cloudInit } = await inputsOf({ cloudInit: { userData: { fqdn: unknown() } } }, defaults);
     assert.doesNotMatch(inClear(cloudInit), /hunter2/);

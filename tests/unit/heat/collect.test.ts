@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { collect } from "../../../sdk/heat/collect";
-import { locate } from "../../../sdk/heat/location";
+import { locate } from "../../../sdk/heat/file-urls";
 import { HEADER, SCRIPT, TREE, treeArgs, writeTree } from "../../support/heat-tree";
 
 const nesting = (type: string) => `${HEADER}resources:\n  it: {type: ${type}}\n`;

@@ -50,7 +50,7 @@ async function withSecrets<T>(secrets: Record<string, string>, work: () => T) {
 }
 
 describe("readCloudProfiles", () => {
-  it("keeps the driver's habits, with no warning", async () => {
+  it("keeps the driver's defaults, with no warning", async () => {
     assert.deepEqual(await shown(read()), {
       args: {
         cloud: { authUrl: "https://id.example.org/v2.0", username: "ann", password: { secret: "hunter2" } },
@@ -177,7 +177,7 @@ describe("readCloudProfiles", () => {
     assert.equal(read({ deploy: false }).bootstrap, undefined);
   });
 
-  it("imports instance_id, and claims nothing of that server that the profile does not say", () => {
+  it("imports instance_id, and sets only what the profile says", () => {
     const { args, opts } = read({ instance_id: "1234", image: undefined, size: undefined });
     assert.deepEqual([opts, Object.keys(args)], [{ import: "1234" }, ["cloud", "sshInterface"]]);
   });
@@ -273,7 +273,7 @@ describe("readCloudProfiles", () => {
     ["an unknown provider", { provider: "west" }, {}, /provider: "west" is not defined. Use one of: east/],
     ["extending nothing", { extends: "base" }, {}, /extends: "base" is not defined/],
     ["extending itself", { extends: "web" }, {}, /extends: leads back/],
-    ["a slip in the driver", {}, { driver: "OpenStack" }, /east:driver: .* Write exactly openstack/],
+    ["a misspelt driver", {}, { driver: "OpenStack" }, /east:driver: .* Write exactly openstack/],
     ["no size", { size: undefined }, {}, /web: has no size/],
     ["no password", {}, { password: undefined }, /east: has no password.* apikey/],
     ["metadata that is no map", { metadata: "a=b" }, {}, /metadata: must be a map/],

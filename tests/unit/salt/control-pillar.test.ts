@@ -182,7 +182,7 @@ describe("readControlPillar", () => {
     );
   });
 
-  it("refuses a slip in the engine, which would take the cluster's VMs out of the program", () => {
+  it("refuses a misspelt engine, which would take the cluster's VMs out of the program", () => {
     for (const engine of ["Virt", "virt.", " virt ", "ｖｉｒｔ"]) {
       assert.throws(() => control(controlPillar({ cluster: { engine } })), /engine: .* Write exactly virt/);
     }
@@ -266,7 +266,7 @@ describe("readControlPillar", () => {
       { node: { seed: "cloudinit" } },
       /seed: "cloudinit" is not one of: cloud-init, qemu-nbd/,
     ],
-    ["a word for a flag", { node: { autostart: "maybe" } }, /autostart: must be true or false/],
+    ["text for a boolean", { node: { autostart: "maybe" } }, /autostart: must be true or false/],
     ["a short MAC", { node: { mac: { eth0: "52:54:00" } } }, /is not a MAC address/],
     ["a list for a map", { cluster: { node: ["web"] } }, /node: must be a map .* not a list/],
     ["two nodes of one name", { cluster: twins }, /node:b: is the second node named a.example.org/],

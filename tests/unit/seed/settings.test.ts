@@ -3,7 +3,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { z } from "zod";
 import { UNKNOWN } from "../../../provider/lifecycle/paths";
 import { problemsWith } from "../../../provider/lifecycle/problems";
-import { hasDrive, inspectSeed, minionKeyFor, seedChanges, seedShape } from "../../../provider/seed";
+import { hasDrive, checkSeed, minionKeyFor, seedChanges, seedShape } from "../../../provider/seed";
 import { guestSettings } from "../../../provider/seed/settings";
 
 const KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
@@ -14,13 +14,14 @@ const userData = (data: unknown) => ({ cloudInit: { userData: data } });
 
 /** All that a preview says of these settings. */
 function preview(settings) {
-  const said = problemsWith(z.strictObject(seedShape), settings);
+  const messages = problemsWith(z.strictObject(seedShape), settings);
   try {
-    if (said.length === 0) inspectSeed({ warn: (message) => said.push(`warning: ${message}`) }, settings);
+    if (messages.length === 0)
+      checkSeed({ warn: (message) => messages.push(`warning: ${message}`) }, settings);
   } catch (error) {
-    said.push(error.message);
+    messages.push(error.message);
   }
-  return said.join("\n");
+  return messages.join("\n");
 }
 
 describe("the preview of a seed", () => {
@@ -169,9 +170,9 @@ describe("the preview of a seed", () => {
 
   it("does not quote user data, which may be secret", () => {
     for (const line of ["a: *hunter2", "a: !hunter2 b", 'a: "x" hunter2', 'a: "\\hunter2"']) {
-      const said = preview(userData(`#cloud-config\n${line}`));
-      assert.match(said, /^cloudInit.userData: the text, line 2: /);
-      assert.doesNotMatch(said, /unter2/);
+      const messages = preview(userData(`#cloud-config\n${line}`));
+      assert.match(messages, /^cloudInit.userData: the text, line 2: /);
+      assert.doesNotMatch(messages, /unter2/);
     }
   });
 

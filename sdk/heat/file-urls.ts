@@ -1,10 +1,10 @@
-/** Where a template's files are, and fetching them. */
+/** Resolves the paths and URLs in a template, and fetches what they name. */
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, posix, resolve } from "node:path";
 import { unescape } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { ConnectionError, readBody, request } from "../../provider/http";
 import { MAX_FILE_BYTES, tooLarge } from "../../provider/formats/text";
+import { ConnectionError, readBody, request } from "../../provider/http";
 import { readBytes } from "../files/text-file";
 
 const FETCH_SECONDS = 60;

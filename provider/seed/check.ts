@@ -1,4 +1,4 @@
-/** What a preview can say about a seed, beyond what the schema says of each field. */
+/** Checks a seed's fields against each other. The schema checks each one alone. */
 
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
@@ -69,7 +69,7 @@ function emptyListWarnings(text: unknown): string[] {
  * Warns of settings that will have no effect, and throws an `InputError` for those that contradict each other.
  * `known` holds the fields whose values are known, and `unknown` names the rest.
  */
-export function inspectSeed(
+export function checkSeed(
   operation: Pick<Operation, "warn">,
   known: SeedSettings,
   unknown: ReadonlySet<string> = new Set(),

@@ -32,7 +32,7 @@ ExecStart=/bin/rm ${INSTALLER_PATH}
 WantedBy=multi-user.target
 `;
 
-async function plantHostname(root: GuestRoot, hostname: string): Promise<void> {
+async function writeHostname(root: GuestRoot, hostname: string): Promise<void> {
   const short = hostname.replace(/\..*/, "");
   // Only Red Hat's family keeps the domain in this file. Elsewhere it comes from /etc/hosts.
   const keepsDomain = await root.exists("/etc/redhat-release");
@@ -43,7 +43,7 @@ async function plantHostname(root: GuestRoot, hostname: string): Promise<void> {
   );
 }
 
-async function plantKeys(root: GuestRoot, user: string, keys: string[]): Promise<void> {
+async function writeKeys(root: GuestRoot, user: string, keys: string[]): Promise<void> {
   const { uid, gid, home } = await ensureAccount(root, user);
   if (keys.length === 0) return;
   await root.ensureFolder(home, { mode: 0o700, uid, gid });
@@ -56,7 +56,7 @@ async function plantKeys(root: GuestRoot, user: string, keys: string[]): Promise
   });
 }
 
-async function plantFile(root: GuestRoot, { path, content, mode, owner }: GuestFile): Promise<void> {
+async function writeFile(root: GuestRoot, { path, content, mode, owner }: GuestFile): Promise<void> {
   const ids = owner === undefined ? { uid: 0, gid: 0 } : await idsOf(root, owner);
   await root.write(
     path,
@@ -66,7 +66,7 @@ async function plantFile(root: GuestRoot, { path, content, mode, owner }: GuestF
   );
 }
 
-async function plantInstaller(root: GuestRoot, script: string): Promise<void> {
+async function writeInstaller(root: GuestRoot, script: string): Promise<void> {
   if (await root.exists("/usr/bin/salt-minion")) return;
   if (!(await root.exists("/etc/systemd/system"))) {
     throw new Error(
@@ -78,16 +78,16 @@ async function plantInstaller(root: GuestRoot, script: string): Promise<void> {
   await root.link(`/etc/systemd/system/multi-user.target.wants/${INSTALL_UNIT}`, `../${INSTALL_UNIT}`);
 }
 
-export async function plant(
+export async function writeSettings(
   root: GuestRoot,
   guest: GuestSettings,
   key: MinionKey | undefined,
 ): Promise<void> {
   const { hostname, user = "root", sshKeys, files, saltMinion } = guest;
-  await plantHostname(root, hostname);
-  await plantKeys(root, user, sshKeys);
+  await writeHostname(root, hostname);
+  await writeKeys(root, user, sshKeys);
   const saltFiles = saltMinion ? minionFiles(minionSection(saltMinion, hostname, key)) : [];
-  for (const file of [...saltFiles, ...files]) await plantFile(root, file);
+  for (const file of [...saltFiles, ...files]) await writeFile(root, file);
   const script = saltMinion && installScript(saltMinion);
-  if (script) await plantInstaller(root, script);
+  if (script) await writeInstaller(root, script);
 }

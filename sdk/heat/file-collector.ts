@@ -17,7 +17,7 @@ import {
   toJson,
   type Value,
 } from "./document";
-import { describe, fetchBytes, isRelative, locate, publicUrl, relativeName } from "./location";
+import { describe, fetchBytes, isRelative, locate, publicUrl, relativeName } from "./file-urls";
 
 const MAX_FILES = 2000;
 const MAX_NESTING = 32;
@@ -61,7 +61,7 @@ function templateIn(bytes: Buffer, source: string): Document | undefined {
   }
 }
 
-export class Tree {
+export class FileCollector {
   /** Every template met so far, children first. */
   readonly templates: Mapping[] = [];
   private readonly contents = new Map<string, string>();
@@ -125,16 +125,16 @@ export class Tree {
 
   private identify(reference: string, from: Origin): { name: string; origin: Origin } {
     const depth = from.depth + 1;
-    const standIn = (name: string) => {
+    const givenFile = (name: string) => {
       const location = isRelative(name) ? locate(name, this.root) : this.root;
       return { name, origin: { location, anchor: this.root, depth } };
     };
-    if (this.given.has(reference) && !isRelative(reference)) return standIn(reference);
+    if (this.given.has(reference) && !isRelative(reference)) return givenFile(reference);
     const location = locate(reference, from.location);
     const anchor = isRelative(reference) ? from.anchor : undefined;
     const plain = anchor ? relativeName(location, anchor) : publicUrl(location);
     const given = [plain, reference].find((name) => this.given.has(name));
-    if (given !== undefined) return standIn(given);
+    if (given !== undefined) return givenFile(given);
 
     let name = this.names.get(location.href);
     if (name === undefined) {
