@@ -2,8 +2,10 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import type { LibvirtHostArgs } from "../../sdk/libvirt/host";
 import type { Connector, Location } from "../lifecycle/definition";
 import { InputError, messageOf, UncertainError } from "../lifecycle/errors";
+import { defineFields, type InputsOf } from "../lifecycle/fields";
 import type { Operation } from "../lifecycle/operation";
 import { isSameLocation } from "../lifecycle/location";
 import type { Piece, Procedure } from "./rpc";
@@ -14,13 +16,14 @@ import { linkTo, UnreachableError, wasReachedBefore } from "./transport/links";
 import { parseUri } from "./transport/uri";
 import type { XmlElement } from "./xml";
 
-export interface HostInputs {
-  uri?: string;
-}
+/** Spread these into a resource's own. */
+export const hostFields = defineFields<LibvirtHostArgs>()({
+  uri: { schema: z.string().min(1).optional(), change: "connection" },
+});
 
-/** Spread these into a resource's schema and its table of fields. */
-export const hostShape = { uri: z.string().min(1).optional() };
-export const hostFields = { uri: "connection" } as const;
+export type HostInputs = InputsOf<typeof hostFields>;
+
+export const hostShape = { uri: hostFields.uri.schema };
 
 const MOST_TRIES = 4;
 /** How long a daemon that was there a moment ago gets to come back, as after a restart. */
