@@ -41,7 +41,6 @@ export class HttpError extends Error {
   /** The server's own message. */
   readonly detail: string;
   readonly body: unknown;
-  readonly requestId?: string;
   readonly retryAfterMs: number;
   /** The service itself answered. A proxy's 404 says nothing about an object. */
   readonly fromService: boolean;
@@ -61,7 +60,6 @@ export class HttpError extends Error {
     this.status = status;
     this.detail = detail;
     this.body = body;
-    this.requestId = requestId;
     this.retryAfterMs = retryAfterMs(reply.headers);
     this.fromService =
       requestId !== undefined || (isRecord(body) && Object.values(body).some(isServiceError));

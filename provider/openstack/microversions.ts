@@ -34,7 +34,7 @@ export function microversionHeaders(type: ServiceType, version: string): Record<
 
 export function microversionsIn({ body, headers }: Reply<VersionDocument | undefined>): Microversions {
   const described = body?.version ?? body?.versions?.at(-1);
-  // Zun tells them in headers, such as "container 1.40".
+  // Zun gives them in headers, such as "container 1.40".
   const inHeader = (bound: string) => headers[`openstack-api-${bound}-version`]?.split(" ").at(-1);
   const plain = (described?.id ?? body?.id ?? "v1").replace(/^v/, "");
   return {

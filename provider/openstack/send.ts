@@ -106,9 +106,9 @@ async function followRedirects(call: Call, settings: ConnectionSettings): Promis
   throw new Error(`${nameOf(call)} is redirected in circles.`);
 }
 
-function parseJson(text: string): { value: unknown } | undefined {
+function parseJson(text: string): unknown {
   try {
-    return { value: JSON.parse(text) };
+    return JSON.parse(text);
   } catch {
     return undefined;
   }
@@ -117,13 +117,13 @@ function parseJson(text: string): { value: unknown } | undefined {
 function parseReply(call: Call, reply: RawReply): Reply<unknown> {
   const { status, body, headers } = reply;
   if (typeof body !== "string") return reply;
+  const json = parseJson(body);
   // A list of versions comes as 300 Multiple Choices.
   if (status > 300 || (status === 300 && call.method !== "GET")) {
-    throw new HttpError(nameOf(call), { ...reply, body: parseJson(body)?.value ?? body });
+    throw new HttpError(nameOf(call), { ...reply, body: json ?? body });
   }
   if (call.as === "text") return reply;
-  const json = parseJson(body);
-  if (json) return { ...reply, body: json.value };
+  if (json !== undefined) return { ...reply, body: json };
   const needsBody = call.method === "GET" && status !== 204;
   if (!needsBody && (body === "" || requestIdOf(reply))) return { ...reply, body: undefined };
   throw new ConnectionError(

@@ -4,7 +4,7 @@ import type { Operation } from "../lifecycle/operation";
 import { countRequest } from "../lifecycle/wait";
 import { type Roots, SERVICES, type ServiceType } from "./catalog";
 import { hasStatus, type Reply } from "./errors";
-import type { Login } from "./identity/login";
+import { tokenFor } from "./identity/login";
 import {
   microversionHeaders,
   type Microversions,
@@ -27,7 +27,6 @@ export interface CallOptions extends Pick<
 
 export interface ServiceContext {
   cloud: Cloud;
-  login: Login;
   operation: Operation;
   roots(): Roots;
 }
@@ -59,7 +58,7 @@ export class Service {
     return new Service(this.type, this.context, microversion);
   }
 
-  /** What the service offers. It is asked once in a run. */
+  /** The range that the service offers. It is fetched once in a run. */
   async microversions(): Promise<Microversions> {
     const { version } = this.context.roots();
     let answer = knownMicroversions.get(version);
@@ -149,9 +148,9 @@ export class Service {
     options: CallOptions,
     rejected?: string,
   ): Promise<Reply<T>> {
-    const { cloud, login, operation } = this.context;
+    const { cloud, operation } = this.context;
     const { signal } = operation;
-    const token = await untilAborted(login.token(cloud, rejected), signal);
+    const token = await untilAborted(tokenFor(cloud, rejected), signal);
     operation.hide(token.id);
     countRequest(operation);
     const headers = {

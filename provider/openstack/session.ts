@@ -14,7 +14,7 @@ import {
   serviceSetting,
   type ServiceType,
 } from "./catalog";
-import { loginFor } from "./identity/login";
+import { tokenFor } from "./identity/login";
 import type { Token } from "./identity/token";
 import type { CloudInputs } from "./fields";
 import { Service } from "./service";
@@ -110,7 +110,7 @@ export class Session {
   private static async logIn(cloud: Cloud, operation: Operation): Promise<Session> {
     const { clientKey = "" } = cloud.tls;
     operation.hide([...SECRET_KEYS.map((key) => cloud.values[key]), isPem(clientKey) && clientKey]);
-    const token = await untilAborted(loginFor(cloud).token(cloud), operation.signal);
+    const token = await untilAborted(tokenFor(cloud), operation.signal);
     return new Session(cloud, token, operation);
   }
 
@@ -127,7 +127,7 @@ export class Session {
       if (url === undefined) throw notOffered(this.token.catalog, cloud.values, type, region);
       return rootsOf(url, type, this.projectId);
     };
-    return new Service(type, { cloud, login: loginFor(cloud), operation, roots });
+    return new Service(type, { cloud, operation, roots });
   }
 
   /**

@@ -50,34 +50,28 @@ async function logIn(cloud: Cloud): Promise<Token> {
 /** Hundreds of resources that each tried a wrong password would get the account locked. */
 const REMEMBER_REFUSAL_MS = 5000;
 
-export class Login {
-  private current?: { token: Promise<Token>; id?: string; renewAt: number };
-
-  /** @param rejected A token that a service has just refused. */
-  token(cloud: Cloud, rejected?: string): Promise<Token> {
-    const { current } = this;
-    if (current && Date.now() < current.renewAt && (!rejected || current.id !== rejected))
-      return current.token;
-    const next: typeof current = { token: logIn(cloud), renewAt: Infinity };
-    void next.token.then(
-      ({ id, renewAt }) => Object.assign(next, { id, renewAt }),
-      (error) => (next.renewAt = error instanceof InputError ? Date.now() + REMEMBER_REFUSAL_MS : 0),
-    );
-    return (this.current = next).token;
-  }
-}
-
-const logins = new Map<string, Login>();
-
 /** Settings that choose among endpoints, and have no part in logging in. */
 const ROUTING = /(region_name|interface|endpoint_override|service_name|service_type)$/;
 
-export function loginFor({ authType, tls, values }: Cloud): Login {
+function credentialsKey({ authType, tls, values }: Cloud): string {
   const identity = Object.entries(values).filter(([key]) => !ROUTING.test(key));
-  const id = createHash("sha256")
+  return createHash("sha256")
     .update(JSON.stringify([authType, tls, identity.sort()]))
     .digest("hex");
-  const login = logins.get(id) ?? new Login();
-  logins.set(id, login);
-  return login;
+}
+
+const logins = new Map<string, { token: Promise<Token>; id?: string; renewAt: number }>();
+
+/** @param rejected A token that a service has just refused. */
+export function tokenFor(cloud: Cloud, rejected?: string): Promise<Token> {
+  const key = credentialsKey(cloud);
+  const last = logins.get(key);
+  if (last && Date.now() < last.renewAt && (!rejected || last.id !== rejected)) return last.token;
+  const login = { token: logIn(cloud), renewAt: Infinity };
+  logins.set(key, login);
+  void login.token.then(
+    ({ id, renewAt }) => Object.assign(login, { id, renewAt }),
+    (error) => (login.renewAt = error instanceof InputError ? Date.now() + REMEMBER_REFUSAL_MS : 0),
+  );
+  return login.token;
 }
