@@ -1,13 +1,5 @@
 /** The records of Nova and Neutron that a server is made of, and the calls that read them. */
-import {
-  atLeast,
-  type CallOptions,
-  hasStatus,
-  path,
-  type Port as KnownPort,
-  type Service,
-  type Session,
-} from "../openstack";
+import { atLeast, path, type Port as KnownPort, type Service, type Session } from "../openstack";
 
 export interface Server {
   id: string;
@@ -48,16 +40,6 @@ export interface Image {
 export interface Port extends KnownPort {
   port_security_enabled?: boolean;
   created_at?: string;
-}
-
-export interface FloatingIp {
-  id: string;
-  floating_ip_address: string;
-  floating_network_id: string;
-  port_id: string | null;
-  description?: string;
-  port_forwardings?: unknown[];
-  revision_number?: number;
 }
 
 /** The microversions at which what we use came or went. */
@@ -133,27 +115,4 @@ export async function portsOf(session: Session, serverId: string): Promise<Port[
   const ports = await session.service("network").list<Port>("/ports", "ports", { query });
   const age = (port: Port) => `${port.created_at} ${port.id}`;
   return ports.sort((a, b) => age(a).localeCompare(age(b)));
-}
-
-/** `undefined` where Neutron has no routers, and so no floating IPs. */
-export async function listFloatingIps(
-  session: Session,
-  query: CallOptions["query"],
-): Promise<FloatingIp[] | undefined> {
-  try {
-    return await session.service("network").list<FloatingIp>("/floatingips", "floatingips", { query });
-  } catch (error) {
-    if (hasStatus(error, 404) && !(await hasRouters(session))) return undefined;
-    throw error;
-  }
-}
-
-export async function hasRouters(session: Session): Promise<boolean> {
-  const extensions = await session.service("network").list<{ alias: string }>("/extensions", "extensions");
-  return extensions.some(({ alias }) => alias === "router");
-}
-
-export async function floatingIpsOn(session: Session, ports: Port[]): Promise<FloatingIp[]> {
-  if (ports.length === 0) return [];
-  return (await listFloatingIps(session, { port_id: ports.map(({ id }) => id) })) ?? [];
 }

@@ -6,7 +6,7 @@ import { connector, type Session } from "../openstack";
 import { withNames } from "./aliases";
 import { novaAt, offers, portsOf, type Server, VERSIONS } from "./api";
 import { deleteServer } from "./delete";
-import { reconcileFloatingIp } from "./floating";
+import { setFloatingIp } from "../openstack/floating-ip";
 import { inDeclaredOrder } from "./nics";
 import { waitForServer } from "./power";
 import { requireFree, resolve } from "./references";
@@ -83,7 +83,7 @@ export async function create(context: CreateContext<Session, Outputs>, inputs: I
     let __floatingIpId: string | undefined;
     if (resolved.floating) {
       const ports = inDeclaredOrder({}, resolved.nics, await portsOf(session, id));
-      __floatingIpId = await reconcileFloatingIp(context, { serverId: id, ports, source: resolved.floating });
+      __floatingIpId = await setFloatingIp(context, { noun: "server", id, ports }, resolved.floating);
       context.record({ __floatingIpId });
     }
     if (inputs.waitForMetadata)

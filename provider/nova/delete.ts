@@ -2,7 +2,7 @@ import type { Context } from "../lifecycle/definition";
 import { done, type Progress, waitFor } from "../lifecycle/wait";
 import { deleteVolume, findVolume, hasStatus, path, type Session } from "../openstack";
 import { findRemains, isDeleted, type Server, volumesDeletedWith } from "./api";
-import { releaseIdle } from "./floating";
+import { releaseFloatingIps } from "../openstack/floating-ip";
 import { deletion } from "./status";
 
 /** Nova says DELETED before it frees the server's room and quota. The wait is bounded, in case it says so for good. */
@@ -62,7 +62,7 @@ export async function deleteServer(
       throw new Error(`Nova did not purge the server ${id}. See \`openstack server event list ${id}\`.`);
   }
   context.progress("releasing what belonged to the server");
-  await releaseIdle(context, id);
+  await releaseFloatingIps(context, id);
   if (!server) return warnOfVolumes(context, recordedVolumes);
   // Nova asks Cinder once, does not wait, and only logs a refusal.
   for (const volumeId of volumesDeletedWith(server)) {

@@ -1,8 +1,9 @@
 /** A server as the cloud holds it, in the terms of the program. Nothing here talks to a service. */
 import type { Observation } from "../lifecycle/definition";
+import { declaredFloatingIp, type FloatingIp } from "../openstack/floating-ip";
 import { type Addresses, chooseAddress, classify } from "./addresses";
 import { type Aliases, means } from "./aliases";
-import { attachedVolumes, type FloatingIp, type Port, type Server, volumesDeletedWith } from "./api";
+import { attachedVolumes, type Port, type Server, volumesDeletedWith } from "./api";
 import { governedPorts, inDeclaredOrder, matchPorts } from "./nics";
 import type { Inputs, Outputs } from "./schema";
 import { troubleWith } from "./status";
@@ -17,19 +18,16 @@ export interface Survey {
 /** The outputs that cannot be read back. */
 export type Memory = Pick<Partial<Outputs>, "adminPassword" | "imageId" | "__floatingIpId">;
 
-/** The attached floating IP that does what `floatingIp` asks. */
-function declaredFloatingIp({ floatingIps, aliases }: Survey, { floatingIp }: Inputs, memory: Memory) {
-  if (!floatingIp) return undefined;
-  const { address, pool } = floatingIp;
-  const suitable = floatingIps.filter((one) =>
-    address ? one.floating_ip_address === address : !pool || means(aliases, pool, one.floating_network_id),
-  );
-  return suitable.find(({ id }) => id === memory.__floatingIpId) ?? suitable[0];
-}
-
 export function outputsOf(survey: Survey, inputs: Inputs, memory: Memory): Outputs {
   const { server, ports, floatingIps, aliases } = survey;
-  const declared = declaredFloatingIp(survey, inputs, memory);
+  const declared =
+    inputs.floatingIp &&
+    declaredFloatingIp(
+      floatingIps,
+      inputs.floatingIp,
+      (pool, id) => means(aliases, pool, id),
+      memory.__floatingIpId,
+    );
   // Neutron is asked rather than Nova, whose copy of the addresses lags behind.
   const addresses: Addresses = {
     fixed: inDeclaredOrder(aliases, inputs.networks, ports).flatMap((port) =>

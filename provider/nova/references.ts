@@ -4,6 +4,7 @@ import {
   findVolume,
   imagesNamed,
   isUuid,
+  listNames,
   type Nic,
   path,
   type Port,
@@ -16,8 +17,9 @@ import {
   theOnly,
 } from "../openstack";
 import type { Identified } from "./aliases";
-import { type Flavor, type FloatingIp, hasRouters, type Image, listFloatingIps } from "./api";
-import type { FloatingIpChoice, Inputs } from "./schema";
+import { type FloatingIpSource, requireFloatingIpFree, resolveFloatingIp } from "../openstack/floating-ip";
+import type { Flavor, Image } from "./api";
+import type { Inputs } from "./schema";
 
 export interface Resolved {
   image?: Image;
@@ -27,18 +29,10 @@ export interface Resolved {
   groupIds: string[];
   volumeIds: string[];
   hasMultiattach: boolean;
-  floating?: FloatingSource;
+  floating?: FloatingIpSource;
   /** Everything that was looked up. */
   named: (Identified | undefined)[];
 }
-
-/** Where a floating IP is to come from. With neither `given` nor `pool`, an idle one of any pool will do. */
-export interface FloatingSource extends Pick<FloatingIpChoice, "reuseFree" | "optional"> {
-  given?: FloatingIp;
-  pool?: Identified;
-}
-
-const listed = (things: Identified[]) => things.map(({ id, name }) => name || id).join(", ");
 
 export async function findImage(session: Session, id: string): Promise<Image | undefined> {
   return session.service("image").find<Image>(path`/images/${id}`);
@@ -72,54 +66,10 @@ export async function resolveFlavor(session: Session, reference: string): Promis
   const named = all.filter(({ name }) => name === reference);
   const flavor = all.find(({ id }) => id === reference) ?? theOnly(named, "flavor", reference, "flavor");
   if (flavor) return flavor;
-  throw new InputError("flavor", `no flavor has the name or id "${reference}". Use one of: ${listed(all)}.`);
-}
-
-export async function listPools(session: Session): Promise<Identified[]> {
-  if (!(await hasRouters(session))) return [];
-  const query = { "router:external": "true" };
-  return session.service("network").list<Identified>("/networks", "networks", { query });
-}
-
-function noFloatingIps(): InputError {
-  const fix = "Remove floatingIp, and put the server on a network that you can reach.";
-  return new InputError("floatingIp", `this cloud offers no floating IPs. ${fix}`);
-}
-
-export function choosePool(pools: Identified[], reference: string | undefined): Identified {
-  if (pools.length === 0) throw noFloatingIps();
-  const field = "floatingIp.pool";
-  const matches = pools.filter(({ id, name }) => id === reference || name === reference);
-  const sole = pools.length === 1 ? pools[0] : undefined;
-  const pool = reference === undefined ? sole : theOnly(matches, "pool", reference, field);
-  if (pool) return pool;
-  const problem =
-    reference === undefined ? "is needed" : `no external network has the name or id "${reference}"`;
-  throw new InputError(field, `${problem}. Use one of: ${listed(pools)}.`);
-}
-
-async function resolveFloating(session: Session, choice: FloatingIpChoice): Promise<FloatingSource> {
-  const { address, pool, reuseFree, optional } = choice;
-  if (address !== undefined) {
-    const found = await listFloatingIps(session, { floating_ip_address: address });
-    if (!found) throw noFloatingIps();
-    const given = found.find((one) => one.floating_ip_address === address);
-    if (given?.port_forwardings?.length) {
-      throw new InputError(
-        "floatingIp.address",
-        `${address} forwards ports, so no server can have it. Choose another.`,
-      );
-    }
-    if (given) return { given };
-    throw new InputError(
-      "floatingIp.address",
-      `this project has no floating IP ${address}. Allocate it first, or set floatingIp.pool instead.`,
-    );
-  }
-  if (pool === undefined && optional) return { reuseFree, optional };
-  const pools = await listPools(session);
-  if (pool === undefined && pools.length > 0) return { reuseFree };
-  return { pool: choosePool(pools, pool), reuseFree, optional };
+  throw new InputError(
+    "flavor",
+    `no flavor has the name or id "${reference}". Use one of: ${listNames(all)}.`,
+  );
 }
 
 async function resolveNic(session: Session, { network, port, fixedIp }: Nic, index: number) {
@@ -137,7 +87,7 @@ export async function resolve(session: Session, inputs: Inputs): Promise<Resolve
   const [image, flavor, floating, nics, groups, disks] = await Promise.all([
     inputs.image === undefined ? undefined : resolveImage(session, inputs.image),
     inputs.flavor === undefined ? undefined : resolveFlavor(session, inputs.flavor),
-    inputs.floatingIp && resolveFloating(session, inputs.floatingIp),
+    inputs.floatingIp && resolveFloatingIp(session, inputs.floatingIp),
     Promise.all(networks.map((nic, index) => resolveNic(session, nic, index))),
     Promise.all(securityGroups.map((one, i) => resolveSecurityGroup(session, one, `securityGroups[${i}]`))),
     Promise.all(volumes.map((one, index) => resolveVolume(session, one, `volumes[${index}]`))),
@@ -173,10 +123,6 @@ export async function requireFree(session: Session, resolved: Resolved, serverId
     const volume = await findVolume(session, id);
     if (!volume?.multiattach) refuse(`The volume ${id}`, volume?.attachments[0]?.server_id);
   }
-  const given = resolved.floating?.given;
-  if (given?.port_id) {
-    const { id, device_id } = await portAt(given.port_id);
-    const isOwnPort = resolved.nics.some(({ port }) => port === id);
-    if (!isOwnPort) refuse(`The floating IP ${given.floating_ip_address}`, device_id || `the port ${id}`);
-  }
+  const portIds = resolved.nics.flatMap(({ port }) => port ?? []);
+  if (resolved.floating) await requireFloatingIpFree(session, resolved.floating, portIds, serverId);
 }

@@ -3,7 +3,7 @@ import type { Context, Existing, PlannedChange, InputChanges } from "../lifecycl
 import { InputError } from "../lifecycle/errors";
 import type { Session } from "../openstack";
 import { means, spellings } from "./aliases";
-import { allocatedFor } from "./floating";
+import { requireAddressOutlives } from "../openstack/floating-ip";
 import { findFlavor, resolveFlavor } from "./references";
 import type { Inputs, Outputs } from "./schema";
 import { validate } from "./validate";
@@ -54,13 +54,7 @@ export async function review(
   const { existing, inputs, changed, replacing, deleteFirst } = change;
   if (deleteFirst) {
     await validate(context, inputs, new Set());
-    const own = await allocatedFor(session, existing.id);
-    if (own.some((one) => one.floating_ip_address === inputs.floatingIp?.address)) {
-      throw new InputError(
-        "floatingIp.address",
-        "was allocated for the old server, and would be released with it. Apply this change by itself first.",
-      );
-    }
+    await requireAddressOutlives(session, { noun: "server", id: existing.id }, inputs.floatingIp?.address);
   }
   const { flavorId, __storage } = existing.outputs;
   if (replacing || !changed.has("flavor") || inputs.flavor === undefined || flavorId === undefined) return;

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { isMark } from "../lifecycle/marks";
 import { UNKNOWN } from "../lifecycle/paths";
 import { cloudShape, nicSchema } from "../openstack";
+import { floatingIpSchema } from "../openstack/floating-ip";
 import { guestText, userData } from "../seed/schema";
 import { withoutByteOrderMark } from "../formats/text";
 import { kindOf } from "../seed/text";
@@ -26,23 +27,6 @@ function isDistinct(values: (string | undefined)[]): boolean {
 
 const reference = z.string().min(1);
 const references = z.array(reference).refine(isDistinct, "lists the same one twice. Remove one.");
-
-const floatingIp = z
-  .strictObject({
-    pool: reference.optional(),
-    address: z.ipv4("must be an IPv4 address.").optional(),
-    reuseFree: z.boolean().optional(),
-    optional: z.boolean().optional(),
-  })
-  .refine(({ pool, address, reuseFree }) => pool ?? address ?? reuseFree, "needs pool, address or reuseFree.")
-  .refine(
-    ({ pool, address, reuseFree }) => address === undefined || (pool === undefined && !reuseFree),
-    "takes an address, or pool and reuseFree, and not both. Remove one of them.",
-  )
-  .refine(({ optional, reuseFree }) => !optional || reuseFree, {
-    path: ["optional"],
-    message: "only applies with reuseFree: true. Set that, or remove this.",
-  });
 
 const metadataKey = z
   .string()
@@ -74,7 +58,7 @@ export const schema = z
       .optional(),
     bootVolume: z.strictObject({ sizeGiB: z.int().min(1), type: reference.optional() }).optional(),
     volumes: references.optional(),
-    floatingIp: floatingIp.optional(),
+    floatingIp: floatingIpSchema.optional(),
     userData: userData
       .refine(
         (given) => Buffer.byteLength(userDataText(given)) <= MOST_USER_DATA_BYTES,
@@ -112,7 +96,6 @@ export const schema = z
   );
 
 export type Inputs = z.infer<typeof schema>;
-export type FloatingIpChoice = z.infer<typeof floatingIp>;
 
 export interface Outputs {
   name: string;

@@ -4,9 +4,9 @@ import { done, failed, pending, waitFor } from "../lifecycle/wait";
 import { findVolume, namesOf, type Session } from "../openstack";
 import { describeWanted } from "./addresses";
 import { type Aliases, withNames } from "./aliases";
-import { attachedVolumes, findServer, floatingIpsOn, getServer, portsOf, type Server } from "./api";
+import { attachedVolumes, findServer, getServer, portsOf, type Server } from "./api";
 import { warnOfVolumes } from "./delete";
-import { allocatedFor } from "./floating";
+import { floatingIpsOn, warnOfFloatingIps } from "../openstack/floating-ip";
 import { type Memory, observe, outputsOf, type Survey } from "./observe";
 import { findFlavor, findImage } from "./references";
 import type { Inputs, Outputs } from "./schema";
@@ -49,13 +49,7 @@ export async function read(
   const { session } = context;
   const server = await findServer(session, id);
   if (server) return observe(await surveyWithNames(session, server, outputs.__aliases), inputs, outputs);
-  // A refresh changes nothing, and this is the last that Pulumi will hear of the server.
-  for (const { floating_ip_address: address } of inputs.floatingIp ? await allocatedFor(session, id) : []) {
-    context.warn(
-      `The server has gone, but the floating IP that was allocated for it has not. Release it with ` +
-        `\`openstack floating ip delete ${address}\`, or keep it by setting floatingIp.address.`,
-    );
-  }
+  if (inputs.floatingIp) await warnOfFloatingIps(context, { noun: "server", id });
   await warnOfVolumes(context, outputs.__storage?.volumeIds);
   return undefined;
 }

@@ -4,7 +4,7 @@ import { path, resolveSecurityGroup, type Session } from "../openstack";
 import { type Aliases, means, withNames } from "./aliases";
 import { act, attachedVolumes, portsOf, type Server } from "./api";
 import { attachPort, detachPort, moveVolume, setGroups } from "./attachments";
-import { reconcileFloatingIp } from "./floating";
+import { setFloatingIp } from "../openstack/floating-ip";
 import { governedPorts, inDeclaredOrder, planNics } from "./nics";
 import type { Survey } from "./observe";
 import { resize, settle, waitForServer } from "./power";
@@ -112,8 +112,8 @@ export const update: Definition<Inputs, Outputs, Session>["update"] = async (con
   if (due("securityGroups")) await updateGroups(work, before);
   if (due("floatingIp")) {
     const ports = inDeclaredOrder(aliases, inputs.networks, await portsOf(session, id));
-    const wish = { serverId: id, ports, source: resolved.floating, previousId: memory.__floatingIpId };
-    remember({ __floatingIpId: await reconcileFloatingIp(context, wish) });
+    const device = { noun: "server", id, ports, floatingIpId: memory.__floatingIpId } as const;
+    remember({ __floatingIpId: await setFloatingIp(context, device, resolved.floating) });
   }
   if (due("volumes")) await updateVolumes(work);
   if (due("adminPassword") && inputs.adminPassword !== undefined) {

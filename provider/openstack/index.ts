@@ -4,6 +4,8 @@ export { hasStatus, HttpError } from "./errors";
 export {
   imagesNamed,
   isUuid,
+  type Listed,
+  listNames,
   namesOf,
   type Port,
   portWith,

@@ -6,7 +6,7 @@ import { path } from "./service";
 import type { Session } from "./session";
 import type { Volume } from "./volumes";
 
-interface Listed {
+export interface Listed {
   id: string;
   name?: string | null;
 }
@@ -37,6 +37,8 @@ interface SecurityGroup extends Listed {
 }
 
 export const isUuid = (text: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
+
+export const listNames = (things: Listed[]): string => things.map(({ id, name }) => name || id).join(", ");
 
 /** The one match, if there is any. */
 export function onlyMatch<T extends { id: string }>(

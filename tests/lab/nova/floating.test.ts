@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { associate, reconcileFloatingIp } from "../../../provider/nova/floating";
+import { associate, setFloatingIp } from "../../../provider/openstack/floating-ip";
 import { behindProxy } from "../../support/behind-proxy";
 import { sessionOf, watchedOperation } from "../../support/clouds";
 import { Project } from "../../support/nova";
@@ -14,8 +14,8 @@ describe("a NovaServer's floating IP", () => {
   const allocate = () => other.make("floatingips", { floating_network_id: pool.id });
   const inPool = () => other.list("floatingips", { floating_network_id: pool.id });
   const portAt = async (address) => (await other.floatingIp(address)).port_id;
-  const take = (port) =>
-    reconcileFloatingIp(context, { serverId: port.id, ports: [port], source: { pool, reuseFree: true } });
+  const deviceWith = (port) => ({ noun: "server" as const, id: port.id, ports: [port] });
+  const take = (port) => setFloatingIp(context, deviceWith(port), { pool, reuseFree: true });
 
   before(async () => {
     const operation = watchedOperation();
@@ -130,7 +130,7 @@ describe("a NovaServer's floating IP", () => {
     it("is not taken from a server in another process that got there first", async () => {
       const [stale] = idle;
       const holder = await portAt(stale.floating_ip_address);
-      assert.equal(await associate(context.session, stale, [ports[0]]), undefined);
+      assert.equal(await associate(context.session, stale, deviceWith(ports[0])), undefined);
       assert.equal(await portAt(stale.floating_ip_address), holder);
     });
 

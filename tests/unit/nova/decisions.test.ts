@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { chooseAddress, classify } from "../../../provider/nova/addresses";
-import { candidates } from "../../../provider/nova/floating";
+import { candidates } from "../../../provider/openstack/floating-ip";
 import { governedPorts, planNics } from "../../../provider/nova/nics";
 import { serverRequest } from "../../../provider/nova/request";
 import { schema } from "../../../provider/nova/schema";
@@ -66,7 +66,9 @@ describe("a server's floating IP", () => {
       { id: "forwarding", port_forwardings: [{}] },
       { id: "idle", port_forwardings: [] },
     ];
-    assert.deepEqual(candidates(all as never, { reuseFree: true }, { serverId: "s", ports: [] }), [all[2]]);
+    assert.deepEqual(candidates(all as never, { reuseFree: true }, { noun: "server", id: "s", ports: [] }), [
+      all[2],
+    ]);
   });
 });
 
