@@ -11,6 +11,7 @@ from typing import Protocol, cast
 from lab import namespace, packages, processes
 from lab.cache import locked
 from lab.commands import LabError, in_parallel, run_main, say
+from lab.containers import cgroups
 from lab.paths import PIDS, STATE
 
 
@@ -29,10 +30,10 @@ class Part(Protocol):
         """What a command under `exec` needs to find this part. A `PATH` goes in front of the user's."""
 
 
-PARTS = ["pulumi", "files", "libvirt", "openstack", "guests", "seeding"]
+PARTS = ["pulumi", "files", "libvirt", "containers", "openstack", "guests", "seeding"]
 
 # The user's own clouds, hosts, back ends and proxies must not leak into a command in the lab.
-_OUTSIDE_SETTING = re.compile(r"OS_.*|PULUMI_.*|LIBVIRT_.*|(?i:(https?|all|no)_proxy)")
+_OUTSIDE_SETTING = re.compile(r"OS_.*|PULUMI_.*|LIBVIRT_.*|DOCKER_.*|(?i:(https?|all|no)_proxy)")
 
 
 def _load(names: list[str]) -> list[Part]:
@@ -52,6 +53,12 @@ def up(names: list[str]) -> None:
     say(f"up, with its data and logs in {STATE}")
 
 
+def _stop() -> None:
+    cgroups.thaw()
+    namespace.stop()
+    cgroups.remove()
+
+
 def down(daemons: list[str]) -> None:
     for name in daemons:
         if not (PIDS / name).exists():
@@ -59,12 +66,12 @@ def down(daemons: list[str]) -> None:
             raise LabError(f"no daemon is called {name}. Those started are: {known}.")
         processes.stop(name)
     if not daemons:
-        namespace.stop()
+        _stop()
         say("down")
 
 
 def wipe() -> None:
-    namespace.stop()
+    _stop()
     if STATE.exists() and any(STATE.iterdir()) and not PIDS.exists():
         raise LabError(f"{STATE} holds something other than a lab. Point LAB_STATE at a new folder.")
     shutil.rmtree(STATE, ignore_errors=True)

@@ -7,13 +7,15 @@ process ends them all, with the guests and helpers that they started, and nothin
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from lab import processes
 from lab.commands import Command, LabError, run
+from lab.paths import STATE
 
-PACKAGES = ["iproute2", "util-linux", "procps", "curl"]
+PACKAGES = ["iproute2", "util-linux", "mount", "procps", "curl"]
 
 # Daemons get a small environment of their own: no proxy or credential of the user's reaches them.
 DAEMON_ENV = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
@@ -60,16 +62,38 @@ def inside(command: Command) -> list[str | Path]:
     return [*_enter("--net"), *command]
 
 
+def mount(source: str, target: Path, *options: str) -> None:
+    """Mounts it once, for the lab's daemons alone. It goes when the lab stops."""
+    enter = _enter("--pid", "--mount")
+    marker = target / ".mounted-by-lab"
+    if subprocess.run([*enter, "test", "-e", marker]).returncode != 0:
+        run([*enter, "mount", *options, source, target], env=DAEMON_ENV)
+        run([*enter, "touch", marker], env=DAEMON_ENV)
+
+
 def start() -> None:
     if not is_up():
         unshare = ["unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
         processes.spawn(_NAME, [*unshare, sys.executable, "-c", _INIT], DAEMON_ENV)
         processes.wait_until_ready(_NAME, is_up)
     run(inside(["ip", "link", "set", "lo", "up"]), env=DAEMON_ENV)
+    # Daemons keep sockets here under fixed names, which would meet the machine's and other labs'.
+    mount("lab", Path("/run"), "--types=tmpfs", "--options=mode=755")
+
+
+def _has_loop_devices() -> bool:
+    files = run(["losetup", "--list", "--noheadings", "--output=BACK-FILE"], env=DAEMON_ENV)
+    return any(Path(file).is_relative_to(STATE.resolve()) for file in files.splitlines())
 
 
 def stop() -> None:
     processes.stop(_NAME)
+    # The kernel undoes the lab's mounts a moment after its last process has ended.
+    deadline = time.monotonic() + 60
+    while _has_loop_devices():
+        if time.monotonic() > deadline:
+            raise LabError(f"a file in {STATE} is still in use as a loop device. See `losetup --list`.")
+        time.sleep(0.05)
 
 
 def start_daemon(

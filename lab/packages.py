@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 from lab.cache import locked
 from lab.commands import LabError, run, step
 from lab.paths import CACHE
+
+_APT = ["apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=600"]
 
 
 def _is_installed(package: str) -> bool:
@@ -44,7 +47,16 @@ def install(packages: Iterable[str]) -> None:
         if not missing:
             return
         env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-        apt = ["apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=600"]
         with step(f"installing Debian packages ({' '.join(missing)})"), _no_service_starts():
-            run([*apt, "update"], env=env)
-            run([*apt, "install", "--no-install-recommends", *missing], env=env)
+            run([*_APT, "update"], env=env)
+            run([*_APT, "install", "--no-install-recommends", *missing], env=env)
+
+
+def unpack(packages: Iterable[str], folder: Path) -> None:
+    """Puts the packages' files in a folder, and leaves the machine as it is."""
+    with tempfile.TemporaryDirectory() as downloads:
+        with locked(CACHE / "lock" / "apt"):
+            run([*_APT, "update"])
+            run([*_APT, "download", *packages], cwd=Path(downloads))
+        for package in Path(downloads).iterdir():
+            run(["dpkg-deb", "--extract", package, folder])

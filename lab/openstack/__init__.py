@@ -5,7 +5,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from lab import namespace
+from lab import containers, namespace
 from lab.cache import Cached
 from lab.commands import in_parallel, run, step
 from lab.openstack import python, settings
@@ -13,7 +13,7 @@ from lab.openstack.catalog import CLOUDS, DAEMONS, REGION, SECOND_REGION, Daemon
 from lab.paths import CHECKOUT, STATE
 
 # Glance inspects and converts images with qemu-img.
-PACKAGES = ["qemu-utils"]
+PACKAGES = ["qemu-utils", *containers.PACKAGES]
 
 _SOURCE = Path(__file__).parent
 _FOLDER = STATE / "openstack"
@@ -53,7 +53,7 @@ def _make_fresh_data(daemon: Daemon) -> None:
 
 
 def install() -> None:
-    python.install()
+    in_parallel([python.install, containers.install])
     in_parallel(partial(_make_fresh_data, daemon) for daemon in DAEMONS)
 
 
@@ -64,6 +64,8 @@ def _start(daemon: Daemon) -> None:
         shutil.copytree(_fresh_data(daemon.service).path, copy, dirs_exist_ok=True)
         copy.rename(home)
     settings.write(daemon, home)
+    if daemon.service == "zun":
+        containers.start()
     command = _command("daemons", daemon.name)
     namespace.start_daemon(
         daemon.name, command, ready=lambda: namespace.listens(daemon.port), env=_variables(home)
@@ -94,6 +96,7 @@ def environment() -> dict[str, str]:
     return {
         "OS_CLIENT_CONFIG_FILE": str(_CLOUDS_FILE),
         "OS_CLOUD": "lab",
+        "LAB_VOLUMES_DIR": str(_FOLDER / "cinder" / "volumes"),
         "LAB_PYTHON": str(python.interpreter()),
         "PATH": str(python.ENVIRONMENT.path / "clients"),
     }

@@ -17,6 +17,8 @@ _ENTRY_POINTS = """
 lab = lab.openstack.drivers.neutron:Driver
 [zun.container.driver]
 lab = lab.openstack.drivers.zun:Driver
+[zun.network.driver]
+lab = lab.openstack.drivers.zun:Network
 [zun.capsule.driver]
 lab = lab.openstack.drivers.zun:Driver
 """

@@ -6,13 +6,14 @@ from configparser import RawConfigParser
 from pathlib import Path
 
 from lab import files
+from lab.containers import docker, registries
 from lab.openstack import python
 from lab.openstack.catalog import HEAT_DOMAIN, KEYSTONE, REGION, SERVICE, Daemon
 
 Sections = dict[str, dict[str, object]]
 
 _LOGIN: dict[str, object] = {"auth_type": "password", **SERVICE.auth, "region_name": REGION}
-_FOLDERS = {"glance": ["staging", "tasks"], "nova": ["instances"]}
+_FOLDERS = {"glance": ["staging", "tasks"], "nova": ["instances"], "cinder": ["volumes"]}
 
 # With one host of each kind, a missed heartbeat on a busy machine must not take it out of service.
 _HEARTBEAT: dict[str, object] = {"report_interval": 600, "service_down_time": 10**9}
@@ -162,7 +163,7 @@ def _cinder(_daemon: Daemon, home: Path) -> Sections:
             **_HEARTBEAT,
             "api_paste_config": _shipped("cinder/api-paste.ini"),
             "resource_query_filters_file": _shipped("cinder/resource_filters.json"),
-            "enabled_backends": "noop",
+            "enabled_backends": "files",
             "scheduler_driver_init_wait_time": 1,
             "periodic_interval": 600,
             "quota_volumes": -1,
@@ -170,7 +171,7 @@ def _cinder(_daemon: Daemon, home: Path) -> Sections:
             "quota_gigabytes": -1,
             "use_default_quota_class": False,
         },
-        "noop": {"volume_driver": "lab.openstack.drivers.cinder.Driver", "target_helper": "fake"},
+        "files": {"volume_driver": "lab.openstack.drivers.cinder.Driver", "target_helper": "fake"},
         "coordination": {"backend_url": f"file://{home}/tmp"},
         "nova": _LOGIN,
         "service_user": {**_LOGIN, "send_service_user_token": True},
@@ -185,6 +186,9 @@ def _zun(daemon: Daemon, home: Path) -> Sections:
             "host": "lab-containers",
             "container_driver": "lab",
             "capsule_driver": "lab",
+            # Docker refuses to raise a container's memory above this, which Zun sends along.
+            "default_memory_swap": 1 << 40,
+            "default_disk": 1,
             "service_down_time": _HEARTBEAT["service_down_time"],
         },
         "api": {
@@ -192,7 +196,10 @@ def _zun(daemon: Daemon, home: Path) -> Sections:
             "port": daemon.port,
             "api_paste_config": _shipped("zun/api-paste.ini"),
         },
-        "compute": {"initial_cpu_allocation_ratio": 256, "initial_ram_allocation_ratio": 256},
+        "compute": {f"initial_{kind}_allocation_ratio": 256 for kind in ("cpu", "ram", "disk")},
+        "docker": {"api_url": f"unix://{docker.SOCKET}", "default_registry": registries.OPEN},
+        "glance": {"images_directory": home / "images"},
+        "network": {"driver": "lab", "driver_name": "bridge"},
         "quota": unlimited,
         "volume": {"volume_dir": home / "volumes"},
         "keystone_auth": _LOGIN,

@@ -130,7 +130,7 @@ def _cinder() -> WSGIApplication:
     from cinder.service import Service  # isort: skip
 
     Service.create(binary="cinder-scheduler").start()
-    Service.create(binary="cinder-volume", host="lab@noop", service_name="noop").start()
+    Service.create(binary="cinder-volume", host="lab@files", service_name="files").start()
     return application
 
 

@@ -1,5 +1,6 @@
 """Gives a new cloud its flavors, image and networks. A run that was cut short can be repeated."""
 
+from ipaddress import ip_network
 from typing import Any
 
 import openstack
@@ -35,6 +36,8 @@ def _network(
     for cidr in cidrs:
         version = 6 if ":" in cidr else 4
         subnet = {"name": f"{name}-v{version}", "cidr": cidr, "ip_version": version, "project_id": project_id}
+        # The lab's bridge for the network takes this address.
+        subnet["gateway_ip"] = str(ip_network(cidr)[1])
         subnets.append(
             neutron.find_subnet(subnet["name"]) or neutron.create_subnet(network_id=network.id, **subnet)
         )
