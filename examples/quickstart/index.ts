@@ -30,13 +30,6 @@ const backend = new HeatRemoteStack("backend", {
 });
 const address = backend.outputs.apply((outputs) => String(outputs.address));
 
-const proxy = new ZunContainer("proxy", {
-  image: "nginx",
-  memoryMiB: 128,
-  environment: { BACKEND: address },
-  networks: [{ network: "private" }],
-});
-
 const vm = new LibvirtDomain("client", {
   memoryMiB: 512,
   disks: [{ name: "system", image: debian.location, checksum: debian.checksum, sizeGiB: 4 }],
@@ -47,6 +40,21 @@ const vm = new LibvirtDomain("client", {
   waitFor: "address",
 });
 
+const page = pulumi.interpolate`Hello from a container in Zun.
+The server at ${address} was made by Heat, from the image ${image.id}.
+The VM at ${vm.ipAddress} runs on KVM.
+`;
+
+// The lab's image serves the folder /www on port 80.
+const proxy = new ZunContainer("proxy", {
+  image: process.env.LAB_CONTAINER_IMAGE!,
+  memoryMiB: 128,
+  environment: { BACKEND: address, PAGE: page },
+  command: ["sh", "-c", 'printf %s "$PAGE" >/www/index.html && exec serve'],
+  networks: [{ network: "private" }],
+});
+
+export const url = pulumi.interpolate`http://${proxy.ipAddress}/`;
 export const imageId = image.id;
 export const backendAddress = address;
 export const proxyAddresses = proxy.addresses;

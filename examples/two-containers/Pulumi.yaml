@@ -6,6 +6,12 @@ config:
     description: The password with which WordPress reaches its database
     type: string
     secret: true
+  databaseImage:
+    description: The image of the database
+    default: mysql:8.4
+  blogImage:
+    description: The image of WordPress
+    default: wordpress:6
   network:
     description: The network that both containers join
     default: private

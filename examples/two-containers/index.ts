@@ -30,7 +30,7 @@ const placement = { networks: [{ network }], securityGroups: [group] };
 
 const database = new ZunContainer("database", {
   ...placement,
-  image: "mysql:8.4",
+  image: config.require("databaseImage"),
   environment: {
     MYSQL_DATABASE: "wordpress",
     MYSQL_USER: "wordpress",
@@ -41,7 +41,7 @@ const database = new ZunContainer("database", {
 
 const blog = new ZunContainer("blog", {
   ...placement,
-  image: "wordpress:6",
+  image: config.require("blogImage"),
   environment: {
     WORDPRESS_DB_HOST: database.ipAddress.apply(String),
     WORDPRESS_DB_USER: "wordpress",

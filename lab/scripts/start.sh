@@ -18,3 +18,7 @@ The quickstart is up. Its program is examples/quickstart/index.ts. From here:
   npm run lab -- exec pulumi destroy    delete what the stack made
   npm run lab -- down                   stop the lab
 END
+
+url=$(lab exec pulumi stack output url)
+printf '\nIts container answers at %s:\n\n' "$url"
+lab exec curl --fail --silent --show-error --max-time 30 "$url"

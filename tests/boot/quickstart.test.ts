@@ -72,6 +72,12 @@ describe("the quickstart, through the real CLI", function () {
     assert.ok(virsh("domifaddr", ids.client).includes(`${outputs.vmAddress}/`));
   });
 
+  it("serves a page with the other three's outputs from the container", async () => {
+    const { url, backendAddress, vmAddress } = await stack.outputs();
+    const page = await (await fetch(url, { signal: AbortSignal.timeout(30_000) })).text();
+    for (const output of [backendAddress, ids.debian, vmAddress]) assert.ok(page.includes(output), page);
+  });
+
   it("boots the guest, whose cloud-init writes the stack's output without errors", async () => {
     const guest = new Guest(ids.client);
     await guest.waitForCloudInit();

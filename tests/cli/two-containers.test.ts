@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { held, portsOf } from "../lab/zun/containers";
+import { held, IMAGE, portsOf } from "../lab/zun/containers";
 import { CliStack } from "../support/cli";
 import { must, show } from "../support/openstack";
 import { uniqueName } from "../support/scratch";
@@ -11,6 +11,8 @@ describe("the two-containers example", () => {
     const password = uniqueName("hush-hush");
     const made: [service: string, path: string][] = [];
     await stack.pulumi("config", "set", "--secret", "databasePassword", password);
+    const images = ["databaseImage", "blogImage"].map((key) => `--plaintext=${key}=${IMAGE}`);
+    await stack.pulumi("config", "set-all", ...images);
     try {
       await stack.pulumi("up", "--yes");
       const resources = await stack.resources();

@@ -1,10 +1,12 @@
 /** What Zun, Neutron and Cinder hold, for the container tests. */
 import { ZunContainer } from "../../../sdk/zun/container";
 import { ask, must, type Options, show, until } from "../../support/openstack";
-import { uniqueName } from "../../support/scratch";
+import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 
-export const small = { image: "nginx", cpu: 0.1, memoryMiB: 16, networks: [{ network: "private" }] };
+export const IMAGE = labSetting("LAB_CONTAINER_IMAGE");
+
+export const small = { image: IMAGE, cpu: 0.1, memoryMiB: 16, networks: [{ network: "private" }] };
 
 export const held = (id: string, options?: Options) => show("container", `/containers/${id}`, options);
 

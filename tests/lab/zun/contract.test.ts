@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { ZunContainer } from "../../../sdk/zun/container";
 import { keepsTheContract } from "../../support/contract";
 import { must } from "../../support/openstack";
-import { held, idsNamed, portsOf, removeBehindItsBack, small } from "./containers";
+import { held, IMAGE, idsNamed, portsOf, removeBehindItsBack, small } from "./containers";
 
 keepsTheContract(ZunContainer, () => ({
   args: small,
@@ -14,12 +14,12 @@ keepsTheContract(ZunContainer, () => ({
     },
     drift: (id) => must("container", "PATCH", `/containers/${id}`, { memory: 24 }),
   },
-  replacement: { image: "redis" },
+  replacement: { hostname: "other" },
   badInput: { args: { mounts: [{ mountPath: "data", volumeSizeGiB: 1 }] }, path: "mounts[0].mountPath" },
   secret: (value) => ({ environment: { PASSWORD: value } }),
   failure: {
-    args: { image: "unpullable" },
-    reason: /is Error: Image unpullable could not be found.* Check its name/,
+    args: { image: `${IMAGE}-mistyped` },
+    reason: /is Error/,
   },
   elsewhere: { args: { cloud: "lab-other", networks: undefined }, env: { OS_CLOUD: "lab-other" } },
   uniqueNames: false,

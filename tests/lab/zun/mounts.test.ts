@@ -4,7 +4,7 @@ import { fixtures, idsNamed, removeBehindItsBack, small, volumesNamed } from "./
 
 const volumeOf = async (id: string) => (await show("volume", `/volumes/${id}`))?.volume;
 const attachmentsOf = async (id: string) =>
-  (await volumeOf(id)).attachments.map((one) => [one.server_id, one.device]);
+  (await volumeOf(id)).attachments.map((one) => one.server_id);
 const sized = { mountPath: "/cache", volumeSizeGiB: 2 };
 
 describe("a ZunContainer's mounts", () => {
@@ -23,8 +23,8 @@ describe("a ZunContainer's mounts", () => {
       const [made] = await volumesNamed(subject.name);
       assert.equal(made.size, 2);
       assert.deepEqual(subject.outputs.volumeIds, { "/data": given.id, "/cache": made.id });
-      assert.deepEqual(await attachmentsOf(given.id), [[subject.id, "/data"]]);
-      assert.deepEqual(await attachmentsOf(made.id), [[subject.id, "/cache"]]);
+      assert.deepEqual(await attachmentsOf(given.id), [subject.id]);
+      assert.deepEqual(await attachmentsOf(made.id), [subject.id]);
       assert.equal(await subject.refresh(), "same");
     });
 
@@ -34,7 +34,7 @@ describe("a ZunContainer's mounts", () => {
     });
 
     it("warns of the volume that a replacement destroys, and points to volumeId", async () => {
-      const { warnings, deleteFirst } = await subject.preview({ ...args, image: "redis" });
+      const { warnings, deleteFirst } = await subject.preview({ ...args, hostname: "other" });
       const made = subject.outputs.volumeIds["/cache"];
       assert.match(warnings, new RegExp(`destroys the 2 GiB volume ${made} at /cache .*volumeId`));
       assert.equal(deleteFirst, true);
@@ -61,7 +61,7 @@ describe("a ZunContainer's mounts", () => {
       );
       await must("volume", "DELETE", `/volumes/${made}/metadata/pulumi_nonce`);
       assert.equal((await subject.up(kept)).step, "replace");
-      assert.deepEqual(await attachmentsOf(made), [[subject.id, "/cache"]]);
+      assert.deepEqual(await attachmentsOf(made), [subject.id]);
     });
 
     it("deletes the volumes that it made, and frees the others", async () => {

@@ -59,7 +59,7 @@ describe("a ZunContainer's networks", () => {
   });
 
   it("is deleted first only when its successor needs its address or port", async () => {
-    const replaced = { ...args, image: "redis" };
+    const replaced = { ...args, hostname: "other" };
     for (const entry of [
       { port: port.id },
       { port: port.name },
@@ -74,14 +74,14 @@ describe("a ZunContainer's networks", () => {
   });
 
   it("refuses to be deleted first for a successor that cannot be had", async () => {
-    await assert.rejects(subject.up({ ...args, image: "missing" }), /image: Zun does not find missing/);
+    await assert.rejects(subject.up({ ...args, image: "missing", imageDriver: "glance" }), /image: Zun does not find missing/);
     await assert.rejects(
       subject.up({ ...args, imagePullPolicy: "never" }),
       /imagePullPolicy: .*deleted first/,
     );
     const networks = [{ port: (await portOn(dual)).id }];
     await assert.rejects(
-      subject.up({ ...args, image: "redis", networks }),
+      subject.up({ ...args, hostname: "other", networks }),
       /networks\[0\]\.port: Zun made this port/,
     );
     await assert.rejects(subject.up(args, { replace: true }), /is taken by .*deleteBeforeReplace/);
@@ -178,9 +178,9 @@ describe("a ZunContainer's networks", () => {
 
   it("gives up the network that Zun chose once the program lists its own, and leaves a given port behind", async () => {
     const other = make.subject();
-    await other.up({ image: "nginx" });
+    await other.up({ image: small.image });
     assert.equal((await portsOf(other.id)).length, 1);
-    await other.up({ image: "nginx", networks: [{ port: port.id }] });
+    await other.up({ image: small.image, networks: [{ port: port.id }] });
     assert.deepEqual(
       (await portsOf(other.id)).map(({ id }) => id),
       [port.id],

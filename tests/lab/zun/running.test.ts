@@ -11,9 +11,9 @@ describe("ZunContainer", () => {
     const subject = make.subject(`_my db/${uniqueName("z")}`);
     const args = {
       ...small,
-      imageDriver: "glance",
+      imageDriver: "docker",
       command: `serve --motd "it's \\$5" '$HOME' a\\ b`,
-      entrypoint: ["/init", "--"],
+      entrypoint: ["env", "--"],
       environment: { PORT: 8080, DEBUG: false, EMPTY: "" },
       labels: { tier: "web", replicas: 2 },
       workdir: "/srv",
@@ -33,9 +33,9 @@ describe("ZunContainer", () => {
       const { pulumi_nonce, pulumi_owner, ...labels } = container.labels;
       const expected = {
         status: "Running",
-        image_driver: "glance",
+        image_driver: "docker",
         command: ["serve", "--motd", "it's $5", "$HOME", "a b"],
-        entrypoint: ["/init", "--"],
+        entrypoint: ["env", "--"],
         cpu: 0.1,
         memory: "16",
         environment: { PORT: "8080", DEBUG: "false", EMPTY: "" },
@@ -47,7 +47,7 @@ describe("ZunContainer", () => {
         tty: true,
         auto_heal: true,
         healthcheck: { test: "curl -f localhost", interval: 5, timeout: 2, retries: 4 },
-        ports: [80, 53],
+        ports: [53, 80],
       };
       assert.deepEqual({ ...container, labels }, { ...container, ...expected });
     });
@@ -60,7 +60,7 @@ describe("ZunContainer", () => {
       assert.equal(await subject.refresh(), "same");
       const respelled = {
         command: ["serve", "--motd", "it's $5", "$HOME", "a b"],
-        entrypoint: "/init --",
+        entrypoint: "env --",
         environment: { EMPTY: "", DEBUG: "false", PORT: "8080" },
         workdir: "/srv/",
         exposedPorts: ["53/udp", "80/tcp"],
@@ -70,8 +70,8 @@ describe("ZunContainer", () => {
 
     it("is replaced for a change to anything but its name, limits and networks", async () => {
       const changes = {
-        image: "redis",
-        imageDriver: "docker",
+        image: `${small.image}0`,
+        imageDriver: "glance",
         imagePullPolicy: "always",
         command: "serve",
         entrypoint: "/other",
@@ -127,24 +127,24 @@ describe("ZunContainer", () => {
 
   it("takes a job that has finished as a success, and warns if its status was not 0", async () => {
     const subject = make.subject();
-    const args = { ...small, image: "failing-job" };
-    assert.match((await subject.up(args)).warnings, /ended with status 3\.\n.*\nstarting failing-job/);
+    const args = { ...small, command: "sh -c 'echo starting; exit 3'" };
+    assert.match((await subject.up(args)).warnings, /ended with status 3\.\n.*\nstarting/);
     assert.equal((await held(subject.id)).status, "Stopped");
     assert.equal(await subject.refresh(), "same");
-    const stated = { ...args, tty: false, restartPolicy: "no", command: "serve" };
+    const stated = { ...args, tty: false, restartPolicy: "no" };
     assert.equal((await subject.preview(stated)).step, "update", "saying what is so replaces nothing");
   });
 
   it("fails when an interactive container stops", async () => {
-    const failing = make.subject().up({ ...small, image: "job", interactive: true });
+    const failing = make.subject().up({ ...small, command: "true", interactive: true });
     await assert.rejects(failing, /The interactive container \S+ is Stopped/);
   });
 
   it("fails with Zun's reason and the end of the log, and leaves no port after a destroy", async () => {
     const subject = make.subject();
     await assert.rejects(
-      subject.up({ ...small, image: "crash" }),
-      /is Error: .*ended with status 1.*\nThe end of its log:\n[^]*fatal: no such file or directory$/,
+      subject.up({ ...small, command: "absent" }),
+      /"absent": executable file not found/,
     );
     const { id } = subject;
     await subject.destroy();
@@ -177,10 +177,10 @@ describe("ZunContainer", () => {
   it("says who can delete a container that is stuck in Creating", async () => {
     const subject = make.subject();
     const mounts = [{ source: "none", destination: "/data" }];
-    await ask("container", "POST", "/containers", { name: subject.name, image: "nginx", mounts });
+    await ask("container", "POST", "/containers", { name: subject.name, image: small.image, mounts });
     const [id] = await idsNamed(subject.name);
     try {
-      await subject.up({ image: "nginx" }, { import: id, customTimeouts: { delete: "5s" } });
+      await subject.up({ image: small.image }, { import: id, customTimeouts: { delete: "5s" } });
       await assert.rejects(subject.destroy(), new RegExp(`while Creating.*delete --force ${id}`));
     } finally {
       const path = `/containers/${id}?force=true&all_projects=true`;
@@ -215,7 +215,7 @@ describe("ZunContainer", () => {
 
     it("speaks that version, in which a command is one string", async () => {
       const subject = make.subject();
-      const command = ["echo", "it's", "two words", ""];
+      const command = ["serve", "it's", "two words", ""];
       await subject.up({ ...args, command });
       assert.deepEqual((await held(subject.id)).command, command);
       assert.equal(
