@@ -24,7 +24,12 @@ export interface Item {
 }
 
 export const SERVER = { image: "base", flavor: "tiny", network: "private" };
-export const CONTAINER = { image: labSetting("LAB_CONTAINER_IMAGE"), cpu: 0.1, memoryMiB: 16, network: "private" };
+export const CONTAINER = {
+  image: labSetting("LAB_CONTAINER_IMAGE"),
+  cpu: 0.1,
+  memoryMiB: 16,
+  network: "private",
+};
 
 export const TEMPLATE = JSON.stringify({
   heat_template_version: "2021-04-16",

@@ -3,8 +3,7 @@ import { must, show, until } from "../../support/openstack";
 import { fixtures, idsNamed, removeBehindItsBack, small, volumesNamed } from "./containers";
 
 const volumeOf = async (id: string) => (await show("volume", `/volumes/${id}`))?.volume;
-const attachmentsOf = async (id: string) =>
-  (await volumeOf(id)).attachments.map((one) => one.server_id);
+const attachmentsOf = async (id: string) => (await volumeOf(id)).attachments.map((one) => one.server_id);
 const sized = { mountPath: "/cache", volumeSizeGiB: 2 };
 
 describe("a ZunContainer's mounts", () => {

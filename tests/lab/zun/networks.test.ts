@@ -74,7 +74,10 @@ describe("a ZunContainer's networks", () => {
   });
 
   it("refuses to be deleted first for a successor that cannot be had", async () => {
-    await assert.rejects(subject.up({ ...args, image: "missing", imageDriver: "glance" }), /image: Zun does not find missing/);
+    await assert.rejects(
+      subject.up({ ...args, image: "missing", imageDriver: "glance" }),
+      /image: Zun does not find missing/,
+    );
     await assert.rejects(
       subject.up({ ...args, imagePullPolicy: "never" }),
       /imagePullPolicy: .*deleted first/,

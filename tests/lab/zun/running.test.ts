@@ -142,10 +142,7 @@ describe("ZunContainer", () => {
 
   it("fails with Zun's reason and the end of the log, and leaves no port after a destroy", async () => {
     const subject = make.subject();
-    await assert.rejects(
-      subject.up({ ...small, command: "absent" }),
-      /"absent": executable file not found/,
-    );
+    await assert.rejects(subject.up({ ...small, command: "absent" }), /"absent": executable file not found/);
     const { id } = subject;
     await subject.destroy();
     assert.deepEqual([await held(id), await portsOf(id)], [undefined, []]);
