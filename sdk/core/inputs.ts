@@ -23,6 +23,6 @@ export function mergeInputs<T>(base: T, top: T | undefined): T {
     const both = [under, over];
     if (!both.some(isPending)) return undefined;
     if (!both.every((value) => isMap(value) || isPending(value))) return over;
-    return pulumi.all(both).apply(([lower, upper]) => mergeInputs(lower, upper));
+    return pulumi.all(both).apply(([lower, upper]) => mergeInputs<unknown>(lower, upper));
   });
 }

@@ -4,6 +4,7 @@
  */
 import { isUtf8 } from "node:buffer";
 import { decodeText } from "../../provider/formats/text";
+import { YamlError } from "../../provider/formats/yaml-reader";
 import {
   type Document,
   isMapping,
@@ -53,10 +54,14 @@ export function requireTemplate(document: Document, source: string): Document {
 
 /** `OS::Heat::Stack` takes its template from `get_file`, and that template may have files of its own. */
 function templateIn(bytes: Buffer, source: string): Document | undefined {
+  const text = decodeText(bytes);
   try {
-    const text = decodeText(bytes);
     return mayBeTemplate(text) ? requireTemplate(parseDocument(text, source), source) : undefined;
-  } catch {
+  } catch (error) {
+    // Heat would read it as a template, and miss the files that were not collected.
+    const isTemplateToHeat =
+      error instanceof YamlError && error.pyYamlMayAccept && /^heat_template_version:/m.test(text);
+    if (isTemplateToHeat) throw error;
     return undefined;
   }
 }

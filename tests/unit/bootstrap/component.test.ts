@@ -61,6 +61,7 @@ describe("Bootstrap", () => {
       [workSchema, { environment: { "A;B": "1" } }, /environment.*is not a variable's name/],
       [workSchema, { saltMinion: { master: "m", privateKey: "x" } }, /saltMinion.privateKey: is not an RSA/],
       [workSchema, { username: "debian" }, /username: is not a known input. Did you mean "user"/],
+      [workSchema, { script: "true\necho caf\uFFFD" }, /script: line 2 has bytes that are not UTF-8/],
       [connectionSchema, {}, /connection: is missing.*waitFor/],
     ] as const) {
       assert.match(problemsWith(schema, args).join(), problem);

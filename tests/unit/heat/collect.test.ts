@@ -60,6 +60,12 @@ describe("collecting a template's files", () => {
     assert.equal(collected.files!["d.yaml"], `# verbatim\n${HEADER}`);
   });
 
+  it("refuses a template that get_file reads if its own references cannot be followed", () =>
+    assert.rejects(
+      from({ "app.yaml": reading("a.yaml"), "a.yaml": `${HEADER}all: [\n{get_file: note}]` }),
+      /a\.yaml, line 3: .*indent its later lines/,
+    ));
+
   it("takes the program's files in place of those on disk", async () => {
     const tree = { "app.yaml": nesting("lib/a.yaml"), "lib/a.yaml": reading("note"), "lib/note": "disk" };
     for (const name of ["lib/note", "note"]) {

@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { stringify } from "yaml";
 import { readControlPillar } from "../../../sdk/salt";
 import { execFileSync } from "../../support/child-process";
-import { cloud, control, controlPillar, glance, IMAGE } from "../../support/salt";
+import { cloud, control, controlPillar, glance, IMAGE, saltFile } from "../../support/salt";
 
 const AS_TYPED = `_param:
   domain: example.org
@@ -115,6 +115,20 @@ describe("Salt files as people keep them", () => {
     assert.throws(() => control(controlPillar(), { host: {} }), /"host" is not an option.* hosts, images/);
     assert.throws(() => glance({}, { import: true }), /"import" is not an option.* importExisting/);
     assert.throws(() => cloud({}, {}, { profile: "web" }), /"profile" is not an option.* profiles/);
+  });
+
+  it("refuses a user data file that is not UTF-8, unless that shows only in a comment", () => {
+    const providers = { east: { driver: "openstack", cloud: "east" } };
+    const userDataIn = (text: string) => {
+      const userdata_file = saltFile(Buffer.from(text, "latin1"), "script");
+      const profiles = { web: { provider: "east", image: "debian", size: "small", userdata_file } };
+      return cloud(providers, profiles).profiles.web.args.userData;
+    };
+    assert.throws(
+      () => userDataIn("#!/bin/sh\necho café"),
+      /userdata_file: .*line 2 has bytes that are not UTF-8/,
+    );
+    assert.match(userDataIn("#!/bin/sh\n# café\ntrue"), /\ntrue$/);
   });
 
   it("names a file that is not there", () => {
