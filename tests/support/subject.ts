@@ -9,6 +9,7 @@ import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { type Engine, useEngine } from "../../provider/lifecycle/engine";
 import type { ResourceOptions } from "../../sdk/core/resource";
+import { TIMEOUT_SECONDS, withDeadline } from "./deadline";
 import { registrationsOf, type Setting } from "./program";
 import { callInProcess, KILLED } from "./provider-process";
 import { providerFor } from "./providers";
@@ -129,6 +130,23 @@ export class Subject {
       this.transcript += inClear(found);
       return { ...revealed(sendable(found.props)), id: found.id };
     });
+  }
+
+  /** Runs an `up` whose deadline passes at its first message that matches `at`. */
+  async timeOut(args, at: RegExp) {
+    const limit = `${TIMEOUT_SECONDS}s`;
+    try {
+      return await withDeadline((expire) => {
+        this.onMessage = (message) => {
+          if (!at.test(message)) return;
+          this.onMessage = undefined;
+          expire();
+        };
+        return this.up(args, { customTimeouts: { create: limit, update: limit } });
+      });
+    } finally {
+      this.onMessage = undefined;
+    }
   }
 
   /** Runs an `up` whose provider is killed at its first message that matches `at`. */

@@ -49,7 +49,7 @@ describe("a VM with a guest", () => {
   });
 
   it("is kept when SSH never answers, and the error says what was seen", async () => {
-    const waiting = vm.up({ ...args, waitFor: "ssh" }, { customTimeouts: { update: "4s" } });
+    const waiting = vm.timeOut({ ...args, waitFor: "ssh" }, /waiting for SSH/);
     await assert.rejects(
       waiting,
       new RegExp(`waiting for SSH on port 22. DHCP leases: ${vm.outputs.ipAddress}`),
@@ -117,8 +117,8 @@ describe("a VM whose guest never gets an address", () => {
     const args = { ...IDLE, nics: [{ bridge: await bridgeOfDefault() }] };
     await vm.up(args);
     await assert.rejects(
-      vm.up({ ...args, waitFor: "address" }, { customTimeouts: { update: "4s" } }),
-      /Gave up after 4 s \(waiting for an address. DHCP leases: none; guest agent: not running; ARP: /,
+      vm.timeOut({ ...args, waitFor: "address" }, /waiting for an address/),
+      /Gave up after \d+ s \(waiting for an address. DHCP leases: none; guest agent: not running; ARP: /,
     );
     assert.deepEqual([await domainsNamed(vm.name), await virsh("domstate", vm.id)], [[vm.id], "running"]);
   });

@@ -205,9 +205,9 @@ describe("getting an image's data into Glance", () => {
       await assert.rejects(vanishing, /task \S+ has vanished. Its last status was (pending|processing)/);
       const late = newSubject();
       const slow = behindProxy(stuck([200, { id: "slow", status: "pending" }]), () =>
-        late.up(args(), { customTimeouts: { create: "5s" } }),
+        late.timeOut(args(), /import task \S+ is pending/),
       );
-      await assert.rejects(slow, /Gave up after 5 s \(import task \S+ is pending\)/);
+      await assert.rejects(slow, /Gave up after \d+ s \(import task \S+ is pending\)/);
       for (const one of [subject, late]) {
         await one.up(args());
         assert.deepEqual(await idsNamed(one.name, ADMIN), [one.id]);

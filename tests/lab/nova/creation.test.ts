@@ -102,10 +102,8 @@ describe("creating a NovaServer", () => {
   it("with deleteOnFailure, deletes a server whose deadline has passed", async () => {
     const subject = lab.subject();
     const args = { ...BASE, waitForMetadata: { never: "set" }, deleteOnFailure: true };
-    // On a busy machine the deadline can come before the server exists, so it is raised until it does not.
-    for (let seconds = 2; !subject.warnings.includes("was deleted"); seconds *= 2) {
-      await assert.rejects(subject.up(args, { customTimeouts: { create: `${seconds}s` } }), /customTimeouts/);
-    }
+    await assert.rejects(subject.timeOut(args, /waiting for the metadata/), /customTimeouts/);
+    assert.match(subject.warnings, /was deleted/);
     assert.deepEqual([subject.state, await lab.idsNamed(subject.name)], [undefined, []]);
   });
 });

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import type { Contract } from "../contract";
 import { uniqueName } from "../scratch";
 import { Subject } from "../subject";
-import { EVERY_FAULT, SEED } from "./sweep";
+import { EVERY_FAULT, SEED, SEED_LABEL } from "./settings";
 
 const EVENTS = ["edit", "replace", "drift", "vanish", "refresh", "fail", "lose the engine"] as const;
 
@@ -47,8 +47,8 @@ async function live(Class, contract: Contract, events: (typeof EVENTS)[number][]
 }
 
 export function survivesSequences(Class, contract: () => Contract, sampledRuns: number) {
-  it("converges after edits, drift and failures in a random order", async function () {
-    this.timeout(EVERY_FAULT ? 0 : 300_000);
+  it(`converges after edits, drift and failures in a random order (${SEED_LABEL})`, async function () {
+    if (EVERY_FAULT) this.timeout(0);
     const sequences = fc.array(fc.constantFrom(...EVENTS), { minLength: 3, maxLength: 6 });
     const numRuns = sampledRuns * (EVERY_FAULT ? 8 : 1);
     const property = fc.asyncProperty(sequences, (events) => live(Class, contract(), events));
