@@ -19,12 +19,26 @@ if [ "${1:-}" = --fix ]; then
   exit
 fi
 
-prettier --log-level warn --check .
-ruff format --check .
-ruff check .
-"$tools/python" -m mypy
-find .ci lab -type f \( -name '*.sh' -o -name run \) -exec shellcheck -x -P SCRIPTDIR {} +
-npm run --silent build
-tsc
-tsx lab/reference/index.ts
-eslint --max-warnings 0 .
+# Every checker runs, so that one run shows all there is to fix.
+status=0
+check() {
+  "$@" || {
+    echo "FAILED: $*" >&2
+    status=1
+  }
+}
+
+(
+  check prettier --log-level warn --check .
+  check ruff format --quiet --check .
+  check ruff check --quiet .
+  check "$tools/python" -m mypy
+  check find .ci lab -type f \( -name '*.sh' -o -name run \) -exec shellcheck -x -P SCRIPTDIR {} +
+  check tsc
+  exit "$status"
+) &
+check npm run --silent build
+check tsx lab/reference/index.ts
+check eslint --max-warnings 0 .
+wait $!
+exit "$status"

@@ -1,21 +1,10 @@
 import assert from "node:assert/strict";
-import { readdirSync, readlinkSync } from "node:fs";
 import { exitOf } from "../support/child-process";
 import { toyStack } from "../support/toy-stack";
 import { until } from "../support/wait";
 import { assertNoTrace } from "../support/wire";
 
 type ToyStack = Awaited<ReturnType<typeof toyStack>>;
-
-function processesIn(folder: string) {
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      return readlinkSync(`/proc/${pid}/cwd`) === folder;
-    } catch {
-      return false;
-    }
-  });
-}
 
 describe("the lifecycle under the real engine", () => {
   let stack: ToyStack["stack"], shelf: ToyStack["shelf"], program: ToyStack["program"];
@@ -119,7 +108,7 @@ describe("the lifecycle under the real engine", () => {
     await exitOf(cli);
     const [made] = shelf.all();
     shelf.put({ ...made, material: "dry" });
-    await until("the provider has ended", () => processesIn(stack.folder).length === 0);
+    await until("the provider has ended", () => stack.processes().length === 0);
 
     await stack.pulumi("cancel", "--yes");
     assert.match(await stack.up(), /Taking over the toy/);

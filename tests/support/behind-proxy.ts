@@ -1,9 +1,9 @@
 /** A proxy that changes single answers, for what the lab's services will not do on request. */
-import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, request } from "node:http";
-import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { withEnv } from "./scratch";
+import { listen } from "./servers";
+import { untilEvent } from "./wait";
 
 type Answer = [status: number, body: unknown] | "drop";
 
@@ -22,7 +22,11 @@ export async function behindProxy<T>(
     const sent = await buffer(incoming);
     const pass = async () => {
       const onward = request(url, { method: incoming.method, headers: incoming.headers, agent: false });
-      const [reply] = await once(onward.end(sent), "response");
+      const [reply] = await untilEvent(
+        `the service answers ${incoming.method} ${url}`,
+        onward.end(sent),
+        "response",
+      );
       return { reply, bytes: await buffer(reply) };
     };
     const forward = async (): Promise<[number, never]> => {
@@ -42,9 +46,9 @@ export async function behindProxy<T>(
     const { reply, bytes } = await pass();
     return outgoing.writeHead(reply.statusCode, reply.headers).end(bytes);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listen(server);
   try {
-    return await withEnv({ http_proxy: `http://127.0.0.1:${(server.address() as AddressInfo).port}` }, work);
+    return await withEnv({ http_proxy: `http://127.0.0.1:${port}` }, work);
   } finally {
     server.close().closeAllConnections();
   }

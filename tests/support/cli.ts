@@ -1,7 +1,15 @@
 /** A stack in a project of its own, run by the real `pulumi` against the built package. */
 import assert from "node:assert/strict";
 import { type ChildProcess, spawn } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join, resolve } from "node:path";
 import { outputOf } from "./child-process";
 import { labSetting, scratchFolder, uniqueName } from "./scratch";
@@ -19,6 +27,7 @@ export class CliStack {
   /** All that every command has printed. */
   transcript = "";
   onStart?: (command: ChildProcess) => void;
+  private checkedProgram?: string;
 
   /** A JavaScript project, whose program is `files["index.js"]`. */
   static async of(files: Record<string, string>, { name = uniqueName("s"), env = {} } = {}) {
@@ -44,7 +53,7 @@ export class CliStack {
   }
 
   start(...args: string[]) {
-    const env = { ...process.env, ...this.env };
+    const env = { ...process.env, ...this.typeChecking(args[0]), ...this.env, TEST_STACK: this.folder };
     const child = spawn("pulumi", [...args, "--non-interactive", "--color=never"], { cwd: this.folder, env });
     this.onStart?.(child);
     return child;
@@ -82,6 +91,28 @@ export class CliStack {
     const all = JSON.parse(await this.exported()).deployment.resources ?? [];
     const ours = all.filter(({ type }) => type.includes("/private-cloud:"));
     return Object.fromEntries(ours.map((resource) => [resource.urn.split("::").at(-1), resource]));
+  }
+
+  /** The ids of the processes that this stack's commands have left running. */
+  processes() {
+    return readdirSync("/proc").filter((pid) => {
+      try {
+        return readFileSync(`/proc/${pid}/environ`, "utf8").includes(`TEST_STACK=${this.folder}\0`);
+      } catch {
+        // It is no process, or has ended.
+        return false;
+      }
+    });
+  }
+
+  /** Pulumi checks a program's types at every run, which takes seconds. Once for each text proves as much. */
+  private typeChecking(verb: string) {
+    const path = join(this.folder, "index.ts");
+    if (!["preview", "up"].includes(verb) || !existsSync(path)) return {};
+    const program = readFileSync(path, "utf8");
+    if (program === this.checkedProgram) return { PULUMI_NODEJS_TRANSPILE_ONLY: "true" };
+    this.checkedProgram = program;
+    return {};
   }
 
   private async init() {

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
-import type { AddressInfo } from "node:net";
+import { listen } from "./servers";
 
 export interface Seen {
   method: string;
@@ -39,8 +39,7 @@ export class Front {
 
   static async before(service: string, tls?: https.ServerOptions) {
     const front = new Front(new URL(service), tls);
-    await once(front.server.listen(0, "127.0.0.1"), "listening");
-    front.origin = `${tls ? "https" : "http"}://127.0.0.1:${(front.server.address() as AddressInfo).port}`;
+    front.origin = `${tls ? "https" : "http"}://127.0.0.1:${await listen(front.server)}`;
     front.url = front.origin + front.target.pathname;
     return front;
   }

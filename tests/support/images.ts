@@ -1,12 +1,12 @@
 /** Small images, and a web server for them that can be told to misbehave. */
 import { createHash, randomBytes } from "node:crypto";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { scratchFolder } from "./scratch";
+import { listen } from "./servers";
 
 export const digestOf = (bytes: Buffer, algorithm = "sha256") =>
   createHash(algorithm).update(bytes).digest("hex");
@@ -85,7 +85,7 @@ export function useImageServer() {
     if (file) answer(file, request, response);
     else response.writeHead(404).end("<html>not here</html>");
   });
-  before(() => once(server.listen(0, "127.0.0.1"), "listening"));
+  before(() => listen(server));
   after(() => server.close().closeAllConnections());
   const urlOf = (path: string) => `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}`;
   return {

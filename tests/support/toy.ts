@@ -3,7 +3,7 @@
  * and with failures at exact moments. Every real resource is held to the same contract on its real service.
  */
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Definition } from "../../provider/lifecycle/definition";
@@ -23,7 +23,12 @@ export class Shelf {
   }
 
   get = (id: string) => this.all().find((toy) => toy.id === id);
-  put = (toy) => writeFileSync(join(this.folder, `${toy.id}.json`), JSON.stringify(toy));
+  /** In one step, since another process may be reading. */
+  put = (toy) => {
+    const partial = join(this.folder, `${toy.id}.${process.pid}`);
+    writeFileSync(partial, JSON.stringify(toy));
+    renameSync(partial, join(this.folder, `${toy.id}.json`));
+  };
   remove = (id: string) => rmSync(join(this.folder, `${id}.json`), { force: true });
   arm = (fault: string) => writeFileSync(join(this.folder, fault), "");
 

@@ -1,6 +1,5 @@
 /** Endless and oversized input, met in a process with a small heap. Each area's own tests have the finer cases. */
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { truncateSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -9,6 +8,7 @@ import { runCapped } from "../support/capped-node";
 import { HEADER, writeTree } from "../support/heat-tree";
 import { localFile, rawImage, useImageServer } from "../support/images";
 import { scratchFolder } from "../support/scratch";
+import { untilEvent } from "../support/wait";
 
 const HEAP_MIB = 128;
 /** Buffers lie outside the heap, so the whole process is measured too. */
@@ -55,7 +55,7 @@ describe("within a memory cap", () => {
   it("an endless message from libvirt is refused", async () => {
     const socket = join(scratchFolder(), "sock");
     const daemon = createServer(pour).listen(socket);
-    await once(daemon, "listening");
+    await untilEvent("the test's server listens", daemon, "listening");
     const connecting = `it.Host.connect("qemu+unix:///system?socket=${socket}", operation)`;
     const message = await refusalOf("provider/libvirt/host", connecting).finally(() => daemon.close());
     assert.match(message, /2139062143 bytes/);

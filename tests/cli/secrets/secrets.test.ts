@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
-import { generateKeyPairSync, randomBytes, randomInt } from "node:crypto";
+import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { useGlance } from "../../lab/glance/glance";
+import { newSubnet } from "../../lab/libvirt/networks";
 import { filesystem } from "../../lab/seed/disks";
 import { CliStack } from "../../support/cli";
 import { digestOf, rawImage } from "../../support/images";
 import { labSettings, login } from "../../support/openstack";
 import { scratchFolder, uniqueName } from "../../support/scratch";
+import { until } from "../../support/wait";
 import { assertNoTrace } from "../../support/wire";
 import { filesIn, watchArguments } from "./traces";
 
@@ -81,7 +83,7 @@ describe("a stack with every resource, and a secret wherever one fits", () => {
       },
       minionKey: privateKey.export({ type: "pkcs1", format: "pem" }).toString(),
       vncPassword: `~${randomBytes(5).toString("base64url")}`,
-      cidr: `10.${randomInt(128, 256)}.${randomInt(256)}.0/24`,
+      cidr: `${newSubnet()}.0/24`,
       rootDisk: filesystem("mkfs.ext4"),
     };
     const own = {
@@ -106,6 +108,8 @@ describe("a stack with every resource, and a secret wherever one fits", () => {
     async function run(stage: string, command: () => Promise<string>) {
       stack.env.STAGE = stage;
       const printed = await command();
+      // A process that outlives the CLI may still be removing its files.
+      await until(`the processes of the ${stage} have ended`, () => stack.processes().length === 0);
       const files = [backEnd, stack.folder, ...Object.values(own)].flatMap(filesIn);
       for (const text of [stack.transcript, commandLines(), ...files]) {
         for (const secret of [marker, given.logins.token.token, given.minionKey.split("\n")[5]]) {

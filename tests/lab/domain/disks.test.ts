@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { isoImage } from "../../../provider/seed/iso";
-import { LibvirtVolume } from "../../../sdk";
+import { LibvirtDomain, LibvirtVolume } from "../../../sdk";
 import {
   assertSettled,
   definedXml,
@@ -20,7 +20,8 @@ import {
   volumesOf,
 } from "../../support/domains";
 import { digestOf, localFile, rawImage, useEmptyCache, useImageServer } from "../../support/images";
-import { labSetting, scratchFolder, uniqueName } from "../../support/scratch";
+import { usePrivateHost } from "../../support/private-host";
+import { scratchFolder, uniqueName } from "../../support/scratch";
 import { Subject, unknown } from "../../support/subject";
 
 const MIB = 2 ** 20;
@@ -115,21 +116,26 @@ describe("a VM's disks", () => {
     await assertHolds(golden, 7);
   });
 
-  it("go to a folder, which the preview leaves alone and whose pool's name means the same", async () => {
-    const vm = newVm();
-    const folder = join(labSetting("LAB_STATE"), uniqueName("a b&é"));
-    const args = {
-      ...STOPPED,
-      seed: "cloud-init",
-      pool: folder,
-      disks: [{ sizeGiB: 0.01 }, { sizeGiB: 0.01, pool: "default" }],
-    };
-    await vm.preview(args);
-    assert.ok(!existsSync(folder));
-    await vm.up(args);
-    const pool = await virsh("vol-pool", vm.outputs.diskPaths[0]);
-    try {
-      assert.deepEqual([readdirSync(folder).length, (await volumesOf(vm.id)).length], [2, 1]);
+  // On the lab's own host, a stopped pool would keep other tests' bases from being removed.
+  describe("on a host of their own", () => {
+    const host = usePrivateHost();
+
+    it("go to a folder, which the preview leaves alone and whose pool's name means the same", async () => {
+      const vm = new Subject(LibvirtDomain);
+      const [folder, defaultFolder] = [join(scratchFolder(), "a b&é"), scratchFolder()];
+      await host().virsh("pool-create-as", "default", "dir", "--target", defaultFolder);
+      const args = {
+        ...STOPPED,
+        uri: host().uri,
+        seed: "cloud-init",
+        pool: folder,
+        disks: [{ sizeGiB: 0.01 }, { sizeGiB: 0.01, pool: "default" }],
+      };
+      await vm.preview(args);
+      assert.ok(!existsSync(folder));
+      await vm.up(args);
+      const pool = await host().virsh("vol-pool", vm.outputs.diskPaths[0]);
+      assert.deepEqual([readdirSync(folder).length, readdirSync(defaultFolder).length], [2, 1]);
       assert.equal((await vm.up({ ...args, pool })).step, "update");
       assert.deepEqual((await vm.preview({ ...args, pool: "default" })).replaces, ["pool"]);
 
@@ -137,15 +143,12 @@ describe("a VM's disks", () => {
       const [kept] = vm.outputs.diskPaths;
       await write(kept, 5);
       await vm.up({ ...args, disks: [{ ...args.disks[1], name: "disk1" }] });
-      await virsh("pool-destroy", pool);
+      await host().virsh("pool-destroy", pool);
       await vm.up(args);
       await assertHolds(kept, 5);
       await vm.destroy();
       assert.deepEqual(readdirSync(folder), []);
-    } finally {
-      await virsh("pool-destroy", pool).then(() => virsh("pool-undefine", pool));
-      rmSync(folder, { recursive: true });
-    }
+    });
   });
 
   it("leave nothing behind when an image fails its checksum", async () => {

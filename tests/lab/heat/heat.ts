@@ -19,6 +19,9 @@ export const ECHO = hot({
 
 export const testResource = (properties = {}) => ({ type: "OS::Heat::TestResource", properties });
 
+/** An environment with which an update stops at the resource `it`, until `LabStack.unpause`. */
+export const PAUSED = { resource_registry: { resources: { it: { hooks: "pre-update" } } } };
+
 export async function listStacks(query = "", options?: Options) {
   return (await must("orchestration", "GET", `/stacks?${query}`, undefined, options)).stacks;
 }
@@ -76,6 +79,21 @@ export class LabStack {
   async patch(body: object) {
     await this.call("PATCH", "", body);
     assert.equal(await this.rest(), "UPDATE_COMPLETE");
+  }
+
+  /** Lets the update that `PAUSED` stops go on. Heat refuses the signal until the update has got that far. */
+  async unpause() {
+    const route = `/stacks/${(await this.summary()).stack_name}/${this.id}/resources/it/signal`;
+    await until("the update has paused", async () => {
+      const { status } = await ask(
+        "orchestration",
+        "POST",
+        route,
+        { unset_hook: "pre-update" },
+        this.options,
+      );
+      return status === 200;
+    });
   }
 
   async removeSnapshot(id: string) {

@@ -3,7 +3,7 @@ import { Front } from "../../support/front";
 import { endpoint, must } from "../../support/openstack";
 import { providerFor } from "../../support/providers";
 import { until } from "../../support/wait";
-import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
+import { ECHO, hot, LabStack, PAUSED, subjects, testResource } from "./heat";
 
 const word = { get_param: "word" };
 
@@ -43,12 +43,18 @@ describe("HeatRemoteStack's actions", () => {
 
     it("waits for an update that is running, then for its own, and shows Heat's events", async () => {
       subject.intercept = async (verb, values) => {
-        await stack.call("PATCH", "", { parameters: { word: "theirs", seconds: 2 }, tags: "a b,ü,theirs" });
+        await stack.call("PATCH", "", {
+          parameters: { word: "theirs" },
+          environment: PAUSED,
+          tags: "a b,ü,theirs",
+        });
         return providerFor(values.at(-1))[verb](...values);
       };
-      await subject
-        .up(args({ word: "ours", seconds: 1 }, { tags: ["ü"] }))
-        .finally(() => (subject.intercept = undefined));
+      const ours = subject.up(args({ word: "ours", seconds: 1 }, { tags: ["ü"] }));
+      const waits = () => subject.said("progress").includes("waiting for UPDATE_IN_PROGRESS");
+      await Promise.all([ours, until("ours waits", waits).then(() => stack.unpause())]).finally(
+        () => (subject.intercept = undefined),
+      );
       assert.equal(subject.outputs.outputs.word, "ours");
       assert.match(subject.said("progress"), /waiting for UPDATE_IN_PROGRESS[^]*it: UPDATE_IN_PROGRESS/);
       const { events } = await stack.call("GET", "/events?sort_dir=asc&resource_type=OS::Heat::Stack");
@@ -60,15 +66,6 @@ describe("HeatRemoteStack's actions", () => {
 
     it("removes its own tag and keeps someone else's", async () => {
       assert.deepEqual((await stack.show()).tags.sort(), ["theirs", "ü"]);
-    });
-
-    it("does not take the end of an update that overtook its own for success", async () => {
-      const overtake = async () => {
-        await until("the update has started", async () => (await stack.status()) === "UPDATE_IN_PROGRESS");
-        await stack.patch({ parameters: { word: "theirs", seconds: 0 } });
-      };
-      const ours = subject.up(args({ word: "overtaken", seconds: 3 }));
-      await Promise.all([assert.rejects(ours, /Another action overtook this update/), overtake()]);
     });
 
     it("does not take a rollback for success", async () => {
@@ -108,6 +105,22 @@ describe("HeatRemoteStack's actions", () => {
       await subject.up(args({ word: "asleep" }));
       assert.equal(await stack.status(), "RESUME_COMPLETE");
     });
+  });
+
+  it("does not take the end of an update that overtook its own for success", async () => {
+    const subject = newStack();
+    await subject.up({ template: SWITCHED });
+    const stack = new LabStack(subject.id);
+    const overtake = async () => {
+      await until("the update has paused", async () => {
+        const { events } = await stack.call("GET", "/events?sort_dir=desc&limit=1");
+        return /paused until/.test(events[0].resource_status_reason);
+      });
+      const environment = { resource_registry: { resources: { it: { hooks: [] } } } };
+      await stack.patch({ parameters: { word: "theirs" }, environment });
+    };
+    const ours = subject.up({ template: SWITCHED, parameters: { word: "overtaken" }, environment: PAUSED });
+    await Promise.all([assert.rejects(ours, /Another action overtook this update/), overtake()]);
   });
 
   it("sends an update on every up with alwaysUpdate", async () => {

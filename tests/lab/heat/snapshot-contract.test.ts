@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { HeatRemoteStack } from "../../../sdk/heat/remote-stack";
 import { HeatStackSnapshot } from "../../../sdk/heat/stack-snapshot";
+import { behindProxy } from "../../support/behind-proxy";
 import { keepsTheContract } from "../../support/contract";
 import { registrationsOf } from "../../support/program";
 import { until } from "../../support/wait";
@@ -123,18 +124,22 @@ describe("HeatStackSnapshot", () => {
   });
 
   it("fails, and can be let go, when an update cuts it short", async () => {
-    // Heat works through a chain one resource at a time, which leaves time to cut in.
+    // Nothing can pause a snapshot. Heat works through a chain one resource at a time, which takes it far
+    // longer than the update, sent as soon as it has accepted the snapshot.
     const link = (n: number) => [`r${n}`, { type: "OS::Heat::None", depends_on: n > 0 ? [`r${n - 1}`] : [] }];
     const busy = await LabStack.make({
-      template: hot({ resources: Object.fromEntries([0, 1, 2, 3, 4, 5].map(link)) }),
+      template: hot({ resources: Object.fromEntries([...Array(10).keys()].map(link)) }),
     });
     try {
       const cut = newSubject(HeatStackSnapshot);
-      const cutIn = async () => {
-        await until("the snapshot has started", async () => (await busy.status()) === "SNAPSHOT_IN_PROGRESS");
-        await busy.patch({});
+      const cutIn = async (call: string, forward) => {
+        if (!/^POST .*\/snapshots$/.test(call)) return undefined;
+        const accepted = await forward();
+        await busy.call("PATCH", "", {});
+        return accepted;
       };
-      await Promise.all([assert.rejects(cut.up({ stack: busy.id }), /cut it short/), cutIn()]);
+      await behindProxy(cutIn, () => assert.rejects(cut.up({ stack: busy.id }), /cut it short/));
+      assert.equal(await busy.rest(), "UPDATE_COMPLETE");
       assert.equal((await cut.preview({ stack: busy.id })).step, "replace");
       await cut.destroy();
       assert.match(cut.warnings, /stays in Heat/);

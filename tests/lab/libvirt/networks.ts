@@ -1,8 +1,22 @@
-import { randomInt } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { labSetting } from "../../support/scratch";
 import { virsh } from "../../support/virsh";
 
-/** The first three octets of a /24 that nothing else in the lab has. */
-export const newSubnet = () => `10.${randomInt(128, 256)}.${randomInt(256)}`;
+/** The first three octets of a /24 that no other test in this lab has had. A folder marks it as taken. */
+export function newSubnet() {
+  const taken = join(labSetting("LAB_STATE"), "test-subnets");
+  mkdirSync(taken, { recursive: true });
+  for (let count = 0; ; count++) {
+    const subnet = `10.${128 + (count >> 8)}.${count & 255}`;
+    try {
+      mkdirSync(join(taken, subnet));
+      return subnet;
+    } catch (error) {
+      if (error.code !== "EEXIST") throw error;
+    }
+  }
+}
 
 export async function idsNamed(prefix: string) {
   const names = (await virsh("net-list", "--all", "--name")).split("\n");

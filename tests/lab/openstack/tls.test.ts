@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import http from "node:http";
 import { type AddressInfo, connect } from "node:net";
@@ -9,6 +8,7 @@ import { sessionOf } from "../../support/clouds";
 import { Front } from "../../support/front";
 import { endpoint, labSettings } from "../../support/openstack";
 import { scratchFolder, withEnv } from "../../support/scratch";
+import { listen } from "../../support/servers";
 
 describe("with TLS in front of the lab", () => {
   const folder = scratchFolder();
@@ -96,7 +96,7 @@ describe("with TLS in front of the lab", () => {
         .on("error", () => client.destroy())
         .pipe(client);
     });
-    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    await listen(proxy);
     const https_proxy = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
     const settings = {
       caCert: file("ca.pem"),

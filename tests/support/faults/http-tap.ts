@@ -1,7 +1,6 @@
 /** A forward proxy in front of the lab's OpenStack services and web server. */
-import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { listen } from "../servers";
 import { actsFirst, type Fault, Tap, TRANSPORT_FAULTS } from "./tap";
 
 const json = (code: number, message: string) => JSON.stringify({ error: { code, message } });
@@ -31,8 +30,7 @@ export class HttpTap extends Tap {
 
   static async start() {
     const tap = new HttpTap();
-    await once(tap.server.listen(0, "127.0.0.1"), "listening");
-    tap.env.http_proxy = `http://127.0.0.1:${(tap.server.address() as AddressInfo).port}`;
+    tap.env.http_proxy = `http://127.0.0.1:${await listen(tap.server)}`;
     return tap;
   }
 

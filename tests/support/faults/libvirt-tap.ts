@@ -1,8 +1,8 @@
 /** A proxy in front of the lab's libvirtd. It reads no more of a message than its header. */
-import { once } from "node:events";
 import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { labSetting, scratchFolder } from "../scratch";
+import { untilEvent } from "../wait";
 import { actsFirst, type Fault, Tap, TRANSPORT_FAULTS } from "./tap";
 
 const REMOTE_PROGRAM = 0x20008086;
@@ -34,7 +34,7 @@ export class LibvirtTap extends Tap {
   static async start() {
     const tap = new LibvirtTap();
     const path = join(scratchFolder(), "libvirt-sock");
-    await once(tap.server.listen(path), "listening");
+    await untilEvent("the proxy listens", tap.server.listen(path), "listening");
     tap.env.LIBVIRT_DEFAULT_URI = `qemu+unix:///system?socket=${path}`;
     return tap;
   }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { hasSshBanner, usableAddresses } from "../../../provider/libvirt/domain/addresses";
+import { listen } from "../../support/servers";
 
 const nic = (name: string, mac: string | undefined, ...all: string[]) => ({
   name,
@@ -36,7 +36,7 @@ describe("a guest's addresses", () => {
 describe("an SSH server's banner", () => {
   async function heardFrom(greeting: string) {
     const server = createServer((socket) => socket.on("error", () => undefined).end(greeting));
-    await once(server.listen(0, "127.0.0.1"), "listening");
+    await listen(server);
     const { port } = server.address() as AddressInfo;
     return hasSshBanner("127.0.0.1", port, new AbortController().signal).finally(() => server.close());
   }

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { xdr } from "../../../provider/libvirt/rpc";
 import { Deframer, encodeHeader, MessageType } from "../../../provider/libvirt/rpc/framing";
 import { scratchFolder } from "../../support/scratch";
 import { connectTo } from "../../support/virsh";
+import { untilEvent } from "../../support/wait";
 
 /** The lab has neither polkit nor SASL, so this stands in for a daemon that asks for one of them. */
 async function logInWith(method: number) {
@@ -27,7 +27,7 @@ async function logInWith(method: number) {
     });
   });
   const path = join(scratchFolder(), "sock");
-  await once(server.listen(path), "listening");
+  await untilEvent("the test's server listens", server.listen(path), "listening");
   await connectTo(`qemu:///system?socket=${path}`).finally(() => server.close());
   return called;
 }
@@ -39,9 +39,9 @@ describe("logging in to libvirt", () => {
 
   it("says what to do about a TCP port on which nothing listens", async () => {
     const server = createServer().listen(0, "127.0.0.1");
-    await once(server, "listening");
+    await untilEvent("the test's server listens", server, "listening");
     const { port } = server.address();
-    await once(server.close(), "close");
+    await untilEvent("the test's server has closed", server.close(), "close");
     await assert.rejects(connectTo(`qemu+tcp://127.0.0.1:${port}/system`), /ECONNREFUSED.* use qemu\+ssh:/);
   });
 

@@ -1,10 +1,10 @@
 /** The lab has no Keystone v2.0 and no identity provider. These servers follow the API references. */
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { sessionOf } from "../../support/clouds";
+import { listen } from "../../support/servers";
 
 type Route = (body: string, headers) => [status: number, body: unknown, headers?: object];
 
@@ -18,7 +18,7 @@ function serve(routes: (url: string) => Record<string, Route>) {
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(reply));
   });
   before(async () => {
-    await once(server.listen(0, "127.0.0.1"), "listening");
+    await listen(server);
     site.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   });
   after(() => server.close().closeAllConnections());
