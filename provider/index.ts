@@ -9,7 +9,7 @@ const load = (path: string): Provider => (require(path) as { provider: Provider 
 
 export = {
   get glanceImportedImage(): Provider {
-    return load("./glance/resource");
+    return load("./glance");
   },
   get heatRemoteStack(): Provider {
     return load("./heat/resource");

@@ -36,7 +36,7 @@ export interface Task {
   result?: { image_id?: string } | null;
 }
 
-export type Edit = { op: "add" | "replace"; path: string; value: unknown } | { op: "remove"; path: string };
+export type Patch = { op: "add" | "replace"; path: string; value: unknown } | { op: "remove"; path: string };
 
 export interface Upload {
   sizeBytes: number;
@@ -51,6 +51,9 @@ export interface Store {
   id: string;
   "read-only"?: string | boolean;
 }
+
+/** For the calls that the HTTP client cannot repeat by itself, since the image must be read first. */
+export const MAX_ATTEMPTS = 4;
 
 export class Glance {
   private readonly service: Service;
@@ -79,9 +82,9 @@ export class Glance {
     return this.service.post<Image>("/images", fields);
   }
 
-  edit(id: string, edits: Edit[]): Promise<Image> {
+  patch(id: string, patches: Patch[]): Promise<Image> {
     const headers = { "Content-Type": "application/openstack-images-v2.1-json-patch" };
-    return this.service.patch<Image>(path`/images/${id}`, edits, { headers });
+    return this.service.patch<Image>(path`/images/${id}`, patches, { headers });
   }
 
   async delete(id: string): Promise<void> {

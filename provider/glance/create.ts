@@ -1,51 +1,41 @@
-/** Gets an image's data into Glance by the method that was asked for, or the best one there is. */
-import { redactUrl } from "../images";
 import type { CreateContext } from "../lifecycle/definition";
-import { hasStatus, type Session } from "../openstack";
+import type { Session } from "../openstack";
 import type { Image } from "./api";
-import { Draft, isBlank, isImporting } from "./draft";
-import { type Formats, settleFormats } from "./formats";
-import { verifyFetched } from "./held";
-import type { Outputs, Sourced } from "./schema";
-import { isFetchedByGlance, suitsWebDownload } from "./method";
-import { ImportFailure, refusalToFetch } from "./refusals";
-import { sendFromHere } from "./send";
-import { importByTask } from "./task";
-import { survey } from "./validate";
+import { chooseFormats } from "./data/formats";
+import { isFetchedByGlance, suitsWebDownload } from "./data/method";
+import { NewImage } from "./data/new-image";
+import { examineSource, withLocation } from "./data/source";
+import { importByTask } from "./data/task";
+import { uploadFromHere } from "./data/upload";
+import { verifyFetched } from "./data/verify";
+import { webDownload } from "./data/web-download";
+import { ImportFailure } from "./errors";
+import type { Inputs, InputsWithLocation, Outputs } from "./fields";
+import { outputsOf } from "./read";
+import { applyUpdate } from "./update";
 
-async function webDownload(draft: Draft, formats: Formats): Promise<Image> {
-  const { location, method } = draft.inputs;
-  let image = await draft.open(formats);
-  try {
-    if (!isImporting(image) && image.status !== "active") {
-      if (!isBlank(image)) image = await draft.reopen(image, formats);
-      await draft.startImport(image.id, { name: "web-download", uri: location }).catch((error: unknown) => {
-        throw hasStatus(error, 400, 403, 404) ? refusalToFetch(location, error) : error;
-      });
-    }
-    return await draft.imported(image.id, redactUrl(location));
-  } catch (error) {
-    if (error instanceof ImportFailure && method === "auto") await draft.discard(image);
-    throw error;
-  }
-}
+export const autoName = (logicalName: string, suffix: string): string =>
+  `${logicalName.slice(0, 240)}-${suffix}`;
 
-/** Returns an active image whose data has been verified. */
-export async function fillImage(context: CreateContext<Session, Outputs>, inputs: Sourced): Promise<Image> {
-  const draft = new Draft(context, inputs);
+/** Returns an active image whose data has been verified. It takes the method asked for, or the best one there is. */
+async function fillImage(
+  context: CreateContext<Session, Outputs>,
+  inputs: InputsWithLocation,
+): Promise<Image> {
+  const target = new NewImage(context, inputs);
   const { method } = inputs;
-  const [{ glimpse, digest }, offered] = await Promise.all([
-    survey(inputs, context),
-    method === "auto" ? draft.glance.importMethods() : [],
+  const [{ summary, digest }, offered] = await Promise.all([
+    examineSource(inputs, context),
+    method === "auto" ? target.glance.importMethods() : [],
   ]);
-  const mayHandOver =
-    !context.isSecret(inputs.location) && suitsWebDownload(inputs, glimpse, digest, offered);
-  if (isFetchedByGlance(method) || mayHandOver) {
-    const formats = settleFormats(inputs, glimpse.format);
+  const letsGlanceFetch =
+    !context.isSecret(inputs.location) && suitsWebDownload(inputs, summary, digest, offered);
+  if (isFetchedByGlance(method) || letsGlanceFetch) {
+    const formats = chooseFormats(inputs, summary.format);
     context.record({ importMethod: method === "task" ? method : "web-download", __sentFormat: formats.disk });
     try {
-      const image = await (method === "task" ? importByTask : webDownload)(draft, formats);
-      await verifyFetched(draft, image, { diskFormat: formats.disk, digest, sizeBytes: glimpse.sizeBytes });
+      const image = await (method === "task" ? importByTask : webDownload)(target, formats);
+      await verifyFetched(target, image, { diskFormat: formats.disk, digest, sizeBytes: summary.sizeBytes });
       return image;
     } catch (error) {
       if (!(error instanceof ImportFailure)) throw error;
@@ -55,5 +45,21 @@ export async function fillImage(context: CreateContext<Session, Outputs>, inputs
       context.warn(`${problem}. Sending it through this machine instead.`);
     }
   }
-  return sendFromHere(draft, digest, offered);
+  return uploadFromHere(target, digest, offered);
+}
+
+export async function create(context: CreateContext<Session, Outputs>, inputs: Inputs): Promise<Outputs> {
+  const known: Partial<Outputs> = {};
+  const record = (outputs: Partial<Outputs>) => context.record(Object.assign(known, outputs));
+  const image = await fillImage({ ...context, record }, withLocation(inputs));
+  record({ __verified: true });
+  const existing = { id: image.id, name: context.name, inputs, outputs: known, imported: false };
+  const protect = {
+    existing,
+    inputs,
+    changed: new Set(["protected"] as const),
+    repair: false,
+    failedUpdates: [],
+  };
+  return outputsOf(await applyUpdate(context, protect, image), known);
 }

@@ -1,19 +1,20 @@
-/** What it means for an import to have ended. */
+/** What each of Glance's states means. */
+import type { Unhealthy } from "../lifecycle/definition";
 import { done, failed, pending, type Progress } from "../lifecycle/wait";
 import type { Image, Task } from "./api";
 
 /**
  * Glance puts an image back in `queued` when its import fails, so a status alone proves nothing. And until an
- * import lets go of an active image, it can overwrite what we set.
+ * import has finished with an active image, it can overwrite what we set.
  */
 export function importProgress(image: Image, tasks: Task[]): Progress {
-  const held = image.os_glance_import_task;
-  if (image.status === "active" && held === undefined) return done();
+  const importTask = image.os_glance_import_task;
+  if (image.status === "active" && importTask === undefined) return done();
   const [failure] = tasks.filter(({ status }) => status === "failure");
   if (failure) return failed(failure.message || "its task failed and gave no reason");
   if (image.status === "killed") return failed("its status is killed");
   const stores = image.os_glance_failed_import;
-  if (stores && held === undefined) return failed(`it did not reach the store ${stores}`);
+  if (stores && importTask === undefined) return failed(`it did not reach the store ${stores}`);
   return pending(`Glance is importing it (${image.status})`);
 }
 
@@ -28,4 +29,20 @@ export function taskProgress(task: Task | undefined, last: Task): Progress {
   if (task.status === "success") return done();
   if (task.status !== "failure") return pending(`import task ${task.id} is ${task.status}`);
   return failed(`The import task ${task.id} ended in failure: ${task.message || "Glance gave no reason"}`);
+}
+
+export function isImporting(image: Image): boolean {
+  return image.status === "importing" || image.os_glance_import_task !== undefined;
+}
+
+/** An image that has had no data, and no failed attempt at it. */
+export function isBlank(image: Image): boolean {
+  return image.status === "queued" && !isImporting(image) && !image.os_glance_failed_import;
+}
+
+export function healthOf({ status }: Image, isVerified: boolean): Unhealthy | undefined {
+  // An image is deactivated on purpose, and it is not for a stack to undo that.
+  const hasData = status === "active" || status === "deactivated";
+  if (hasData && isVerified) return undefined;
+  return { reason: hasData ? "its data was never verified" : `its status is ${status}`, repair: "replace" };
 }

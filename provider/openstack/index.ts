@@ -36,6 +36,7 @@ export {
   requireMicroversion,
   requireMicroversions,
   toRequest,
+  toUpdateRequest,
   UNREADABLE,
   unreadable,
   type Wire,

@@ -1,4 +1,5 @@
 /** Turns inputs into a request's body, and a response into inputs, as each descriptor's `wire` says. */
+import type { Update } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Field, ValueOf } from "../lifecycle/fields";
 import { atLeast } from "./microversions";
@@ -44,6 +45,20 @@ export function toRequest(fields: WiredFields, inputs: object, microversion = ""
     return [wire.name, value !== undefined && wire.send ? wire.send(value, microversion) : value] as const;
   });
   return withoutUnset(Object.fromEntries(entries));
+}
+
+/** The inputs that an update has to send. One that the program took out goes back to its `serviceDefault`. */
+export function toUpdateRequest<I extends object>(
+  fields: WiredFields,
+  { inputs, changed, repair }: Pick<Update<I, unknown>, "inputs" | "changed" | "repair">,
+  microversion = "",
+): Record<string, unknown> {
+  const due = Object.entries(fields).map(([input, { change, serviceDefault }]) => {
+    const hasChanged = (changed as ReadonlySet<string>).has(input);
+    const value = valueOf(inputs, input) ?? (hasChanged ? serviceDefault : undefined);
+    return [input, change === "update" && (hasChanged || repair) ? value : undefined] as const;
+  });
+  return toRequest(fields, Object.fromEntries(due), microversion);
 }
 
 /** For `Observation.observed`. */

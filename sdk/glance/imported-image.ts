@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Method, Visibility } from "../../provider/glance/schema";
+import type { Method, Visibility } from "../../provider/glance/fields";
 import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withCloud } from "../core/stack-config";
 import type { OpenStackArgs } from "../openstack/cloud";

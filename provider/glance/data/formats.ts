@@ -1,8 +1,8 @@
-/** Settles an image's formats from what the program declares and what the bytes show. */
-import { type Format, redactUrl, type Source } from "../images";
-import { FORMATS } from "../images/format";
-import { InputError } from "../lifecycle/errors";
-import type { Sourced } from "./schema";
+/** Chooses an image's formats from what the program declares and what the bytes show. */
+import { type Format, redactUrl, type Source } from "../../images";
+import { FORMATS } from "../../images/format";
+import { InputError } from "../../lifecycle/errors";
+import type { InputsWithLocation } from "../fields";
 
 export interface Formats {
   disk: string;
@@ -13,11 +13,11 @@ const AMAZON = new Set(["aki", "ari", "ami"]);
 /** Containers that wrap the disk, so that the first bytes are not the disk's. */
 const WRAPPERS = new Set(["ova", "docker", "compressed"]);
 
-function containerOf({ containerFormat, diskFormat = "" }: Sourced): string {
+function containerOf({ containerFormat, diskFormat = "" }: InputsWithLocation): string {
   return containerFormat ?? (AMAZON.has(diskFormat) ? diskFormat : "bare");
 }
 
-export function sourceOf(inputs: Sourced): Source {
+export function sourceOf(inputs: InputsWithLocation): Source {
   const container = containerOf(inputs);
   const verbatim = WRAPPERS.has(container) || container === "aki" || container === "ari";
   return { location: inputs.location, checksum: inputs.checksum, verbatim };
@@ -32,7 +32,7 @@ function fits(declared: string, found: Format): boolean {
 }
 
 /** @param found Nothing where the bytes have not been seen. */
-export function settleFormats(inputs: Sourced, found: Format | undefined): Formats {
+export function chooseFormats(inputs: InputsWithLocation, found: Format | undefined): Formats {
   const container = containerOf(inputs);
   for (const field of ["diskFormat", "importFromFormat"] as const) {
     const declared = inputs[field];

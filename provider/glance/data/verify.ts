@@ -1,12 +1,14 @@
 /** Proves that what Glance holds is what was asked for. */
 import { createHash } from "node:crypto";
-import { meter, redactUrl } from "../images";
-import type { Algorithm, Digest } from "../images/checksum";
-import { ChecksumError } from "../images/verify";
-import { InputError } from "../lifecycle/errors";
-import type { Image } from "./api";
-import { type Draft, MOST_TRIES } from "./draft";
-import { ImportFailure } from "./refusals";
+import { meter, redactUrl } from "../../images";
+import type { Algorithm, Digest } from "../../images/checksum";
+import { ChecksumError } from "../../images/verify";
+import { InputError } from "../../lifecycle/errors";
+import { retry } from "../../lifecycle/retry";
+import { HttpError } from "../../openstack";
+import { type Image, MAX_ATTEMPTS } from "../api";
+import type { NewImage } from "./new-image";
+import { ImportFailure } from "../errors";
 
 export function reportedDigest(image: Image, algorithm: Algorithm): string | undefined {
   if (image.os_hash_algo === algorithm && image.os_hash_value) return image.os_hash_value;
@@ -14,32 +16,27 @@ export function reportedDigest(image: Image, algorithm: Algorithm): string | und
 }
 
 /** Reads the data back for a digest that Glance does not compute. */
-export async function heldDigest(
-  { glance, context }: Draft,
+export async function storedDigest(
+  { glance, context }: NewImage,
   image: Image,
   algorithm: Algorithm,
 ): Promise<string> {
   const reported = reportedDigest(image, algorithm);
   if (reported) return reported;
   const show = meter(context, "reading back to verify", image.size ?? undefined);
-  for (let tries = 1; ; tries++) {
-    const data = await glance.data(image.id);
+  const readBack = async () => {
     const hash = createHash(algorithm);
     let length = 0;
-    try {
-      for await (const chunk of data as AsyncIterable<Buffer>) {
-        hash.update(chunk);
-        show((length += chunk.length));
-      }
-      if (length === image.size) return hash.digest("hex");
-      throw new Error(
-        `Glance sent back ${length} of the image's ${image.size} bytes, so it is not verified.`,
-      );
-    } catch (error) {
-      context.signal.throwIfAborted();
-      if (tries === MOST_TRIES) throw error;
+    for await (const chunk of (await glance.data(image.id)) as AsyncIterable<Buffer>) {
+      hash.update(chunk);
+      show((length += chunk.length));
     }
-  }
+    if (length === image.size) return hash.digest("hex");
+    throw new Error(`Glance sent back ${length} of the image's ${image.size} bytes, so it is not verified.`);
+  };
+  // The client has already repeated a request that was refused, but cannot repeat a body that breaks off.
+  const retryIf = (error: unknown) => !(error instanceof HttpError);
+  return retry(readBack, { signal: context.signal, attempts: MAX_ATTEMPTS, retryIf });
 }
 
 export interface Expectation {
@@ -50,16 +47,16 @@ export interface Expectation {
 
 /** For data that Glance fetched itself. An image that fails is deleted. */
 export async function verifyFetched(
-  draft: Draft,
+  target: NewImage,
   image: Image,
   { diskFormat, digest, sizeBytes }: Expectation,
 ): Promise<void> {
-  const { location } = draft.inputs;
+  const { location } = target.inputs;
   const converted = image.disk_format !== diskFormat;
   if (digest) {
-    const actual = converted ? undefined : await heldDigest(draft, image, digest.algorithm);
+    const actual = converted ? undefined : await storedDigest(target, image, digest.algorithm);
     if (actual === digest.hex) return;
-    await draft.discard(image);
+    await target.discard(image);
     if (converted) {
       throw new ImportFailure(
         `Glance converted ${redactUrl(location)} to ${image.disk_format}, so its checksum cannot be verified`,
@@ -68,6 +65,6 @@ export async function verifyFetched(
     throw new InputError("checksum", new ChecksumError(location, digest, actual).message);
   }
   if (converted || sizeBytes === undefined || image.size === sizeBytes) return;
-  await draft.discard(image);
+  await target.discard(image);
   throw new ImportFailure(`Glance got ${image.size} of the ${sizeBytes} bytes of ${redactUrl(location)}`);
 }

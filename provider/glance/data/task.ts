@@ -1,24 +1,26 @@
 /** The `task` method, in which Glance makes the image too, some time after it is asked to. */
-import { redactUrl } from "../images";
-import { NONCE_LABEL } from "../lifecycle/marks";
-import { done, failed, type Progress, waitFor } from "../lifecycle/wait";
-import { hasStatus } from "../openstack";
-import type { Image, Task } from "./api";
-import { type Draft, findMarked } from "./draft";
+import { redactUrl } from "../../images";
+import { NONCE_LABEL } from "../../lifecycle/marks";
+import { done, failed, type Progress, waitFor } from "../../lifecycle/wait";
+import { hasStatus } from "../../openstack";
+import type { Image, Task } from "../api";
+import { findMarked } from "../read";
+import { createRequest, type NewImage } from "./new-image";
 import type { Formats } from "./formats";
-import { newImageFields } from "./metadata";
 import { tasksForbidden } from "./method";
-import { taskProgress } from "./status";
-import { refusalToFetch } from "./refusals";
+import { taskProgress } from "../status";
+import { refusalToFetch } from "../errors";
 
 /** How far back to look for the task of a request whose reply was lost, or of a run that crashed. */
-const RECENT = 50;
+const MAX_RECENT_TASKS = 50;
 
 async function earlierTask(
-  { glance, context, inputs }: Draft,
+  { glance, context, inputs }: NewImage,
   statuses: string[],
 ): Promise<Task | undefined> {
-  for (const { id } of (await glance.recentTasks(RECENT)).filter(({ status }) => statuses.includes(status))) {
+  for (const { id } of (await glance.recentTasks(MAX_RECENT_TASKS)).filter(({ status }) =>
+    statuses.includes(status),
+  )) {
     const task = await glance.task(id);
     const isOurs = task?.input?.image_properties?.[NONCE_LABEL] === context.mark.nonce;
     if (isOurs && task.input?.import_from === inputs.location) return task;
@@ -26,9 +28,9 @@ async function earlierTask(
   return undefined;
 }
 
-async function startTask({ glance, context, inputs }: Draft, formats: Formats): Promise<Task> {
+async function startTask({ glance, context, inputs }: NewImage, formats: Formats): Promise<Task> {
   // Without an owner the image would belong to no project.
-  const fields = { ...newImageFields(inputs, formats, context.mark), owner: context.session.projectId };
+  const fields = { ...createRequest(inputs, formats, context.mark), owner: context.session.projectId };
   const format = inputs.importFromFormat ?? formats.disk;
   const input = { import_from: inputs.location, import_from_format: format, image_properties: fields };
   return glance.startTask(input).catch((error: unknown) => {
@@ -39,12 +41,12 @@ async function startTask({ glance, context, inputs }: Draft, formats: Formats): 
 
 /** Waits until the task succeeds, or until `isEnough` says so. */
 async function follow(
-  { glance, context, inputs }: Draft,
+  { glance, context, inputs }: NewImage,
   started: Task,
   isEnough?: () => Promise<boolean>,
 ): Promise<Task> {
   let last = started;
-  const look = async (): Promise<Progress> => {
+  const poll = async (): Promise<Progress> => {
     const task = await glance.task(started.id);
     const progress = taskProgress(task, last);
     last = task ?? last;
@@ -52,22 +54,22 @@ async function follow(
       return failed(`Glance could not import ${redactUrl(inputs.location)}. ${progress.reason}`);
     return last.status === "processing" && (await isEnough?.()) ? done() : progress;
   };
-  await waitFor(look, (progress) => progress, context);
+  await waitFor(poll, (progress) => progress, context);
   return last;
 }
 
-export async function importByTask(draft: Draft, formats: Formats): Promise<Image> {
-  const { context, glance } = draft;
+export async function importByTask(target: NewImage, formats: Formats): Promise<Image> {
+  const { context, glance } = target;
   let task: Task | undefined;
   let mayHaveStarted = context.resumed;
   const id = await context.createOnce(async () => {
-    if (mayHaveStarted) task = await earlierTask(draft, ["pending", "processing"]);
+    if (mayHaveStarted) task = await earlierTask(target, ["pending", "processing"]);
     mayHaveStarted = true;
-    task ??= await startTask(draft, formats);
+    task ??= await startTask(target, formats);
     context.record({ taskId: task.id });
     let made: string | undefined;
-    task = await follow(draft, task, async () => {
-      made = (await findMarked(context, context.mark)).find(({ nonce }) => nonce === context.mark.nonce)?.id;
+    task = await follow(target, task, async () => {
+      made = (await findMarked(context, context)).find(({ nonce }) => nonce === context.mark.nonce)?.id;
       return made !== undefined;
     });
     made ??= task.result?.image_id;
@@ -75,13 +77,13 @@ export async function importByTask(draft: Draft, formats: Formats): Promise<Imag
     return made;
   });
 
-  task ??= await earlierTask(draft, ["pending", "processing", "success"]);
+  task ??= await earlierTask(target, ["pending", "processing", "success"]);
   context.record({ taskId: task?.id });
-  if (task && task.status !== "success") await follow(draft, task);
+  if (task && task.status !== "success") await follow(target, task);
   const image = await glance.existingImage(id);
   if (image.status === "active") return image;
   if (task) throw new Error(`The import task ${task.id} succeeded, but its image is ${image.status}.`);
   // A crashed run left this one, and no task is filling it.
-  await draft.discard(image);
-  return importByTask(draft, formats);
+  await target.discard(image);
+  return importByTask(target, formats);
 }

@@ -1,7 +1,10 @@
 /** Whether the program still names the data that the image holds. */
 import { isUrl, localContentHash, sameSource, SourceError } from "../images";
-import type { Existing, InputChanges } from "../lifecycle/definition";
-import type { Inputs, Outputs } from "./schema";
+import type { Context, Diff, Existing, InputChanges, PlannedChange } from "../lifecycle/definition";
+import type { Session } from "../openstack";
+import { Glance } from "./api";
+import { protectedError } from "./errors";
+import type { Inputs, Outputs } from "./fields";
 
 /** A file that has gone is no change: a checkout need not keep what was uploaded long ago. */
 async function hashIfPresent(location: string): Promise<string | undefined> {
@@ -13,7 +16,7 @@ async function hashIfPresent(location: string): Promise<string | undefined> {
   }
 }
 
-export async function compare(
+async function compareData(
   { inputs: olds, outputs, imported }: Existing<Inputs, Outputs>,
   news: Inputs,
   changes: InputChanges<Inputs>,
@@ -43,3 +46,17 @@ export async function compare(
   changes.set("location", "replace");
   if (olds.location === news.location) changes.warn(`The content of ${news.location} has changed.`);
 }
+
+/** The old image would outlive its replacement, in a part of state that no program can change. */
+async function refuseReplacingProtected(
+  { session }: Context<Session>,
+  { existing, replacing }: PlannedChange<Inputs, Outputs>,
+) {
+  if (replacing && (await new Glance(session).image(existing.id))?.protected)
+    throw protectedError(existing.id, "replaced");
+}
+
+export const diff: Diff<Inputs, Outputs, Session> = {
+  inputs: compareData,
+  withService: refuseReplacingProtected,
+};

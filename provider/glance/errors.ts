@@ -1,4 +1,4 @@
-/** What Glance will not do, in words that name the way out. */
+/** What Glance will not do, in words that name the fix. */
 import { redactUrl } from "../images";
 import { InputError, messageOf } from "../lifecycle/errors";
 import { hasStatus } from "../openstack";
@@ -13,11 +13,11 @@ export function refusalToFetch(location: string, error: unknown): ImportFailure 
 /** @param visibility What the refused call was setting, if anything. */
 export function explainVisibility(error: unknown, visibility: unknown): unknown {
   if (!hasStatus(error, 403) || !/publicize|communitize/.test(messageOf(error))) return error;
-  const wayOut =
+  const fix =
     visibility === "public"
       ? 'Use "community", which every project can boot from, or "shared"; or use an administrator\'s credentials'
       : 'Use "shared", and add the other projects as members';
-  const problem = `the cloud's policy does not let you make an image ${String(visibility)}. ${wayOut}.`;
+  const problem = `the cloud's policy does not let you make an image ${String(visibility)}. ${fix}.`;
   return new InputError("visibility", `${problem} (${messageOf(error)})`, { cause: error });
 }
 
