@@ -46,7 +46,10 @@ export async function read(
 }
 
 export async function findMarked({ session }: Context<Session>, { mark }: Search): Promise<Marked[]> {
-  const images = await new Glance(session).images({ [OWNER_LABEL]: mark.owner });
+  // Glance lists either the hidden images or the others.
+  const listings = [{}, { os_hidden: "true" }];
+  const list = (listing: object) => new Glance(session).images({ ...listing, [OWNER_LABEL]: mark.owner });
+  const images = (await Promise.all(listings.map(list))).flat();
   // Nova copies an image's properties, ours too, to the snapshots of its servers.
   const ours = images.filter((image) => image.owner === session.projectId && !("base_image_ref" in image));
   return ours.map((image) => ({ id: image.id, nonce: image[NONCE_LABEL] as string | undefined }));

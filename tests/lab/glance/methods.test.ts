@@ -8,7 +8,7 @@ import { login, must } from "../../support/openstack";
 import { labSetting } from "../../support/scratch";
 import { assertNoTrace } from "../../support/wire";
 import { operation } from "../../unit/images/fetching";
-import { ADMIN, assertHolds, idsNamed, imageOf, useGlance } from "./glance";
+import { ADMIN, assertHolds, idsNamed, imageOf, patch, useGlance } from "./glance";
 
 describe("getting an image's data into Glance", () => {
   const { publish, pathOf, urlOf, newSubject } = useGlance();
@@ -268,6 +268,18 @@ describe("getting an image's data into Glance", () => {
       await assertHolds(subject.id, large, how);
       assert.deepEqual(await idsNamed(subject.name, how), [subject.id]);
     }
+  });
+
+  it("takes over a crashed run's image that has been hidden since", async () => {
+    const subject = newSubject();
+    await subject.crash({ location, method: "upload" });
+    const [id] = await idsNamed(subject.name);
+    await patch(id, [{ op: "replace", path: "/os_hidden", value: true }]);
+    await subject.up({ location, method: "upload" });
+    assert.match(subject.warnings, new RegExp(`Taking over the image ${id}`));
+    const { images } = await must("image", "GET", "/images?os_hidden=true");
+    const hidden = images.filter(({ name }) => name.startsWith(subject.name)).map((image) => image.id);
+    assert.deepEqual([...hidden, ...(await idsNamed(subject.name))], [subject.id]);
   });
 
   it("replaces what a crashed run sent if the file has changed since", async () => {
