@@ -72,6 +72,7 @@ export const fields = defineFields<GlanceImportedImageArgs, Wires<GlanceImported
     wire: "visibility",
   },
   protected: { schema: z.boolean().optional(), change: "update", default: false, wire: "protected" },
+  hidden: { schema: z.boolean().optional(), change: "update", serviceDefault: false, wire: "os_hidden" },
   tags: {
     schema: z.array(text).optional(),
     change: "update",

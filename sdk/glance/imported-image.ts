@@ -60,6 +60,11 @@ export interface GlanceImportedImageArgs extends OpenStackArgs {
    * @default false
    */
   protected?: pulumi.Input<boolean>;
+  /**
+   * Leaves the image out of listings. Servers can still be made from its id. It changes in place.
+   * @default Glance's own, which is false.
+   */
+  hidden?: pulumi.Input<boolean>;
   /** Tags for the image. They change in place, and those that others added are left alone. */
   tags?: pulumi.Input<pulumi.Input<string>[]>;
   /**

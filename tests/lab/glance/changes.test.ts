@@ -135,6 +135,21 @@ describe("a Glance image", () => {
     assert.equal((await subject.preview(respelled)).step, "same");
   });
 
+  for (const how of [{ method: "upload" }, { method: "task", ...ADMIN }]) {
+    it(`is hidden when made by ${how.method}, again after drift, and not once the input is removed`, async () => {
+      const subject = newSubject();
+      const isHidden = async () => (await imageOf(subject.id, ADMIN)).os_hidden;
+      await subject.up({ location, ...how, hidden: true });
+      assert.equal(await isHidden(), true);
+      await patch(subject.id, [{ op: "replace", path: "/os_hidden", value: false }], ADMIN);
+      await subject.refresh();
+      assert.equal((await subject.up({ location, ...how, hidden: true })).step, "update");
+      assert.equal(await isHidden(), true);
+      await subject.up({ location, ...how });
+      assert.equal(await isHidden(), false);
+    });
+  }
+
   it("is replaced for a new source, checksum, format or store, and for nothing less", async () => {
     const subject = newSubject();
     const args = { location, checksum: digestOf(bytes) };
