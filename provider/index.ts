@@ -12,10 +12,10 @@ export = {
     return load("./glance");
   },
   get heatRemoteStack(): Provider {
-    return load("./heat/resource");
+    return load("./heat");
   },
   get heatStackSnapshot(): Provider {
-    return load("./heat/snapshot/resource");
+    return load("./heat/snapshot");
   },
   get libvirtDomain(): Provider {
     return load("./libvirt/domain/resource");

@@ -14,9 +14,8 @@ const EFFECTS: Record<ChangeKind, string> = {
 
 const SEED_INPUTS = Object.keys(seedShape).filter((input) => input !== "onSeedChange");
 
-/** Inputs that the SDK turns into others, and those that a definition judges in code and not in its table. */
+/** Inputs whose change a resource's `diff` decides, and not their descriptor. */
 const EXCEPTIONS: Record<string, Record<string, string>> = {
-  HeatRemoteStack: { templateFile: EFFECTS.update, environmentFiles: EFFECTS.update },
   LibvirtDomain: {
     "disks[].clone": EFFECTS.state,
     ...Object.fromEntries(SEED_INPUTS.map((input) => [input, "by `onSeedChange`"])),

@@ -1,7 +1,15 @@
 /** Heat's calls. */
-import { hasStatus, isUuid, path, type Service, type Session, theOnly } from "../openstack";
-import type { Parameters } from "./schema";
-import type { Json } from "./json";
+import { randomUUID } from "node:crypto";
+import {
+  type CallOptions,
+  hasStatus,
+  isUuid,
+  onlyMatch,
+  path,
+  type Service,
+  type Session,
+} from "../openstack";
+import type { Json } from "./content/json";
 
 export interface StackSummary {
   id: string;
@@ -16,7 +24,6 @@ export interface StackSummary {
 export interface Stack extends StackSummary {
   deletion_time?: string | null;
   disable_rollback: boolean;
-  timeout_mins: number | null;
   parameters: Record<string, string>;
   outputs?: { output_key: string; output_value?: unknown; output_error?: string }[];
 }
@@ -29,7 +36,7 @@ export interface StackEvent {
   resource_status_reason?: string | null;
 }
 
-export interface InnerResource {
+export interface Resource {
   resource_name: string;
   resource_type: string;
   resource_status: string;
@@ -48,22 +55,20 @@ export interface PreviewedResource {
 
 export type ResourceChanges = Record<"replaced" | "deleted", PreviewedResource[]>;
 
-/** What Heat holds of a stack's definition. Its parameters are inside the environment. */
-export interface Held {
+/** A stack's content as Heat stores it. Its parameters are inside the environment. */
+export interface StoredContent {
   template: Json;
   environment: Json;
   files: Record<string, string>;
 }
 
+/** The content in a request. The descriptors add the other keys. */
 export interface StackBody {
   template?: string | Json;
   environment?: string | Json;
   files?: Record<string, string>;
-  parameters?: Parameters;
+  parameters?: Json;
   clear_parameters?: string[];
-  tags?: string;
-  timeout_mins?: number;
-  disable_rollback?: boolean;
 }
 
 /** PUT resets what the body leaves out, and PATCH keeps it. */
@@ -79,10 +84,10 @@ export interface Snapshot {
   action?: string | null;
   status: string;
   status_reason?: string | null;
-  data?: Held | null;
+  data?: StoredContent | null;
 }
 
-export const heatOf = (session: Session): Service => session.service("orchestration");
+const heatOf = (session: Session): Service => session.service("orchestration");
 
 export async function listStacks(session: Session, filter: Record<string, string>): Promise<StackSummary[]> {
   const query = { ...filter, show_hidden: true };
@@ -93,33 +98,38 @@ export async function listStacks(session: Session, filter: Record<string, string
 /** By listing, since Heat's own look-up redirects to a URL that may be wrong behind a proxy. */
 export async function findStack(session: Session, reference: string, field: string) {
   const [byId] = isUuid(reference) ? await listStacks(session, { id: reference }) : [];
-  if (byId) return byId;
-  const named = await listStacks(session, { name: reference });
-  return theOnly(named, "stack", reference, field);
+  const stack = byId ?? onlyMatch(await listStacks(session, { name: reference }), "stack", reference, field);
+  return stack && new StackApi(session, stack.stack_name, stack.id);
 }
 
-type Previewed = PreviewedResource | Previewed[];
+export async function createStack(session: Session, body: StackBody): Promise<string> {
+  return (await heatOf(session).post<{ stack: { id: string } }>("/stacks", body)).stack.id;
+}
 
-const flattened = (one: Previewed): PreviewedResource[] =>
-  Array.isArray(one) ? one.flatMap(flattened) : [one];
+export async function validateTemplate(session: Session, body: StackBody): Promise<void> {
+  await heatOf(session).post("/validate", body, { repeatable: true });
+}
+
+/** Heat refuses to preview a create under a name that is taken. */
+export const unusedName = (): string => `preview-${randomUUID()}`;
 
 /** Runs every check of a create, and returns the resources that it would make, nested ones included. */
-export async function previewCreate(session: Session, name: string, body: StackBody) {
-  type Reply = { stack: { resources: Previewed[] } };
+export async function previewCreate(session: Session, body: StackBody, name = unusedName()) {
+  type Reply = { stack: { resources: unknown[] } };
   const json = { ...body, stack_name: name };
   const { stack } = await heatOf(session).post<Reply>("/stacks/preview", json, { repeatable: true });
-  return flattened(stack.resources);
+  return stack.resources.flat(Infinity) as PreviewedResource[];
 }
 
 const ONCE = { repeatable: false };
-const DEEPEST = 10;
+const MAX_NESTED_DEPTH = 10;
 
 export class StackApi {
   private readonly heat: Service;
   private readonly route: string;
 
   constructor(
-    private readonly session: Session,
+    readonly session: Session,
     readonly name: string,
     readonly id: string,
   ) {
@@ -140,25 +150,27 @@ export class StackApi {
     }
   }
 
-  async held(withFiles: boolean): Promise<Held> {
+  async content(withFiles = true): Promise<StoredContent> {
     const [template, environment, files] = await Promise.all([
       this.heat.get<Json>(`${this.route}/template`),
       this.heat.get<Json>(`${this.route}/environment`),
-      withFiles ? this.heat.get<Held["files"]>(`${this.route}/files`) : {},
+      withFiles ? this.heat.get<StoredContent["files"]>(`${this.route}/files`) : {},
     ]);
     return { template, environment, files };
   }
 
-  async lastEvent(): Promise<StackEvent | undefined> {
-    return (await this.events({ sort_dir: "desc", limit: 1 }))[0];
+  async events(query: CallOptions["query"]): Promise<StackEvent[]> {
+    return (await this.heat.find<{ events: StackEvent[] }>(`${this.route}/events`, { query }))?.events ?? [];
   }
 
-  eventsAfter(marker: string | undefined): Promise<StackEvent[]> {
-    return this.events({ sort_dir: "asc", marker });
+  async lastEventId(): Promise<string | undefined> {
+    return (await this.events({ sort_dir: "desc", limit: 1 }))[0]?.id;
   }
 
-  resources(): Promise<InnerResource[]> {
-    return this.heat.list(`${this.route}/resources`, "resources", { query: { nested_depth: DEEPEST } });
+  resources(): Promise<Resource[]> {
+    return this.heat.list(`${this.route}/resources`, "resources", {
+      query: { nested_depth: MAX_NESTED_DEPTH },
+    });
   }
 
   update({ method, body }: UpdateRequest): Promise<unknown> {
@@ -172,8 +184,8 @@ export class StackApi {
     return reply.body.resource_changes;
   }
 
-  action(name: "suspend" | "resume" | "check"): Promise<unknown> {
-    return this.heat.post(`${this.route}/actions`, { [name]: null });
+  action(name: string): Promise<unknown> {
+    return this.heat.post(`${this.route}/actions`, { [name.toLowerCase()]: null });
   }
 
   delete(): Promise<boolean> {
@@ -189,8 +201,8 @@ export class StackApi {
     return (await this.heat.find<{ snapshot: Snapshot }>(this.snapshotRoute(id)))?.snapshot;
   }
 
-  takeSnapshot(name: string): Promise<Snapshot> {
-    return this.heat.post(`${this.route}/snapshots`, { name });
+  createSnapshot(body: object): Promise<Snapshot> {
+    return this.heat.post(`${this.route}/snapshots`, body);
   }
 
   deleteSnapshot(id: string): Promise<boolean> {
@@ -203,9 +215,5 @@ export class StackApi {
 
   private snapshotRoute(id: string): string {
     return this.route + path`/snapshots/${id}`;
-  }
-
-  private async events(query: Record<string, string | number | undefined>): Promise<StackEvent[]> {
-    return (await this.heat.find<{ events: StackEvent[] }>(`${this.route}/events`, { query }))?.events ?? [];
   }
 }

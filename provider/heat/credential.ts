@@ -1,5 +1,6 @@
 /** The credential for another cloud or project, from a secret in the caller's Barbican. */
 import { z } from "zod";
+import { withoutByteOrderMark } from "../formats/text";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { type Credential, hasStatus, path, type Session } from "../openstack";
@@ -16,7 +17,7 @@ const credentialSchema = z.object({
 
 function credentialIn(payload: string): Credential | undefined {
   try {
-    return credentialSchema.parse(JSON.parse(payload.replace(/^\uFEFF/, "")));
+    return credentialSchema.parse(JSON.parse(withoutByteOrderMark(payload)));
   } catch {
     return undefined;
   }

@@ -1,28 +1,35 @@
-/** Reports a stack as Heat has it. */
 import { isDeepStrictEqual } from "node:util";
-import type { Context, Observation } from "../lifecycle/definition";
+import type { Context, Existing, Marked, Observation, ReadContext, Search } from "../lifecycle/definition";
+import { markTags, nonceInTags } from "../lifecycle/marks";
 import type { Operation } from "../lifecycle/operation";
-import type { Session } from "../openstack";
-import { ActionFailure, runAction, settle } from "./actions";
-import { listStacks, type Stack, StackApi } from "./api";
-import { digestsOf } from "./content";
-import { CONTENT_FIELDS, type StackInputs, type StackOutputs } from "./schema";
-import { observeContent } from "./observe";
-import { hiddenDeclarations, MASK } from "./parameters";
-import type { ExistingStack } from "./requests";
-import { mayBeChecked, troubleOf } from "./status";
+import { fromResponse, type Session } from "../openstack";
+import { ActionFailure, runAction, waitUntilIdle } from "./actions";
+import { findStack, listStacks, type Stack, StackApi } from "./api";
+import { contentAsInputs } from "./content/drift";
+import { digestsOf } from "./content/files";
+import { hiddenDeclarations, MASK } from "./content/parameters";
+import { CONTENT_FIELDS, fields, type Inputs, type Outputs } from "./fields";
+import { mayBeChecked, unhealthyOf } from "./status";
+
+export async function findMarked({ session }: Context<Session>, { mark }: Search): Promise<Marked[]> {
+  const stacks = await listStacks(session, { tags_any: Object.values(markTags(mark)).join(",") });
+  return stacks.map(({ id, tags }) => ({ id, nonce: nonceInTags(tags ?? []) }));
+}
+
+export async function findId({ session }: Context<Session>, reference: string) {
+  return (await findStack(session, reference, "import"))?.id;
+}
 
 /** Heat answers 404 to a wrong name, so only a name that it has given may go in a path. */
-export async function apiOf(session: Session, { id, outputs }: ExistingStack): Promise<StackApi | undefined> {
+export async function apiOf(session: Session, { id, outputs }: Existing<Inputs, Outputs>) {
   const name = outputs.stackName ?? (await listStacks(session, { id }))[0]?.stack_name;
   return name === undefined ? undefined : new StackApi(session, name, id);
 }
 
-export function outputsOf(stack: Stack, inputs: StackInputs, operation: Operation): StackOutputs {
+export function outputsOf(stack: Stack, inputs: Inputs, operation: Operation): Outputs {
   const outputs = stack.outputs ?? [];
-  const isWhole = !troubleOf(stack);
-  for (const { output_key: key, output_error: error } of isWhole ? outputs : []) {
-    if (error) operation.warn(`The output ${key} is null, because Heat could not work it out: ${error}`);
+  for (const { output_key: key, output_error: error } of unhealthyOf(stack) ? [] : outputs) {
+    if (error) operation.warn(`The output ${key} is null, because Heat could not resolve it: ${error}`);
   }
   return {
     stackName: stack.stack_name,
@@ -32,49 +39,46 @@ export function outputsOf(stack: Stack, inputs: StackInputs, operation: Operatio
   };
 }
 
+async function runStackCheck(api: StackApi, operation: Operation): Promise<void> {
+  const stack = await api.show();
+  if (!stack || !mayBeChecked(stack.stack_status)) return;
+  try {
+    await runAction(api, "CHECK", operation);
+  } catch (error) {
+    if (!(error instanceof ActionFailure)) throw error;
+    operation.warn(error.message);
+  }
+  await waitUntilIdle(api, operation);
+}
+
 export async function read(
-  context: Context<Session>,
-  existing: ExistingStack,
-): Promise<Observation<StackInputs, StackOutputs> | undefined> {
+  context: ReadContext<Session>,
+  existing: Existing<Inputs, Outputs>,
+): Promise<Observation<Inputs, Outputs> | undefined> {
   const { inputs, imported } = existing;
   const api = await apiOf(context.session, existing);
-  const stack = await api?.show(true);
-  if (!api || !stack) return undefined;
-  const { __restored: restored, __unfinished } = existing.outputs;
-  const outputs = { ...outputsOf(stack, inputs, context), __restored: restored, __unfinished };
-  let unhealthy = troubleOf(stack);
-  const observed: Partial<StackInputs> = {
-    name: stack.stack_name,
-    tags: inputs.tags?.filter((tag) => stack.tags?.includes(tag)),
-    timeoutMinutes: stack.timeout_mins ?? undefined,
-    disableRollback: stack.disable_rollback,
+  if (!api) return undefined;
+  if (context.refreshing && inputs.checkOnRefresh) await runStackCheck(api, context);
+  const stack = await api.show(true);
+  if (!stack) return undefined;
+
+  const { __restored, __unfinished } = existing.outputs;
+  const outputs = { ...outputsOf(stack, inputs, context), __restored, __unfinished };
+  const observed = {
+    ...fromResponse(fields, stack, inputs),
     suspended: stack.stack_status === "SUSPEND_COMPLETE",
   };
-
+  let unhealthy = unhealthyOf(stack);
   // The next `up` sends everything again. Until then, a secret in it could be read into a plain input.
   if (__unfinished) return { outputs, observed, unhealthy };
 
-  if (restored?.digests && restored.snapshotId === inputs.restoreSnapshotId) {
-    if (!isDeepStrictEqual(digestsOf(await api.held(true)), restored.digests)) {
+  if (__restored?.digests && __restored.snapshotId === inputs.restoreSnapshotId) {
+    if (!isDeepStrictEqual(digestsOf(await api.content()), __restored.digests)) {
       unhealthy ??= { reason: "it was changed after its snapshot was restored", repair: "update" };
     }
   } else if (inputs.restoreSnapshotId === undefined && CONTENT_FIELDS.some((field) => field in inputs)) {
-    const held = await api.held(Object.keys(inputs.files ?? {}).length > 0);
-    Object.assign(observed, observeContent(inputs, held, !imported));
+    const stored = await api.content(Object.keys(inputs.files ?? {}).length > 0);
+    Object.assign(observed, contentAsInputs(inputs, stored, imported));
   }
   return { outputs, observed, unhealthy };
-}
-
-export async function check(context: Context<Session>, existing: ExistingStack): Promise<void> {
-  if (!existing.inputs.checkOnRefresh) return;
-  const api = await apiOf(context.session, existing);
-  const stack = await api?.show();
-  if (!api || !stack || !mayBeChecked(stack.stack_status)) return;
-  try {
-    await runAction(api, "check", context);
-  } catch (error) {
-    if (!(error instanceof ActionFailure)) throw error;
-    context.warn(error.message);
-  }
-  await settle(api, context);
 }

@@ -19,25 +19,42 @@ export const isBusy = (status: string): boolean => parseStatus(status).phase ===
 export const isFailure = (status: string): boolean =>
   parseStatus(status).phase === "FAILED" || status === "ROLLBACK_COMPLETE";
 
-/** A status of the stack itself, from an event or from the stack's record. */
-export interface Sighting {
+/** A failed suspend or resume is first tried again. */
+export const isRepairedByUpdate = (status: string): boolean => isFailure(status) && !isSuspended(status);
+
+/** Wholly or in part. */
+export const isSuspended = (status: string): boolean => /^(SUSPEND_|RESUME_FAILED)/.test(status);
+
+export function idleProgress(stack: StackSummary | undefined): Progress {
+  return stack && isBusy(stack.stack_status) ? pending(`waiting for ${stack.stack_status}`) : done();
+}
+
+/** DELETE_COMPLETE comes before the name is free, and before Heat deletes its trust, which can fail. */
+export function deletionProgress(stack: StackSummary | undefined): Progress {
+  if (!stack) return done();
+  if (/^DELETE_(IN_PROGRESS|COMPLETE)$/.test(stack.stack_status)) return pending("deleting");
+  return failed(`The stack is still there, in ${describe(statusOf(stack))}`);
+}
+
+/** A status of the stack itself, from an event or from showing the stack. */
+export interface StackStatus {
   status: string;
   reason: string;
   /** It starts someone else's update, which supersedes ours. */
-  isForeign?: boolean;
+  supersedes?: boolean;
 }
 
-export function sightingOf(stack: StackSummary): Sighting {
+export function statusOf(stack: StackSummary): StackStatus {
   return { status: stack.stack_status, reason: stack.stack_status_reason ?? "" };
 }
 
-const inWords = ({ status, reason }: Sighting): string => (reason ? `${status}: ${reason}` : status);
+const describe = ({ status, reason }: StackStatus): string => (reason ? `${status}: ${reason}` : status);
 
-export function troubleOf(stack: StackSummary): Unhealthy | undefined {
+export function unhealthyOf(stack: StackSummary): Unhealthy | undefined {
   const status = stack.stack_status;
   if (!isFailure(status) && !isBusy(status) && status !== "DELETE_COMPLETE") return undefined;
   // Heat updates no stack whose deletion has begun.
-  return { reason: inWords(sightingOf(stack)), repair: status.startsWith("DELETE") ? "replace" : "update" };
+  return { reason: describe(statusOf(stack)), repair: status.startsWith("DELETE") ? "replace" : "update" };
 }
 
 /**
@@ -46,24 +63,24 @@ export function troubleOf(stack: StackSummary): Unhealthy | undefined {
  *
  * @param awaitsRollback Heat shows a failure for a moment before it begins to roll back.
  */
-export function actionProgress(action: Action, seen: Sighting[], awaitsRollback: boolean): Progress {
+export function actionProgress(action: Action, seen: StackStatus[], awaitsRollback: boolean): Progress {
   const running = `${action}_IN_PROGRESS`;
   const start = seen.findIndex(({ status }) => status === running);
   const since = start < 0 ? [] : seen.slice(start);
-  const [first, ...later] = since.filter(({ status, isForeign }) => status !== running || isForeign);
+  const [first, ...later] = since.filter(({ status, supersedes }) => status !== running || supersedes);
   if (!first) return pending(running);
   if (first.status === `${action}_COMPLETE`) return done();
   if (first.status !== `${action}_FAILED` && parseStatus(first.status).action !== "ROLLBACK") {
     return failed(
-      `Another action overtook this ${action.toLowerCase()}. The stack went to ${inWords(first)}`,
+      `Another action superseded this ${action.toLowerCase()}. The stack went to ${describe(first)}`,
     );
   }
 
   const rollback = [first, ...later].filter(({ status }) => status.startsWith("ROLLBACK"));
   const end = rollback.find(({ status }) => !isBusy(status));
-  if (!end) return rollback.length > 0 || awaitsRollback ? pending("rolling back") : failed(inWords(first));
-  const outcome = end.status === "ROLLBACK_COMPLETE" ? "Heat rolled the stack back." : inWords(end);
-  return failed(`${inWords({ ...first, status: `${action}_FAILED` })}\n${outcome}`);
+  if (!end) return rollback.length > 0 || awaitsRollback ? pending("rolling back") : failed(describe(first));
+  const outcome = end.status === "ROLLBACK_COMPLETE" ? "Heat rolled the stack back." : describe(end);
+  return failed(`${describe({ ...first, status: `${action}_FAILED` })}\n${outcome}`);
 }
 
 /** A check overwrites every status, after which Heat could not resume a stack, or show why it had failed. */

@@ -1,10 +1,10 @@
 /** Collects a stack's files once its arguments are known, keeping what is secret in them secret. */
 import * as pulumi from "@pulumi/pulumi";
-import type { StackInputs } from "../../provider/heat/schema";
+import type { Inputs } from "../../provider/heat/fields";
 import { collect, type Collected, SourceError, type Sources } from "./collect";
 import { givenDocument, mapTexts } from "./document";
 
-type CollectResult = Partial<Collected> & { __problem?: StackInputs["__problem"] };
+type CollectResult = Partial<Collected> & { __problem?: Inputs["__problem"] };
 
 async function tryCollect(sources: Sources): Promise<CollectResult> {
   try {

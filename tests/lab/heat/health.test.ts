@@ -37,7 +37,7 @@ describe("HeatRemoteStack's health", () => {
     assert.deepEqual(await stack().actions(), ["CREATE", "CHECK", "CHECK"]);
   });
 
-  it("mends it with that update", async () => {
+  it("repairs it with that update", async () => {
     const { id } = subject;
     await subject.up(args);
     assert.equal(subject.id, id);

@@ -37,7 +37,7 @@ export class LabStack {
   static async make(body: object) {
     const made = await must("orchestration", "POST", "/stacks", { stack_name: uniqueName("made"), ...body });
     const stack = new LabStack(made.stack.id);
-    assert.equal(await stack.rest(), "CREATE_COMPLETE");
+    assert.equal(await stack.waitUntilIdle(), "CREATE_COMPLETE");
     return stack;
   }
 
@@ -68,8 +68,8 @@ export class LabStack {
   }
 
   /** The status once no action is running. */
-  rest(): Promise<string> {
-    return until("the stack is at rest", async () => {
+  waitUntilIdle(): Promise<string> {
+    return until("the stack is idle", async () => {
       const status = await this.status();
       return !status.endsWith("IN_PROGRESS") && status;
     });
@@ -78,7 +78,7 @@ export class LabStack {
   /** Changes the stack behind Pulumi's back, keeping what `body` leaves out. */
   async patch(body: object) {
     await this.call("PATCH", "", body);
-    assert.equal(await this.rest(), "UPDATE_COMPLETE");
+    assert.equal(await this.waitUntilIdle(), "UPDATE_COMPLETE");
   }
 
   /** Lets the update that `PAUSED` stops go on. Heat refuses the signal until the update has got that far. */

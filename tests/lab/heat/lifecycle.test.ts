@@ -100,18 +100,18 @@ describe("HeatRemoteStack's actions", () => {
 
     it("resumes it after someone else suspended it", async () => {
       await stack.call("POST", "/actions", { suspend: null });
-      await stack.rest();
+      await stack.waitUntilIdle();
       assert.equal(await subject.refresh(), "changed");
       await subject.up(args({ word: "asleep" }));
       assert.equal(await stack.status(), "RESUME_COMPLETE");
     });
   });
 
-  it("does not take the end of an update that overtook its own for success", async () => {
+  it("does not take the end of an update that superseded its own for success", async () => {
     const subject = newStack();
     await subject.up({ template: SWITCHED });
     const stack = new LabStack(subject.id);
-    const overtake = async () => {
+    const supersede = async () => {
       await until("the update has paused", async () => {
         const { events } = await stack.call("GET", "/events?sort_dir=desc&limit=1");
         return /paused until/.test(events[0].resource_status_reason);
@@ -119,8 +119,8 @@ describe("HeatRemoteStack's actions", () => {
       const environment = { resource_registry: { resources: { it: { hooks: [] } } } };
       await stack.patch({ parameters: { word: "theirs" }, environment });
     };
-    const ours = subject.up({ template: SWITCHED, parameters: { word: "overtaken" }, environment: PAUSED });
-    await Promise.all([assert.rejects(ours, /Another action overtook this update/), overtake()]);
+    const ours = subject.up({ template: SWITCHED, parameters: { word: "superseded" }, environment: PAUSED });
+    await Promise.all([assert.rejects(ours, /Another action superseded this update/), supersede()]);
   });
 
   it("sends an update on every up with alwaysUpdate", async () => {

@@ -114,7 +114,7 @@ describe("HeatRemoteStack's preview", () => {
       ]);
     });
 
-    it("names the changed property of a resource that Heat cannot judge", async () => {
+    it("names the changed property of a resource that Heat's preview always calls replaced", async () => {
       assert.match(
         await warnings({ soft: "2" }),
         /^[^\n]*may be replaced: child\/soft \([\w:]+; a change to value\)\.$/,

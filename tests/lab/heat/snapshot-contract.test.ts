@@ -123,7 +123,7 @@ describe("HeatStackSnapshot", () => {
     assert.equal(await snapshot.refresh(), "gone");
   });
 
-  it("fails, and can be let go, when an update cuts it short", async () => {
+  it("fails, and can be dropped from state, when an update interrupts it", async () => {
     // Nothing can pause a snapshot. Heat works through a chain one resource at a time, which takes it far
     // longer than the update, sent as soon as it has accepted the snapshot.
     const link = (n: number) => [`r${n}`, { type: "OS::Heat::None", depends_on: n > 0 ? [`r${n - 1}`] : [] }];
@@ -131,18 +131,18 @@ describe("HeatStackSnapshot", () => {
       template: hot({ resources: Object.fromEntries([...Array(10).keys()].map(link)) }),
     });
     try {
-      const cut = newSubject(HeatStackSnapshot);
-      const cutIn = async (call: string, forward) => {
+      const snapshot = newSubject(HeatStackSnapshot);
+      const interrupt = async (call: string, forward) => {
         if (!/^POST .*\/snapshots$/.test(call)) return undefined;
         const accepted = await forward();
         await busy.call("PATCH", "", {});
         return accepted;
       };
-      await behindProxy(cutIn, () => assert.rejects(cut.up({ stack: busy.id }), /cut it short/));
-      assert.equal(await busy.rest(), "UPDATE_COMPLETE");
-      assert.equal((await cut.preview({ stack: busy.id })).step, "replace");
-      await cut.destroy();
-      assert.match(cut.warnings, /stays in Heat/);
+      await behindProxy(interrupt, () => assert.rejects(snapshot.up({ stack: busy.id }), /interrupted it/));
+      assert.equal(await busy.waitUntilIdle(), "UPDATE_COMPLETE");
+      assert.equal((await snapshot.preview({ stack: busy.id })).step, "replace");
+      await snapshot.destroy();
+      assert.match(snapshot.warnings, /stays in Heat/);
     } finally {
       await busy.remove();
     }

@@ -69,9 +69,9 @@ describe("HeatRemoteStack's parameters and outputs", () => {
         await stack().patch(change);
         assert.equal(await subject.refresh(), "changed");
         await subject.up(args);
-        const { parameters: held, description } = await stack().show();
+        const { parameters: stored, description } = await stack().show();
         assert.deepEqual(
-          [held.spare, held.shared, description],
+          [stored.spare, stored.shared, description],
           ["5", environment.parameters.shared, "No description"],
         );
       });

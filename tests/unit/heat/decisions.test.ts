@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
-import { isSameFiles } from "../../../provider/heat/content";
-import { forecast } from "../../../provider/heat/forecast";
-import { innermostFailures } from "../../../provider/heat/inner";
-import { autoName, schema } from "../../../provider/heat/schema";
-import { isSameJson } from "../../../provider/heat/json";
-import { observeContent } from "../../../provider/heat/observe";
-import { creationProgress, deletionProgress, snapshotTrouble } from "../../../provider/heat/snapshot/status";
-import { actionProgress, mayBeChecked, troubleOf } from "../../../provider/heat/status";
+import { contentAsInputs } from "../../../provider/heat/content/drift";
+import { isSameFiles } from "../../../provider/heat/content/files";
+import { isSameJson } from "../../../provider/heat/content/json";
+import { autoName } from "../../../provider/heat/create";
+import { schema } from "../../../provider/heat/fields";
+import { warningsFor } from "../../../provider/heat/resource-changes/warnings";
+import { innermostFailures } from "../../../provider/heat/resources";
+import * as snapshot from "../../../provider/heat/snapshot/status";
+import { actionProgress, mayBeChecked, unhealthyOf } from "../../../provider/heat/status";
 
 describe("the progress of an update", () => {
   const after = (statuses: string, awaitsRollback = false) =>
@@ -30,20 +31,20 @@ describe("the progress of an update", () => {
     it(`is ${state} after ${statuses}`, () => assert.equal(after(statuses).state, state));
   }
 
-  it("outlasts a failure that is about to be rolled back", () => {
+  it("is pending at a failure that is about to be rolled back", () => {
     assert.equal(after("UPDATE_IN_PROGRESS UPDATE_FAILED", true).state, "pending");
   });
 
   it("is an error at a status that is not known", () => {
     assert.throws(() => after("UPDATE_IN_PROGRESS UPDATE_PAUSED"), /"UPDATE_PAUSED"/);
     assert.throws(
-      () => troubleOf({ id: "", stack_name: "", stack_status: "MELT_COMPLETE" }),
+      () => unhealthyOf({ id: "", stack_name: "", stack_status: "MELT_COMPLETE" }),
       /"MELT_COMPLETE"/,
     );
   });
 });
 
-const inner = (path: string, status = "CREATE_COMPLETE", reason = "") => ({
+const resource = (path: string, status = "CREATE_COMPLETE", reason = "") => ({
   path: path.split("/"),
   type: "T",
   status,
@@ -54,9 +55,9 @@ const inner = (path: string, status = "CREATE_COMPLETE", reason = "") => ({
 describe("a stack's health", () => {
   it("names the cause of a failure before what Heat cancelled because of it", () => {
     const resources = [
-      inner("a", "CREATE_FAILED", "CREATE aborted"),
-      inner("b", "CREATE_FAILED"),
-      inner("b/0/c", "CREATE_FAILED", "No host"),
+      resource("a", "CREATE_FAILED", "CREATE aborted"),
+      resource("b", "CREATE_FAILED"),
+      resource("b/0/c", "CREATE_FAILED", "No host"),
     ];
     assert.deepEqual(innermostFailures(resources), ["b/0/c (T): No host", "a (T): CREATE aborted"]);
   });
@@ -77,13 +78,13 @@ describe("a failed snapshot", () => {
   const failed = { id: "", name: "", action: "CREATE", status: "FAILED", status_reason: "No backups" };
 
   it("gives its reason, and is replaced", () => {
-    assert.match(creationProgress(failed).reason, /No backups/);
-    assert.equal(snapshotTrouble(failed)?.repair, "replace");
+    assert.match(snapshot.creationProgress(failed).reason, /No backups/);
+    assert.equal(snapshot.unhealthyOf(failed)?.repair, "replace");
   });
 
   it("is not taken for a failed deletion", () => {
-    assert.equal(deletionProgress("after")(failed).state, "pending");
-    assert.equal(deletionProgress("after")({ ...failed, action: "DELETE" }).state, "failed");
+    assert.equal(snapshot.deletionProgress(failed).state, "pending");
+    assert.equal(snapshot.deletionProgress({ ...failed, action: "DELETE" }).state, "failed");
   });
 });
 
@@ -100,8 +101,8 @@ describe("a stack's content", () => {
 
   it("never takes a hidden value into state, where Heat shows one", () => {
     const template = { parameters: { key: { type: "string", hidden: true } } };
-    const held = { template, files: {}, environment: { parameters: { key: "hush" } } };
-    assert.deepEqual(observeContent({ template: JSON.stringify(template) }, held, true).parameters, {
+    const stored = { template, files: {}, environment: { parameters: { key: "hush" } } };
+    assert.deepEqual(contentAsInputs({ template: JSON.stringify(template) }, stored, false).parameters, {
       key: "******",
     });
   });
@@ -112,7 +113,7 @@ describe("a stack's content", () => {
   });
 });
 
-describe("the forecast for resources that Heat always calls replaced", () => {
+describe("the warnings for resources that Heat always calls replaced", () => {
   const previewed = (path: string, properties = {}) => ({
     stack_name: ["app", ...path.split("/").slice(0, -1)].join("-"),
     resource_name: path.split("/").at(-1)!,
@@ -135,28 +136,28 @@ describe("the forecast for resources that Heat always calls replaced", () => {
       previewed("group/0/server"),
     ],
   });
-  const idle = [previewed("port"), previewed("group/0/server")];
+  const baseline = [previewed("port"), previewed("group/0/server")];
   const warnings = (change?: object, replaced: string[] = []) =>
-    forecast({
+    warningsFor({
       stackName: "app",
-      existing: ["net", "config", "port", "group", "group/0", "group/0/server"].map((path) => inner(path)),
-      changes: { replaced: [...idle, ...replaced.map((path) => previewed(path))], deleted: [] },
-      idle: { replaced: idle, deleted: [] },
+      existing: ["net", "config", "port", "group", "group/0", "group/0/server"].map((path) => resource(path)),
+      changes: { replaced: [...baseline, ...replaced.map((path) => previewed(path))], deleted: [] },
+      baseline: { replaced: baseline, deleted: [] },
       versions: change && { before: version(), after: version(change) },
     }).join("\n");
 
-  it("is silent when what they refer to changes in place and keeps its id", () => {
+  it("are absent when what they refer to changes in place and keeps its id", () => {
     assert.equal(warnings({ net: { name: "renamed" } }), "");
   });
 
-  it("follows a replacement through every reference", () => {
+  it("follow a replacement through every reference", () => {
     assert.match(
       warnings({}, ["net"]),
       /will be replaced: net .*\n.*group\/0\/server \(T; it uses port\), port \(T; it uses net\)/,
     );
   });
 
-  it("follows an attribute of something that changes, and a change of attribute", () => {
+  it("follow an attribute of something that changes, and a change of attribute", () => {
     assert.match(
       warnings({ config: { text: "new" } }),
       /may be replaced: group\/0\/server \(T; it uses config\)\.$/,
@@ -167,13 +168,18 @@ describe("the forecast for resources that Heat always calls replaced", () => {
     );
   });
 
-  it("does not promise a deletion that Heat also foresees when nothing changes", () => {
+  it("do not promise a deletion that Heat also lists when nothing changes", () => {
     const changes = { replaced: [], deleted: [previewed("group/1")] };
-    const [warning] = forecast({ stackName: "app", existing: [inner("group/1")], changes, idle: changes });
+    const [warning] = warningsFor({
+      stackName: "app",
+      existing: [resource("group/1")],
+      changes,
+      baseline: changes,
+    });
     assert.match(warning, /may be deleted, as Heat cannot tell: group\/1/);
   });
 
-  it("rules nothing out without the versions to compare", () => {
+  it("rule nothing out without the versions to compare", () => {
     assert.match(warnings(undefined), /server \(T; Heat cannot tell\), port \(T; Heat cannot tell\)/);
   });
 });

@@ -6,12 +6,12 @@
  * reported only if one of its properties, or something that it refers to, is about to change.
  */
 import { isDeepStrictEqual } from "node:util";
-import { childrenOf } from "../lifecycle/paths";
-import type { PreviewedResource, ResourceChanges } from "./api";
-import { type Inner, keyOf, lineageOf, listed } from "./inner";
-import { type Json, recordAt } from "./json";
+import { childrenOf } from "../../lifecycle/paths";
+import type { PreviewedResource, ResourceChanges } from "../api";
+import { type Json, recordAt } from "../content/json";
+import { joinAtMost, keyOf, type NestedResource, pathsDownTo } from "../resources";
 
-/** One version of the stack's definition. */
+/** One version of the stack's content. */
 export interface Version {
   /** The stack's own template and those in its files. */
   templates: Json[];
@@ -19,12 +19,12 @@ export interface Version {
   resources: PreviewedResource[];
 }
 
-export interface Evidence {
+export interface UpdatePreview {
   stackName: string;
-  existing: Inner[];
+  existing: NestedResource[];
   changes: ResourceChanges;
   /** What Heat says of an update that changes nothing. */
-  idle: ResourceChanges;
+  baseline: ResourceChanges;
   /** Absent where they cannot be had, or the resources may be at neither. */
   versions?: { before: Version; after: Version };
 }
@@ -55,7 +55,7 @@ function referencesByName({ templates }: Version): Map<string, Reference[]> {
   return byName;
 }
 
-const spelled = (references: Reference[] = []) => new Set(references.map((one) => JSON.stringify(one)));
+const referenceSet = (references: Reference[] = []) => new Set(references.map((one) => JSON.stringify(one)));
 
 /** Heat's previews name a nested stack after its path, or by its real name. */
 const labelOf = ({ stack_name, resource_name }: PreviewedResource) => `${stack_name}-${resource_name}`;
@@ -72,29 +72,34 @@ function changedProperties(before: Version, after: Version): Map<string, string[
   );
 }
 
-/** Why each doubtful resource may be replaced, for those that may. */
-function suspicions(evidence: Evidence, replaced: Inner[], doubtful: Inner[]): Map<Inner, string> {
-  const { stackName, existing, versions } = evidence;
-  if (!versions) return new Map(doubtful.map((resource) => [resource, "Heat cannot tell"]));
+/** Why each resource that the baseline also replaces may really be replaced. One with no reason is left out. */
+function replacementCauses(
+  preview: UpdatePreview,
+  replaced: NestedResource[],
+  uncertain: NestedResource[],
+): Map<NestedResource, string> {
+  const { stackName, existing, versions } = preview;
+  if (!versions) return new Map(uncertain.map((resource) => [resource, "Heat cannot tell"]));
   const properties = changedProperties(versions.before, versions.after);
   const [olds, news] = [referencesByName(versions.before), referencesByName(versions.after)];
-  const holders = new Set(existing.map(({ path }) => keyOf(path.slice(0, -1))));
-  /** Those that may get a new id, and those whose attributes may change. */
-  const renewed = new Set(replaced.map(({ path }) => keyOf(path)));
-  const altered = new Set(replaced.flatMap(({ path }) => lineageOf(path).map(keyOf)));
+  const parents = new Set(existing.map(({ path }) => keyOf(path.slice(0, -1))));
+  const mayGetNewId = new Set(replaced.map(({ path }) => keyOf(path)));
+  const mayChangeAttributes = new Set(replaced.flatMap(({ path }) => pathsDownTo(path).map(keyOf)));
 
   function causeAt(level: string[]): string | undefined {
     const name = level.at(-1) ?? "";
-    if (!isDeepStrictEqual(spelled(olds.get(name)), spelled(news.get(name)))) return "its references change";
+    if (!isDeepStrictEqual(referenceSet(olds.get(name)), referenceSet(news.get(name))))
+      return "its references change";
     for (const { target, attribute } of news.get(name) ?? []) {
       const key = keyOf([...level.slice(0, -1), target]);
-      const readsAttributes = attribute !== undefined || holders.has(key);
-      if (renewed.has(key) || (readsAttributes && altered.has(key))) return `it uses ${key}`;
+      const readsAttributes = attribute !== undefined || parents.has(key);
+      if (mayGetNewId.has(key) || (readsAttributes && mayChangeAttributes.has(key))) return `it uses ${key}`;
     }
     return undefined;
   }
 
-  const causes = new Map<Inner, string>();
+  // Each cause may give another resource one, so this runs until a pass finds no more.
+  const causes = new Map<NestedResource, string>();
   for (let known = -1; known < causes.size;) {
     known = causes.size;
     for (const resource of existing.filter((one) => !causes.has(one))) {
@@ -102,26 +107,25 @@ function suspicions(evidence: Evidence, replaced: Inner[], doubtful: Inner[]): M
       const cause =
         changed.length > 0
           ? `a change to ${changed.join(" and ")}`
-          : lineageOf(resource.path).map(causeAt).findLast(Boolean);
+          : pathsDownTo(resource.path).map(causeAt).findLast(Boolean);
       if (cause === undefined) continue;
       causes.set(resource, cause);
-      for (const level of lineageOf(resource.path)) altered.add(keyOf(level));
-      if (doubtful.includes(resource)) renewed.add(keyOf(resource.path));
+      for (const level of pathsDownTo(resource.path)) mayChangeAttributes.add(keyOf(level));
+      if (uncertain.includes(resource)) mayGetNewId.add(keyOf(resource.path));
     }
   }
-  return new Map([...causes].filter(([resource]) => doubtful.includes(resource)));
+  return new Map([...causes].filter(([resource]) => uncertain.includes(resource)));
 }
 
-/** The warnings for a preview. */
-export function forecast(evidence: Evidence): string[] {
-  const { stackName, existing, changes } = evidence;
+export function warningsFor(preview: UpdatePreview): string[] {
+  const { stackName, existing, changes } = preview;
   const byLabel = new Map(
-    existing.flatMap((resource): [string, Inner][] => [
+    existing.flatMap((resource): [string, NestedResource][] => [
       [[stackName, ...resource.path].join("-"), resource],
       [`${resource.stackName}-${resource.path.at(-1)}`, resource],
     ]),
   );
-  const find = (previewed: PreviewedResource): Inner =>
+  const find = (previewed: PreviewedResource): NestedResource =>
     byLabel.get(labelOf(previewed)) ?? {
       path: [previewed.parent_resource ?? [], previewed.resource_name].flat(),
       type: previewed.resource_type,
@@ -129,27 +133,31 @@ export function forecast(evidence: Evidence): string[] {
       reason: "",
       stackName: previewed.stack_name,
     };
-  const idle = new Set(evidence.idle.replaced.map(find));
-  const isDoubtful = (resource: Inner) => idle.has(resource) && !resource.status.endsWith("_FAILED");
+  const alwaysReplaced = new Set(preview.baseline.replaced.map(find));
+  const isUncertain = (resource: NestedResource) =>
+    alwaysReplaced.has(resource) && !resource.status.endsWith("_FAILED");
   // Heat "replaces" a resource that it never got as far as making.
-  const wasMade = ({ status }: Inner) => status !== "INIT_COMPLETE";
-  const named = changes.replaced.map(find).filter(wasMade);
-  const replaced = named.filter((resource) => !isDoubtful(resource));
-  const suspects = suspicions(evidence, replaced, named.filter(isDoubtful));
+  const wasMade = ({ status }: NestedResource) => status !== "INIT_COMPLETE";
+  const listed = changes.replaced.map(find).filter(wasMade);
+  const replaced = listed.filter((resource) => !isUncertain(resource));
+  const causes = replacementCauses(preview, replaced, listed.filter(isUncertain));
 
   const deleted = changes.deleted.map(find).filter(wasMade);
   // A group whose size comes from an attribute is previewed with one member.
-  const uncounted = new Set(evidence.idle.deleted.map(find));
+  const alwaysDeleted = new Set(preview.baseline.deleted.map(find));
 
-  const describe = (resource: Inner) =>
-    `${keyOf(resource.path)} (${[resource.type, suspects.get(resource) ?? []].flat().join("; ")})`;
-  const fates = {
+  const describe = (resource: NestedResource) =>
+    `${keyOf(resource.path)} (${[resource.type, causes.get(resource) ?? []].flat().join("; ")})`;
+  const outcomes = {
     "will be replaced": replaced,
-    "will be deleted": deleted.filter((resource) => !uncounted.has(resource)),
-    "may be replaced": [...suspects.keys()],
-    "may be deleted, as Heat cannot tell": deleted.filter((resource) => uncounted.has(resource)),
+    "will be deleted": deleted.filter((resource) => !alwaysDeleted.has(resource)),
+    "may be replaced": [...causes.keys()],
+    "may be deleted, as Heat cannot tell": deleted.filter((resource) => alwaysDeleted.has(resource)),
   };
-  return Object.entries(fates)
+  return Object.entries(outcomes)
     .filter(([, resources]) => resources.length > 0)
-    .map(([fate, all]) => `Inside the stack, these ${fate}: ${listed(all.map(describe).sort(), ", ", 50)}.`);
+    .map(
+      ([outcome, all]) =>
+        `Inside the stack, these ${outcome}: ${joinAtMost(50, all.map(describe).sort(), ", ")}.`,
+    );
 }

@@ -1,9 +1,10 @@
 /** What a template says about its parameters, and what their values mean to Heat. */
 import { isDeepStrictEqual } from "node:util";
-import { InputError } from "../lifecycle/errors";
-import { isRecord } from "../lifecycle/paths";
-import { suggestName } from "../lifecycle/problems";
-import type { Content, Parameters } from "./schema";
+import { InputError } from "../../lifecycle/errors";
+import { pick } from "../../lifecycle/fields";
+import { isRecord } from "../../lifecycle/paths";
+import { suggestName } from "../../lifecycle/problems";
+import type { Content } from "../fields";
 import { type Json, parseJson, recordAt } from "./json";
 
 /** What Heat shows in place of a hidden value. */
@@ -85,20 +86,20 @@ export function isSameValue(a: unknown, b: unknown, declared: Declaration | unde
   return isDeepStrictEqual(meaningOf(a, declared?.type), meaningOf(b, declared?.type));
 }
 
-export function isSameParameters(a: Parameters, b: Parameters, template: Json): boolean {
+export function isSameParameters(a: Json, b: Json, template: Json): boolean {
   const declared = declarationsIn(template);
   return Object.keys({ ...a, ...b }).every((name) => isSameValue(a[name], b[name], declared.get(name)));
 }
 
 /** `null` leaves a parameter to its default, as leaving it out does. */
-export function givenValues(parameters: Parameters = {}): Parameters {
-  return Object.fromEntries(Object.entries(parameters).filter(([, value]) => value !== null));
+export function withoutNulls(parameters: Json): Json {
+  return pick(parameters, (name) => parameters[name] !== null);
 }
 
-export function refuseUndeclared(parameters: Parameters, template: Json): void {
+export function refuseUndeclared(parameters: Json, template: Json): void {
   const names = [...declarationsIn(template).keys()];
-  const stranger = Object.keys(givenValues(parameters)).find((name) => !names.includes(name));
-  if (stranger === undefined) return;
-  const fix = names.length > 0 ? suggestName(stranger, names) : "It has none, so remove this one.";
-  throw new InputError(["parameters", stranger], `the template has no such parameter. ${fix}`);
+  const undeclared = Object.keys(withoutNulls(parameters)).find((name) => !names.includes(name));
+  if (undeclared === undefined) return;
+  const fix = names.length > 0 ? suggestName(undeclared, names) : "It has none, so remove this one.";
+  throw new InputError(["parameters", undeclared], `the template has no such parameter. ${fix}`);
 }

@@ -1,7 +1,6 @@
 /** Compares a stack's template and files, whatever the names and the spelling that they were sent with. */
-import { childrenOf, isRecord } from "../lifecycle/paths";
-import type { Held } from "./api";
-import type { Digests } from "./schema";
+import { childrenOf, isRecord } from "../../lifecycle/paths";
+import type { StoredContent } from "../api";
 import { digestOf, isSameJson, type Json, parseJson, recordAt } from "./json";
 
 type Files = Record<string, string>;
@@ -22,7 +21,7 @@ export function isSameFiles(a: Files, b: Files): boolean {
 }
 
 /** Puts a digest of each file in place of its name, which depends on the tool that made the stack. */
-export class Inliner {
+export class FileDigester {
   private readonly digests = new Map<string, string>();
 
   constructor(private readonly files: Files) {}
@@ -56,12 +55,14 @@ export class Inliner {
   }
 }
 
-/** Digests of what Heat holds, which stay the same while nobody changes the stack. */
-export function digestsOf({ template, environment, files }: Held): Digests {
-  const inliner = new Inliner(files);
-  const registry = inliner.registry(recordAt(environment, "resource_registry"));
+export type Digests = Record<"template" | "environment", string>;
+
+/** They stay the same while nobody changes the stack. State has them, so how they are made never changes. */
+export function digestsOf({ template, environment, files }: StoredContent): Digests {
+  const digester = new FileDigester(files);
+  const registry = digester.registry(recordAt(environment, "resource_registry"));
   return {
-    template: digestOf([inliner.template(template), registry]),
+    template: digestOf([digester.template(template), registry]),
     environment: digestOf([recordAt(environment, "parameters"), recordAt(environment, "parameter_defaults")]),
   };
 }

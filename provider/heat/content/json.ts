@@ -1,7 +1,7 @@
 /** Templates and environments travel as JSON text, which keeps each number as it was written. */
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { isRecord } from "../lifecycle/paths";
+import { isRecord } from "../../lifecycle/paths";
 
 export type Json = Record<string, unknown>;
 
@@ -21,12 +21,13 @@ export function parseJson(text: string | undefined): Json {
 }
 
 /** Numbers are compared as written, since `JSON.parse` takes `1.0` for `1` and rounds long ones. */
-function exactly(json: string): Json {
+function parseExactly(json: string): Json {
   const tokens = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
   return parseJson(json.replace(tokens, (token, number) => (number ? `{"\\u0000":"${token}"}` : token)));
 }
 
-export const isSameJson = (a: string, b: string): boolean => isDeepStrictEqual(exactly(a), exactly(b));
+export const isSameJson = (a: string, b: string): boolean =>
+  isDeepStrictEqual(parseExactly(a), parseExactly(b));
 
 /** Equal for equal JSON, whatever the order of its keys. */
 export function digestOf(value: unknown): string {
