@@ -6,6 +6,9 @@ import { DEADLINE_SECONDS, untilEvent, within } from "./wait";
 
 const LIMITS = { timeout: DEADLINE_SECONDS * 1000, killSignal: "SIGKILL", maxBuffer: 1 << 26 } as const;
 
+/** The option with which Node can require the project's TypeScript. */
+export const WITH_TYPESCRIPT = `--require=${require.resolve("./typescript.js")}`;
+
 const named = (command: string[]) => `\`${command.join(" ").slice(0, 300)}\``;
 
 function explained(error, command: string[]) {

@@ -2,6 +2,8 @@
 import { appendFileSync } from "node:fs";
 import { relative } from "node:path";
 
+process.setSourceMapsEnabled(true);
+
 const inParallel = process.env.MOCHA_WORKER_ID !== undefined;
 const environment = { ...process.env };
 let started: number;

@@ -2,14 +2,14 @@
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
 import { useEngine } from "../../provider/lifecycle/engine";
-import { outputOf } from "./child-process";
+import { outputOf, WITH_TYPESCRIPT } from "./child-process";
 import { providerFor } from "./providers";
 
 export const KILLED = "the provider was killed";
 
 /** @param kill A message at which to die, or a promise of the moment. */
 export async function callInProcess(verb: string, args: unknown[], kill: RegExp | Promise<unknown>) {
-  const child = spawn(process.execPath, ["--require=tsx/cjs", __filename]);
+  const child = spawn(process.execPath, [WITH_TYPESCRIPT, __filename]);
   if (kill instanceof Promise) void kill.then(() => child.kill("SIGKILL"));
   child.stdin.end(JSON.stringify({ verb, args, dieAt: kill instanceof RegExp ? kill.source : undefined }));
   const { stdout: answer, stderr: printed, signal } = await outputOf(child);

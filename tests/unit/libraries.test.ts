@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "../support/child-process";
+import { execFileSync, WITH_TYPESCRIPT } from "../support/child-process";
 
 describe("the providers", () => {
   it("load without the libraries that only talking to a service needs", () => {
     const script = `
       Object.values(require(${JSON.stringify(require.resolve("../../provider"))}));
       console.log(Object.keys(require.cache).join("\\n"));`;
-    const loaded = execFileSync(process.execPath, ["--require=tsx/cjs", "--eval", script], {
+    const loaded = execFileSync(process.execPath, [WITH_TYPESCRIPT, "--eval", script], {
       encoding: "utf8",
     });
     assert.match(loaded, /provider\/libvirt\/xml\.ts/);

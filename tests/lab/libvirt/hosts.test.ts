@@ -13,6 +13,7 @@ import { daemonCalls } from "../../../provider/libvirt/transport/dial";
 import { linkTo } from "../../../provider/libvirt/transport/links";
 import { channelOver } from "../../../provider/libvirt/transport/socket";
 import { LibvirtVolume } from "../../../sdk";
+import { WITH_TYPESCRIPT } from "../../support/child-process";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
 import { labSetting, scratchFolder, withEnv } from "../../support/scratch";
 import { Subject } from "../../support/subject";
@@ -21,7 +22,7 @@ import { until, untilEvent } from "../../support/wait";
 
 const [FIRST, OTHER] = [1, 2].map((n) => ({ host: `6c61622d-0000-4000-8000-00000000000${n}` }));
 const socketOf = (variable: string) => new URL(labSetting(variable)).searchParams.get("socket")!;
-const PRINT_PLACE = [process.execPath, "--require=tsx/cjs", join(__dirname, "print-place.ts")];
+const PRINT_PLACE = [process.execPath, WITH_TYPESCRIPT, join(__dirname, "print-place.ts")];
 const parsed = (printed: string) => printed.split("\n").map((line) => JSON.parse(line));
 
 /** A URI that can be pointed at either host, or at nothing. */

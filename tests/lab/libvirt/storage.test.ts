@@ -15,7 +15,7 @@ import {
   writeVolume,
 } from "../../../provider/libvirt/storage";
 import { LibvirtVolume } from "../../../sdk";
-import { exitOf } from "../../support/child-process";
+import { exitOf, WITH_TYPESCRIPT } from "../../support/child-process";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
 import { digestOf, localFile, rawImage, useEmptyCache } from "../../support/images";
 import { usePrivateHost } from "../../support/private-host";
@@ -251,7 +251,7 @@ describe("libvirt storage", () => {
 
   describe("between runs", () => {
     const otherRun = (...words: string[]) =>
-      spawn(process.execPath, ["--require=tsx/cjs", join(__dirname, "other-run.ts"), own().uri, ...words], {
+      spawn(process.execPath, [WITH_TYPESCRIPT, join(__dirname, "other-run.ts"), own().uri, ...words], {
         stdio: ["ignore", "pipe", "inherit"],
       });
 

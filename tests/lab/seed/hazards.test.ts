@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { withSeededDisk } from "../../../provider/seed";
-import { exitOf } from "../../support/child-process";
+import { exitOf, WITH_TYPESCRIPT } from "../../support/child-process";
 import { scratchFolder, withEnv } from "../../support/scratch";
 import { until } from "../../support/wait";
 import { KEY, SYSTEM, filesystem, inDisk, operation, seed, sh } from "./disks";
@@ -202,7 +202,7 @@ describe("the hazards of editing a disk offline", () => {
       const [image, folder] = [filesystem("mkfs.ext4"), scratchFolder()];
       const program = `require(${JSON.stringify(require.resolve("../../../provider/seed"))})
         .withSeededDisk(${JSON.stringify(request(image))}, { signal: new AbortController().signal, progress() {} })`;
-      const child = spawn(process.execPath, ["--require=tsx/cjs", "--eval", program], {
+      const child = spawn(process.execPath, [WITH_TYPESCRIPT, "--eval", program], {
         env: { ...process.env, TMPDIR: folder },
       });
       await until("the disk is being edited", () => isServing(folder));

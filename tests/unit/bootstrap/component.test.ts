@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { connectionSchema, loginSchema, workSchema } from "../../../sdk/bootstrap/settings";
 import { runBootstrap } from "../../support/bootstrap";
-import { execFileSync, spawnSync } from "../../support/child-process";
+import { execFileSync, spawnSync, WITH_TYPESCRIPT } from "../../support/child-process";
 import { assertNoTrace, inClear } from "../../support/wire";
 
 describe("Bootstrap", () => {
@@ -75,7 +75,7 @@ describe("Bootstrap", () => {
       const { registrationsOf, unknown } = require("./tests/support/program");
       const args = { connection: unknown(), scirpt: "true" };
       registrationsOf(() => new Promise(() => new Bootstrap("app", args))).catch(console.error);`;
-    const { stderr } = spawnSync(process.execPath, ["--require=tsx/cjs", "-e", program], {
+    const { stderr } = spawnSync(process.execPath, [WITH_TYPESCRIPT, "-e", program], {
       encoding: "utf8",
     });
     assert.match(stderr, /scirpt: .*Did you mean "script"/);
@@ -83,7 +83,7 @@ describe("Bootstrap", () => {
 
   it("is not loaded with the rest of the package", () => {
     const script = 'require("./sdk"); console.log(Object.keys(require.cache).join())';
-    const loaded = execFileSync(process.execPath, ["--require=tsx/cjs", "-e", script]).toString();
+    const loaded = execFileSync(process.execPath, [WITH_TYPESCRIPT, "-e", script]).toString();
     assert.ok(loaded.includes("sdk/nova/server") && !loaded.includes("@pulumi/command"));
   });
 });

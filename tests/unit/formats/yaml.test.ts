@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { decodeText } from "../../../provider/formats/text";
 import { readText } from "../../../sdk/files/text-file";
 import { parseYaml } from "../../../provider/formats/yaml-reader";
-import { spawnSync } from "../../support/child-process";
+import { spawnSync, WITH_TYPESCRIPT } from "../../support/child-process";
 import { writeTree } from "../../support/heat-tree";
 
 const valueOf = (text: string, options?) => parseYaml(text, "f", options).value;
@@ -127,7 +127,7 @@ describe("YAML files", () => {
       ]) try { parseYaml(text, "f"); } catch (error) { console.log(error.message); }`;
     const { stdout, stderr } = spawnSync(process.execPath, [
       "--max-old-space-size=256",
-      "--require=tsx/cjs",
+      WITH_TYPESCRIPT,
       "-e",
       script,
     ]);

@@ -2,11 +2,10 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { localContentHash, peekImage, withImage } from "../../../provider/images";
 import { cacheFolder } from "../../../provider/images/cache";
-import { exitOf } from "../../support/child-process";
+import { exitOf, outputOf, WITH_TYPESCRIPT } from "../../support/child-process";
 import { digestOf, localFile, rawImage, useEmptyCache, useImageServer } from "../../support/images";
 import { withEnv } from "../../support/scratch";
 import { until } from "../../support/wait";
@@ -28,15 +27,7 @@ describe("fetching an image", () => {
     const program = `process.on("SIGXFSZ", () => {});
       require(${JSON.stringify(require.resolve("./fetching"))}).fetched(${JSON.stringify(source)})
       .then((image) => console.log(image.sha256))`;
-    return spawn("sh", [
-      "-c",
-      `${limit}; exec "$@"`,
-      "sh",
-      process.execPath,
-      "--require=tsx/cjs",
-      "-e",
-      program,
-    ]);
+    return spawn("sh", ["-c", `${limit}; exec "$@"`, "sh", process.execPath, WITH_TYPESCRIPT, "-e", program]);
   }
 
   it("verifies each kind of digest and a checksum file, and shows progress", async () => {
@@ -165,7 +156,7 @@ describe("fetching an image", () => {
     it("downloads once for runs and resources that ask at the same time", async () => {
       const file = server.publish(bytes);
       const source = { location: file.url, checksum };
-      const others = [1, 2].map(() => text(inAnotherProcess(source).stdout));
+      const others = [1, 2].map(() => outputOf(inAnotherProcess(source)).then(({ stdout }) => stdout));
       assert.deepEqual(await Promise.all(others), [`${checksum}\n`, `${checksum}\n`]);
       assert.equal(file.requests.length, 1);
 
@@ -213,7 +204,7 @@ describe("fetching an image", () => {
     it("says so when its disk fills, and leaves nothing there", async () => {
       for (const published of [bytes, gzipSync(Buffer.alloc(bytes.length, 1))]) {
         const child = inAnotherProcess({ location: server.publish(published).url }, "ulimit -f 2048");
-        assert.match(await text(child.stderr), /The image cache in .* failed: EFBIG.*Make room/);
+        assert.match((await outputOf(child)).stderr, /The image cache in .* failed: EFBIG.*Make room/);
         assert.deepEqual(cachedFiles(/image|partial|expanding|lock/), []);
       }
     });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { execFileSync, WITH_TYPESCRIPT } from "../../support/child-process";
 
 const ROOT = join(__dirname, "../../..");
 
@@ -15,7 +15,7 @@ describe("xmlbuilder2", () => {
       const before = loaded(/node_modules.xmlbuilder2/);
       require("./provider/libvirt/xml").parseXml("<domain/>");
       console.log(JSON.stringify({ xmlCode, before, after: loaded(/node_modules.xmlbuilder2/) }));`;
-    const output = execFileSync(process.execPath, ["--require=tsx/cjs", "--eval", script], { cwd: ROOT });
+    const output = execFileSync(process.execPath, [WITH_TYPESCRIPT, "--eval", script], { cwd: ROOT });
     assert.deepEqual(JSON.parse(String(output)), { xmlCode: false, before: false, after: true });
   });
 });
