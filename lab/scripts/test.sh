@@ -13,7 +13,7 @@ test_files() {
     find tests/cli/secrets -name '*.test.ts'
     find tests/lab -name '*contract*.test.ts' | sort -r
     find tests/lab/zun tests/lab/nova tests/lab/heat -name '*.test.ts' | sort -r
-    find tests/cli tests/lab tests/unit -name '*.test.ts' | sort
+    find tests/cli tests/lab tests/process tests/unit -name '*.test.ts' | sort
   } | awk '!listed[$0]++'
 }
 

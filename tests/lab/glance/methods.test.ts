@@ -126,8 +126,8 @@ describe("getting an image's data into Glance", () => {
   for (const method of ["web-download", "task", "upload", "glance-direct"]) {
     const cloud = method === "task" ? "lab-admin" : undefined;
 
-    it(`by ${method} gives back the bytes of the lab's guest image`, async () => {
-      const guest = readFileSync(labSetting("LAB_GUEST_IMAGE"));
+    it(`by ${method} gives back the bytes of a real guest's image`, async () => {
+      const guest = readFileSync(labSetting("LAB_TINY_IMAGE"));
       const checksum = digestOf(guest, "md5");
       const subject = await made(
         { cloud, method, location: `${labSetting("LAB_FILES_URL")}/guest.qcow2`, checksum },

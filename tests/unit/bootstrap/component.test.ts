@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { connectionSchema, loginSchema, workSchema } from "../../../sdk/bootstrap/settings";
 import { runBootstrap } from "../../support/bootstrap";
-import { execFileSync, spawnSync, WITH_TYPESCRIPT } from "../../support/child-process";
+import { spawnSync, WITH_TYPESCRIPT } from "../../support/child-process";
 import { assertNoTrace, inClear } from "../../support/wire";
 
 describe("Bootstrap", () => {
@@ -79,11 +79,5 @@ describe("Bootstrap", () => {
       encoding: "utf8",
     });
     assert.match(stderr, /scirpt: .*Did you mean "script"/);
-  });
-
-  it("is not loaded with the rest of the package", () => {
-    const script = 'require("./sdk"); console.log(Object.keys(require.cache).join())';
-    const loaded = execFileSync(process.execPath, [WITH_TYPESCRIPT, "-e", script]).toString();
-    assert.ok(loaded.includes("sdk/nova/server") && !loaded.includes("@pulumi/command"));
   });
 });

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { decodeText } from "../../../provider/formats/text";
 import { readText } from "../../../sdk/files/text-file";
 import { parseYaml } from "../../../provider/formats/yaml-reader";
-import { spawnSync, WITH_TYPESCRIPT } from "../../support/child-process";
 import { writeTree } from "../../support/heat-tree";
 
 const valueOf = (text: string, options?) => parseYaml(text, "f", options).value;
@@ -110,31 +109,5 @@ describe("YAML files", () => {
     truncateSync(join(folder, "huge.yaml"), 2 ** 32);
     assert.throws(() => readText(join(folder, "huge.yaml")), /larger than the limit of 4 MiB/);
     assert.throws(() => readText(folder), /is not a file/);
-  });
-
-  it("are refused within a small heap when aliases or nesting make them huge", () => {
-    const script = `
-      const { parseYaml } = require(${JSON.stringify(require.resolve("../../../provider/formats/yaml-reader"))});
-      const levels = (first, next) => [first, ...Array.from({ length: 30 }, (_, n) => \`a\${n + 1}: &a\${n + 1} \${next("*a" + n)}\`)].join("\\n");
-      for (const text of [
-        levels("a0: &a0 [x]", (alias) => \`[\${alias}, \${alias}]\`),
-        levels("a0: &a0 {}", (alias) => \`{<<: [\${alias}, \${alias}]}\`),
-        levels("a0: &a0 " + "x".repeat(1e6), (alias) => \`[\${alias}, \${alias}]\`),
-        "a: &a x\\nb: [" + "*a,".repeat(1e5) + "]",
-        "[".repeat(1e3) + "]".repeat(1e3),
-        "[".repeat(1e5),
-        "[" + "1,".repeat(1e6) + "1]",
-      ]) try { parseYaml(text, "f"); } catch (error) { console.log(error.message); }`;
-    const { stdout, stderr } = spawnSync(process.execPath, [
-      "--max-old-space-size=256",
-      WITH_TYPESCRIPT,
-      "-e",
-      script,
-    ]);
-    assert.equal(
-      stdout.toString().match(/over the limit|nested more than/g)?.length,
-      7,
-      `${stdout}${stderr}`,
-    );
   });
 });

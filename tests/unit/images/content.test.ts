@@ -3,7 +3,6 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { peekImage, SourceError } from "../../../provider/images";
 import { identify } from "../../../provider/images/format";
-import { runCapped } from "../../support/capped-node";
 import { digestOf, localFile, useEmptyCache, useImageServer } from "../../support/images";
 import { withEnv } from "../../support/scratch";
 import { cachedFiles, fetched, fixture, LINES, operation } from "./fetching";
@@ -49,25 +48,6 @@ describe("an image's content", () => {
       });
     });
   }
-
-  it("is refused past the size limit, in bounded memory", async () => {
-    const bombs = Object.values(samples).map(([, zeros]) => localFile(Buffer.concat(Array(256).fill(zeros))));
-    const program = `(async () => {
-      const { fetched } = require(${JSON.stringify(require.resolve("./fetching"))});
-      for (const location of ${JSON.stringify(bombs)}) await fetched({ location }).catch((error) => console.log(error.message));
-      console.log(process.resourceUsage().maxRSS);
-    })()`;
-    const env = { ...process.env, PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB: "0.125" };
-    const stdout = await runCapped(program, 96, env);
-    assert.equal(
-      stdout.match(/is larger than 128.0 MiB.*PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB/g)?.length,
-      4,
-      stdout,
-    );
-    const peakKiB = Number(stdout.trim().split("\n").at(-1));
-    assert.ok(peakKiB < 300 * 1024, `the peak was ${peakKiB} KiB`);
-    assert.deepEqual(cachedFiles(/image|expanding/), []);
-  });
 
   it("is refused when a download is past the limit, whether or not the server says so", async () => {
     const location = server.publish(LINES).url;

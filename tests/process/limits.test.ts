@@ -4,15 +4,17 @@ import { truncateSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
+import { gzipSync } from "node:zlib";
 import { runCapped } from "../support/capped-node";
 import { HEADER, writeTree } from "../support/heat-tree";
-import { localFile, rawImage, useImageServer } from "../support/images";
+import { localFile, rawImage, useEmptyCache, useImageServer } from "../support/images";
 import { scratchFolder } from "../support/scratch";
 import { untilEvent } from "../support/wait";
+import { cachedFiles, fixture } from "../unit/images/fetching";
 
 const HEAP_MIB = 128;
 /** Buffers lie outside the heap, so the whole process is measured too. */
-const MOST_MIB = 512;
+const MAX_MIB = 512;
 
 function pour(into: NodeJS.WritableStream) {
   const chunk = Buffer.alloc(2 ** 16, 0x7f);
@@ -32,12 +34,13 @@ async function refusalOf(path: string, expression: string) {
       process.exit();
     });`;
   const { message, mib } = JSON.parse(await runCapped(script, HEAP_MIB));
-  assert.ok(mib < MOST_MIB, `it took ${mib} MiB`);
+  assert.ok(mib < MAX_MIB, `it took ${mib} MiB`);
   return message;
 }
 
 describe("within a memory cap", () => {
   const server = useImageServer();
+  useEmptyCache();
   const endlessUrl = () => server.publish("", { intercept: (_request, response) => pour(response) }).url;
 
   it("an endless reply from OpenStack is refused", async () => {
@@ -78,5 +81,45 @@ describe("within a memory cap", () => {
     const collecting = `Promise.allSettled(${templates}.map(async (templateFile) => it.collect({ templateFile })))
       .then((all) => ({ message: all.map(({ reason }) => reason?.message).join("\\n") }))`;
     assert.match(await refusalOf("sdk/heat/collect", collecting), /4 MiB.*\n.*2000 files.*\n.*32 deep/);
+  });
+
+  it("YAML that aliases or nesting make huge is refused", async () => {
+    const script = `
+      const { parseYaml } = require(${JSON.stringify(require.resolve("../../provider/formats/yaml-reader"))});
+      const levels = (first, next) => [first, ...Array.from({ length: 30 }, (_, n) => \`a\${n + 1}: &a\${n + 1} \${next("*a" + n)}\`)].join("\\n");
+      for (const text of [
+        levels("a0: &a0 [x]", (alias) => \`[\${alias}, \${alias}]\`),
+        levels("a0: &a0 {}", (alias) => \`{<<: [\${alias}, \${alias}]}\`),
+        levels("a0: &a0 " + "x".repeat(1e6), (alias) => \`[\${alias}, \${alias}]\`),
+        "a: &a x\\nb: [" + "*a,".repeat(1e5) + "]",
+        "[".repeat(1e3) + "]".repeat(1e3),
+        "[".repeat(1e5),
+        "[" + "1,".repeat(1e6) + "1]",
+      ]) try { parseYaml(text, "f"); } catch (error) { console.log(error.message); }`;
+    const stdout = await runCapped(script, 256);
+    assert.equal(stdout.match(/over the limit|nested more than/g)?.length, 7, stdout);
+  });
+
+  it("an image that decompresses past the size limit is refused", async () => {
+    const packed = [
+      gzipSync(Buffer.alloc(16 * 2 ** 20)),
+      ...["xz", "bz2", "zst"].map((type) => fixture(`zeros.${type}`)),
+    ];
+    const bombs = packed.map((zeros) => localFile(Buffer.concat(Array(256).fill(zeros))));
+    const program = `(async () => {
+      const { fetched } = require(${JSON.stringify(require.resolve("../unit/images/fetching"))});
+      for (const location of ${JSON.stringify(bombs)}) await fetched({ location }).catch((error) => console.log(error.message));
+      console.log(process.resourceUsage().maxRSS);
+    })()`;
+    const env = { ...process.env, PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB: "0.125" };
+    const stdout = await runCapped(program, 96, env);
+    assert.equal(
+      stdout.match(/is larger than 128.0 MiB.*PULUMI_PRIVATE_CLOUD_MAX_IMAGE_GIB/g)?.length,
+      4,
+      stdout,
+    );
+    const peakKiB = Number(stdout.trim().split("\n").at(-1));
+    assert.ok(peakKiB < 300 * 1024, `the peak was ${peakKiB} KiB`);
+    assert.deepEqual(cachedFiles(/image|expanding/), []);
   });
 });
