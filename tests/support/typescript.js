@@ -10,7 +10,14 @@ const { join } = require("node:path");
 const { version } = require("esbuild/package.json");
 
 const CACHE = join(__dirname, "../../node_modules/.cache/tests");
-const OPTIONS = { loader: "ts", format: "cjs", target: "node20", sourcemap: "inline", sourcesContent: false };
+const OPTIONS = {
+  loader: "ts",
+  format: "cjs",
+  target: "node20",
+  sourcemap: "inline",
+  sourcesContent: false,
+  banner: '"use strict";',
+};
 
 function compiled(sourcefile) {
   const source = readFileSync(sourcefile, "utf8");
