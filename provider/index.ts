@@ -18,7 +18,7 @@ export = {
     return load("./heat/snapshot");
   },
   get libvirtDomain(): Provider {
-    return load("./libvirt/domain/resource");
+    return load("./libvirt/domain");
   },
   get libvirtNetwork(): Provider {
     return load("./libvirt/network/resource");

@@ -75,6 +75,36 @@ export function descendants(parent: XmlElement | undefined, name: string): XmlEl
   ]);
 }
 
+/** The element at a path of names, made if it is missing. */
+export function ensure(parent: XmlElement, path: string): XmlElement {
+  return path.split("/").reduce((above, name) => find(above, name) ?? add(above, element(name)), parent);
+}
+
+export function add(parent: XmlElement, child: XmlElement): XmlElement {
+  parent.children.push(child);
+  return child;
+}
+
+export function drop(parent: XmlElement | undefined, unwanted: (child: XmlElement) => boolean): void {
+  if (parent)
+    parent.children = parent.children.filter((child) => typeof child === "string" || !unwanted(child));
+}
+
+export function dropNamed(parent: XmlElement | undefined, ...names: string[]): void {
+  drop(parent, (child) => names.includes(child.name));
+}
+
+/** Puts `child` in the place of the children that have its name. */
+export function put(parent: XmlElement, child: XmlElement): void {
+  dropNamed(parent, child.name);
+  add(parent, child);
+}
+
+/** `undefined` removes an attribute. */
+export function setAttributes(target: XmlElement, values: Record<string, string | number | undefined>): void {
+  target.attributes = element(target.name, { ...target.attributes, ...values }).attributes;
+}
+
 /** Spares parsing, which is the cost on a host with hundreds of objects. These characters are never escaped. */
 export function mayMention(xml: string, texts: string[]): boolean {
   return xml !== "" && texts.some((text) => text.split(/[^\w.:/-]+/).every((part) => xml.includes(part)));

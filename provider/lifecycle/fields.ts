@@ -19,6 +19,8 @@ export interface Field<T = unknown> {
   /** Strict objects throughout. It only validates, and a refinement may meet `UNKNOWN` in place of any value. */
   schema: z.ZodType;
   change: ChangeKind;
+  /** Another input, by which the resource's `diff` amends `change`. */
+  subjectTo?: string;
   /** Applied where the program gives no value. It does not describe an imported object, which is left as it is. */
   default?: T;
   /** What the service does when it is sent no value. Ceasing to state it changes only state. */

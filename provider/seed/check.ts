@@ -5,7 +5,8 @@ import type { Operation } from "../lifecycle/operation";
 import { isRecord } from "../lifecycle/paths";
 import { JOINED_LISTS } from "./cloud-config";
 import { ownSection } from "./salt";
-import { type CloudInit, type SeedSettings, isRsaPrivateKey } from "./schema";
+import type { SeedSettings } from "./fields";
+import { type CloudInit, isRsaPrivateKey } from "./schema";
 import { enabledCloudInit, guestSettings, seedMethod } from "./settings";
 import { cloudConfigWarnings, guestYaml, kindOf, yamlWarnings } from "./text";
 

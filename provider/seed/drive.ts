@@ -8,7 +8,8 @@ import { isRecord } from "../lifecycle/paths";
 import { cloudConfig } from "./cloud-config";
 import { isoImage } from "./iso";
 import type { MinionKey } from "./salt";
-import type { CloudInit, SeedSettings } from "./schema";
+import type { SeedSettings } from "./fields";
+import type { CloudInit } from "./schema";
 import { enabledCloudInit, guestSettings, hasDrive, seedMethod } from "./settings";
 import { userDataBlob } from "./user-data";
 

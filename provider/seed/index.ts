@@ -2,8 +2,8 @@
 
 export { type SeedIdentity, seedDrive } from "./drive";
 export { checkSeed } from "./check";
+export { seedFields, type SeedSettings } from "./fields";
 export { type SeededDiskRequest, withSeededDisk } from "./offline/seeded-disk";
 export { requireSeedTools } from "./offline/tools";
 export { type MinionKey, minionKeyFor } from "./salt";
-export { type SeedSettings, seedShape } from "./schema";
 export { hasDrive, seedChanges, seedMethod } from "./settings";

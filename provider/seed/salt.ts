@@ -5,7 +5,8 @@ import { promisify } from "node:util";
 import { type Mapping, deepMerge } from "../formats/merge";
 import { toYaml } from "../formats/yaml-writer";
 import { isRecord } from "../lifecycle/paths";
-import { DEFAULT_KEY_BITS, type SaltMinion, type SeedSettings } from "./schema";
+import type { SeedSettings } from "./fields";
+import { DEFAULT_KEY_BITS, type SaltMinion } from "./schema";
 import { type GuestFile, enabledCloudInit, seedMethod } from "./settings";
 import { unixText } from "./text";
 

@@ -1,4 +1,4 @@
-/** What the seed's fields may hold. sdk/core/seed.ts documents them. */
+/** What the seed's inputs may hold. Bootstrap and NovaServer share some of it. */
 
 import { createPrivateKey } from "node:crypto";
 import { posix } from "node:path";
@@ -61,14 +61,14 @@ function textOrMapping(problemOf: (text: string) => string | undefined) {
 
 export const userData = textOrMapping(userDataProblem);
 
-const sshKey = z
+export const sshKey = z
   .string()
   .refine((text) => keyLines(text).length > 0 && keyLines(text).every((line) => PUBLIC_KEY.test(line)), {
     error:
       'is not an SSH public key. Give the text of a .pub file, such as "ssh-ed25519 AAAA…", not its path or the private key.',
   });
 
-const file = z.strictObject({
+export const file = z.strictObject({
   path: z
     .string()
     .refine(
@@ -86,7 +86,7 @@ const file = z.strictObject({
     .optional(),
 });
 
-const saltMinion = z.strictObject({
+export const saltMinion = z.strictObject({
   master: z.union([z.string().min(1), z.array(z.string().min(1)).min(1)]),
   id: z.string().min(1).optional(),
   config: mapping.optional(),
@@ -101,7 +101,7 @@ const saltMinion = z.strictObject({
   install: z.union([z.boolean(), guestText.min(1)]).optional(),
 });
 
-const cloudInit = z.strictObject({
+export const cloudInit = z.strictObject({
   enabled: z.boolean().optional(),
   datasource: z.enum(["configdrive", "nocloud"]).optional(),
   userData: userData.optional(),
@@ -113,32 +113,16 @@ const cloudInit = z.strictObject({
   networkConfig: textOrMapping(yamlMapProblem).optional(),
 });
 
-/** To be spread into a resource's schema. It only validates: nothing is filled in or respelled. */
-export const seedShape = {
-  seed: z
-    .literal(
-      ["cloud-init", "qemu-nbd", true, false],
-      'must be "cloud-init", "qemu-nbd", true (which means "qemu-nbd") or false.',
-    )
-    .optional(),
-  onSeedChange: z.enum(["reseed", "replace", "ignore"]).optional(),
-  hostname: z
-    .string()
-    .regex(
-      new RegExp(`^(?=.{1,253}$)${LABEL}(\\.${LABEL})*$`),
-      'must be letters, digits and hyphens, at most 63 between dots, such as "web1" or "web1.example.org".',
-    )
-    .optional(),
-  user: z
-    .string()
-    .regex(new RegExp(`^${ACCOUNT}$`), 'must be an account name of at most 32 characters, such as "deploy".')
-    .optional(),
-  sshKeys: z.array(sshKey).optional(),
-  files: z.array(file).optional(),
-  saltMinion: saltMinion.optional(),
-  cloudInit: cloudInit.optional(),
-};
+export const hostname = z
+  .string()
+  .regex(
+    new RegExp(`^(?=.{1,253}$)${LABEL}(\\.${LABEL})*$`),
+    'must be letters, digits and hyphens, at most 63 between dots, such as "web1" or "web1.example.org".',
+  );
 
-export type SeedSettings = z.infer<z.ZodObject<typeof seedShape>>;
+export const user = z
+  .string()
+  .regex(new RegExp(`^${ACCOUNT}$`), 'must be an account name of at most 32 characters, such as "deploy".');
+
 export type CloudInit = z.infer<typeof cloudInit>;
 export type SaltMinion = z.infer<typeof saltMinion>;

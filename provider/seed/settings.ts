@@ -2,7 +2,8 @@
 
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { type CloudInit, DEFAULT_KEY_BITS, type SaltMinion, type SeedSettings, keyLines } from "./schema";
+import type { SeedSettings } from "./fields";
+import { type CloudInit, DEFAULT_KEY_BITS, type SaltMinion, keyLines } from "./schema";
 import { unixText } from "./text";
 
 type SeedMethod = "cloud-init" | "qemu-nbd" | "none";

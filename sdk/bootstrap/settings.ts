@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { z } from "zod";
 import { problemsWith } from "../../provider/lifecycle/problems";
-import { guestText, seedShape } from "../../provider/seed/schema";
+import { guestText, saltMinion } from "../../provider/seed/schema";
 
 const shellText = guestText.refine((text) => !text.includes("\0"), "cannot hold a NUL character.");
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, "is not a variable's name. Use letters, digits and _.");
@@ -24,7 +24,7 @@ export const loginSchema = z.strictObject({
 const work = z.strictObject({
   script: shellText.optional(),
   environment: z.record(variable, shellText).optional(),
-  saltMinion: seedShape.saltMinion,
+  saltMinion: saltMinion.optional(),
   waitForCloudInit: z.boolean().optional(),
   timeoutMinutes: z.number().positive().optional(),
 });

@@ -36,7 +36,7 @@ export interface DiskArgs {
   bus?: Input<"virtio" | "scsi" | "sata" | "ide" | "usb">;
   /**
    * Whether the disk is a thin layer over a shared copy of its image, or a copy of its own. It only counts
-   * when the disk is made.
+   * when the disk is made, so a change updates only state.
    * @default "overlay", and "full" for a raw disk
    */
   clone?: Input<"overlay" | "full">;

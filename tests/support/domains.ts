@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Vm } from "../../provider/libvirt/domain/vm";
+import { Vm } from "../../provider/libvirt/domain/api";
 import { attributeAt, findAll, parseXml, renderXml, textAt } from "../../provider/libvirt/xml";
 import { LibvirtDomain } from "../../sdk";
 import { run } from "./child-process";

@@ -1,14 +1,14 @@
 /** Finding out a guest's addresses, and waiting until it can be reached. */
 import { connect } from "node:net";
 import ipaddr from "ipaddr.js";
-import { done, failed, pending, type Progress, waitFor } from "../../lifecycle/wait";
+import { waitFor } from "../../lifecycle/wait";
 import { LibvirtError } from "../rpc";
 import { attributeAt, type XmlElement } from "../xml";
-import { calls, type GuestInterface } from "./procedures";
-import type { Vm } from "./vm";
+import { calls, type GuestInterface, type Vm } from "./api";
+import type { Outputs } from "./fields";
+import { type AddressSearch, reachableProgress, SSH_PORT } from "./status";
 import { agentChannelOf } from "./xml/peripherals";
 
-export const SSH_PORT = 22;
 const BANNER_MS = 5000;
 
 /** In the order of libvirt's numbers for them, which is also the order in which they are asked. */
@@ -16,7 +16,7 @@ const SOURCES = ["DHCP leases", "guest agent", "ARP"];
 const AGENT = 1;
 
 /** What container runtimes and nested hypervisors make inside a guest. */
-const INNER = /^(lo$|docker|virbr|veth|cni|br-|lx[cd]|podman|flannel|cali|kube|tun|tap)/;
+const GUEST_INTERNAL = /^(lo$|docker|virbr|veth|cni|br-|lx[cd]|podman|flannel|cali|kube|tun|tap)/;
 
 function isReachable(address: string): boolean {
   if (!ipaddr.isValid(address)) return false;
@@ -26,45 +26,53 @@ function isReachable(address: string): boolean {
 /** IPv4 first, then in the order of `macs`. A bond or a bridge in the guest may have a MAC of its own. */
 export function usableAddresses(interfaces: GuestInterface[], macs: string[]): string[] {
   const onCards = macs.flatMap((mac) => interfaces.filter((one) => one.mac?.toLowerCase() === mac));
-  const others = interfaces.filter((one) => !onCards.includes(one) && !INNER.test(one.name));
+  const others = interfaces.filter((one) => !onCards.includes(one) && !GUEST_INTERNAL.test(one.name));
   const all = [...onCards, ...others]
     .flatMap((one) => one.addresses.map(({ address }) => address))
     .filter(isReachable);
   return [...new Set(all)].sort((a, b) => Number(a.includes(":")) - Number(b.includes(":")));
 }
 
-export interface Survey {
-  addresses: string[];
-  /** What each source that was asked had to say. */
-  seen: string;
-}
-
-/** Asks one source after another, until `suffices` accepts what one of them says. */
-export async function survey(
+/** Asks one source after another, until `accept` is true of what one of them says. */
+async function findAddresses(
   vm: Vm,
   live: XmlElement,
   macs: string[],
-  suffices: (addresses: string[]) => boolean | Promise<boolean>,
-): Promise<Survey & { sufficed: boolean }> {
-  const seen: string[] = [];
+  accept: (addresses: string[]) => boolean | Promise<boolean>,
+): Promise<AddressSearch> {
+  const answers: string[] = [];
   let first: string[] = [];
   for (const [source, label] of SOURCES.entries()) {
     if (source === AGENT && attributeAt(agentChannelOf(live), "target", "state") !== "connected") {
-      seen.push(`${label}: ${agentChannelOf(live) ? "not running" : "no channel"}`);
+      answers.push(`${label}: ${agentChannelOf(live) ? "not running" : "no channel"}`);
       continue;
     }
     try {
       const { interfaces } = await vm.host.call(calls.addresses, { domain: vm.ref, source, flags: 0 });
       const addresses = usableAddresses(interfaces, macs);
-      seen.push(`${label}: ${addresses.join(", ") || "none"}`);
-      if (addresses.length > 0 && (await suffices(addresses))) return { addresses, seen: "", sufficed: true };
+      answers.push(`${label}: ${addresses.join(", ") || "none"}`);
+      if (addresses.length > 0 && (await accept(addresses))) return { addresses, answers, accepted: true };
       if (first.length === 0) first = addresses;
     } catch (error) {
       if (!(error instanceof LibvirtError)) throw error;
-      seen.push(`${label}: ${error.reason}`);
+      answers.push(`${label}: ${error.reason}`);
     }
   }
-  return { addresses: first, seen: seen.join("; "), sufficed: false };
+  return { addresses: first, answers, accepted: false };
+}
+
+/** The address that the program has been told stays first for as long as the guest has it, or may have. */
+export async function currentAddresses(
+  vm: Vm,
+  live: XmlElement | undefined,
+  macs: string[],
+  before: Partial<Outputs>,
+) {
+  if (!live || macs.length === 0) return [];
+  const { ipAddress } = before;
+  const { addresses } = await findAddresses(vm, live, macs, (all) => !ipAddress || all.includes(ipAddress));
+  if (addresses.length === 0) return before.addresses ?? [];
+  return [...new Set([...addresses.filter((one) => one === ipAddress), ...addresses])];
 }
 
 /** A server may send other lines before the one that names its protocol. */
@@ -99,17 +107,10 @@ export async function waitUntilReachable(vm: Vm, macs: string[], how: "address" 
     answering = addresses[banners.indexOf(true)];
     return answering !== undefined;
   }
-  async function look() {
+  async function poll() {
     const live = await vm.live();
-    return live && survey(vm, live, macs, how === "ssh" ? hasServer : () => true);
+    return live && findAddresses(vm, live, macs, how === "ssh" ? hasServer : () => true);
   }
-  function judge(found: Awaited<ReturnType<typeof look>>): Progress {
-    if (!found)
-      return failed("The guest shut itself down before it could be reached. Its console may say why.");
-    if (found.sufficed) return done();
-    const awaited = found.addresses.length > 0 ? `SSH on port ${SSH_PORT}` : "an address";
-    return pending(`waiting for ${awaited}. ${found.seen}`);
-  }
-  const { addresses = [] } = (await waitFor(look, judge, vm.operation)) ?? {};
+  const { addresses = [] } = (await waitFor(poll, reachableProgress, vm.operation)) ?? {};
   return answering === undefined ? addresses : [...new Set([answering, ...addresses])];
 }

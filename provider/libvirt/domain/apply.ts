@@ -1,43 +1,60 @@
 /**
- * Carries out a job. Volumes are made first, listed in the ledger as scrap. One definition then attaches them
- * and holds every other change. Last, the running VM follows that definition, live or by a restart.
+ * Carries out a plan, for a create and an update alike. `define` makes the new volumes and attaches them in one
+ * definition, which holds every other change too. `activate` brings the VM itself in line with that definition,
+ * live or by a restart. `finish` reports the result.
  */
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { InputError, messageOf } from "../../lifecycle/errors";
-import { type MinionKey, minionKeyFor, seedDrive, seedMethod } from "../../seed";
-import { persistently } from "../host";
+import type { RecordingContext } from "../../lifecycle/definition";
+import { InputError } from "../../lifecycle/errors";
+import { minionKeyFor, seedDrive, seedMethod } from "../../seed";
+import type { Host } from "../host";
 import { isLibvirtError } from "../rpc";
 import { createWithContent, openPool } from "../storage";
-import { textAt, type XmlElement } from "../xml";
-import { fullRequest, type Job, restartReasons, restartWarning, shutdownSeconds } from "./job";
-import { applyLive } from "./live";
-import { unlessShared } from "./neighbours";
-import { start, stop } from "./power";
-import { calls } from "./procedures";
-import { sweepScrap } from "./remove";
-import { DEFAULT_POOL, type Input } from "./schema";
-import type { Vm } from "./vm";
-import { growDisk, makeDisks } from "./volumes";
-import { pathsOf } from "./xml/disks";
-import { editDomain, planLive, type Request } from "./xml/hardware";
-import { isRestartPending, type Ledger, writeLedger } from "./xml/ledger";
-import type { Action, Step } from "./xml/part";
+import type { XmlElement } from "../xml";
+import { currentAddresses, waitUntilReachable } from "./addresses";
+import { calls } from "./api";
+import { withoutConflicts } from "./conflicts";
+import { DEFAULT_POOL } from "./disks/list";
+import { createDisks, deleteDisposableVolumes, growDisk } from "./disks/volumes";
+import { type Outputs, shutdownSeconds, STORED } from "./fields";
+import { applyLive } from "./hotplug";
+import { type Metadata, withMetadata } from "./metadata";
+import { macsOf } from "./nics";
+import { outputsOf } from "./outputs";
+import { type Plan, restartReasons, restartWarning } from "./plan";
+import { rename, start, stop } from "./power";
+import { isRestartPending } from "./status";
+import { editDomain, type EditedDomain, planLive } from "./xml/definition";
+import { unmatchedElements } from "./xml/extra";
+import type { LiveAction } from "./xml/mapping";
 
 /** The longest that a guest gets to give up a device or memory. */
-const PATIENCE_SECONDS = 30;
+const MAX_HOTPLUG_SECONDS = 30;
 
-function rename(vm: Vm, name: string): Promise<void> {
-  return persistently(async () => {
-    if (textAt(await vm.defined(), "name") === name) return;
-    await vm.host.call(calls.rename, { domain: vm.ref, name, flags: 0 });
-  });
+/** What has been done to the VM so far, so that a failed update can be rolled back. */
+export interface UndoLog {
+  /** The definition to go back to, once another may have been sent. */
+  definition?: XmlElement;
+  live: LiveAction[];
+  stopped?: boolean;
 }
 
-function withLedger(domain: XmlElement, ledger: Ledger): XmlElement {
-  const copy = structuredClone(domain);
-  writeLedger(copy, ledger);
-  return copy;
+/** What `define` has left. */
+export interface Defined {
+  edited: EditedDomain;
+  metadata: Metadata;
+  /** The minion's private key in the seed that the VM has now. */
+  minionKey?: string;
+}
+
+export function newVolumes({ disks = [], seed }: Plan): string[] {
+  const paths = disks.filter(({ create }) => create).map(({ record }) => record.path);
+  return seed?.path === undefined ? paths : [...paths, seed.path];
+}
+
+export function withDisposable(domain: XmlElement, { metadata }: Plan, paths: string[]): XmlElement {
+  return withMetadata(domain, { ...metadata, disposable: [...new Set([...metadata.disposable, ...paths])] });
 }
 
 function blameExtraXml(error: unknown): never {
@@ -49,175 +66,138 @@ function blameExtraXml(error: unknown): never {
   );
 }
 
-export class Application {
-  /** The ledger as last defined. */
-  ledger: Ledger;
-  /** The key in the seed that this job makes. */
-  minionKey?: MinionKey;
-  private readonly vm: Vm;
-  /** The paths of the volumes that this job makes. */
-  private readonly fresh: string[];
-  /** The definition to go back to. */
-  private before: XmlElement;
-  private request: Request;
-  private edited = new Set<Input>();
-  private readonly undo: Action[] = [];
-  private touched = false;
-  private stopped = false;
-
-  constructor(readonly job: Job) {
-    this.vm = job.vm;
-    this.ledger = job.ledger;
-    this.before = job.sight.defined;
-    this.request = job.request;
-    const made = job.disks?.filter(({ make }) => make).map(({ attachment }) => attachment.path) ?? [];
-    this.fresh = [...made, ...(job.seed?.path === undefined ? [] : [job.seed.path])];
-  }
-
-  /** Everything up to and including the new definition. */
-  define(presentMinionKey?: string): Promise<void> {
-    return unlessShared(this.job, () => this.makeAndDefine(presentMinionKey));
-  }
-
-  private async makeAndDefine(presentMinionKey?: string): Promise<void> {
-    const { vm, job } = this;
-    const { inputs, sight, seed } = job;
-    for (const warning of job.warnings) vm.operation.warn(warning);
-    if (this.fresh.length > 0) await this.write(this.before, this.ledgerWithScrap(this.fresh));
-    this.minionKey = seed && (await minionKeyFor(inputs, presentMinionKey));
-    vm.operation.hide(this.minionKey?.privateKey);
-    const identity = { name: inputs.name ?? sight.name, minionKey: this.minionKey };
-    const offline = job.ledger.building && seedMethod(inputs) === "qemu-nbd";
-    const disks = await makeDisks(
+export function define(plan: Plan, undo: UndoLog, oldMinionKey?: string): Promise<Defined> {
+  const { vm, info, inputs, seed, metadata: old } = plan;
+  const volumes = newVolumes(plan);
+  return withoutConflicts(plan, async () => {
+    for (const warning of plan.warnings) vm.operation.warn(warning);
+    // Listed before they exist, so that a crash leaks none.
+    if (volumes.length > 0) {
+      undo.definition = info.defined;
+      await vm.define(withDisposable(info.defined, plan, volumes));
+    }
+    const minionKey = seed && (await minionKeyFor(inputs, oldMinionKey));
+    vm.operation.hide(minionKey?.privateKey);
+    const identity = { name: inputs.name ?? info.name, minionKey };
+    const offline = old.incomplete && seedMethod(inputs) === "qemu-nbd";
+    const disks = await createDisks(
       vm.host,
-      job.disks ?? [],
+      plan.disks ?? [],
       offline ? { ...identity, settings: inputs } : undefined,
     );
 
     // An upload takes long enough for someone to have edited the VM meanwhile.
-    if (this.fresh.length > 0) this.before = await vm.defined();
-    this.request = fullRequest(job, disks);
-    const edit = editDomain(this.before, sight.live, this.request);
-    this.edited = edit.edited;
+    if (volumes.length > 0) undo.definition = await vm.defined();
+    const before = undo.definition ?? info.defined;
+    const edited = editDomain(before, info.live, { ...plan, disks: plan.disks && disks });
     const drive =
-      seed && seedDrive(inputs, { ...identity, instanceId: seed.instanceId, macs: edit.holdings.macs });
-    if (drive && seed.path !== undefined) await this.storeDrive(seed.path, drive);
+      seed && seedDrive(inputs, { ...identity, instanceId: seed.instanceId, macs: edited.managed.macs });
+    if (drive && seed.path !== undefined) {
+      const pool = await openPool(vm.host, inputs.pool ?? DEFAULT_POOL, "pool");
+      await createWithContent(
+        vm.host,
+        { pool, name: posix.basename(seed.path), format: "raw", overwrite: true },
+        drive,
+      );
+    }
 
     // A VM that is off may be resumed from a managed save, which lags behind any change.
-    const lags = sight.live
-      ? seed !== undefined || planLive(sight.live, edit, this.request).restartFor.length > 0
-      : !isDeepStrictEqual(edit.domain, this.before);
-    const { scrap, drive: oldDrive, revision, minionPublicKey } = job.ledger;
-    const ledger: Ledger = {
-      ...job.ledger,
-      ...edit.holdings,
-      building: false,
-      revision: revision + Number(lags),
-      scrap: [...scrap.filter((path) => !this.fresh.includes(path)), ...(seed && oldDrive ? [oldDrive] : [])],
-      minionPublicKey: seed ? this.minionKey?.publicKey : minionPublicKey,
+    const needsRestart = info.live
+      ? seed !== undefined || planLive(info.live, edited, plan).restartFor.length > 0
+      : !isDeepStrictEqual(edited.domain, before);
+    const oldDrive = seed && old.drive ? [old.drive] : [];
+    const metadata: Metadata = {
+      ...old,
+      ...edited.managed,
+      incomplete: false,
+      revision: old.revision + Number(needsRestart),
+      disposable: [...old.disposable.filter((path) => !volumes.includes(path)), ...oldDrive],
+      minionPublicKey: seed ? minionKey?.publicKey : old.minionPublicKey,
     };
-    await this.write(edit.domain, ledger, edit.edited.has("extraXml")).catch(blameExtraXml);
-  }
+    undo.definition = before;
+    await vm
+      .define(withMetadata(edited.domain, metadata), edited.rewritten.has("extraXml"))
+      .catch(blameExtraXml);
+    return { edited, metadata, minionKey: seed ? minionKey?.privateKey : oldMinionKey };
+  });
+}
 
-  /** Brings the VM itself in line with its definition, and with `running`. */
-  async follow(): Promise<void> {
-    const { vm, job } = this;
-    const { inputs, newName, running } = job;
-    const mayRestart = inputs.restart !== "never";
-    const live = job.sight.live && running ? await vm.live() : undefined;
-    const reasons = live ? await this.changeLive(live) : [];
-    if (reasons.length > 0) vm.operation.warn(restartWarning(inputs, reasons));
-    // Before a restart, so that the guest's boot finds the room and grows its file system.
-    for (const disk of job.disks ?? []) await growDisk(vm, disk);
+/** Changes what a running VM can take, and returns why it needs a restart all the same. */
+async function changeLive(plan: Plan, live: XmlElement, { edited, metadata }: Defined, undo: UndoLog) {
+  const { vm, inputs } = plan;
+  const mayRestart = inputs.restart !== "never";
+  // Read back, the new devices have the slots that libvirt gave them.
+  const domain = await vm.defined();
+  const livePlan = planLive(live, { ...edited, domain }, plan);
+  const reasons = restartReasons(plan, livePlan);
+  if (reasons.length > 0 && mayRestart) return reasons;
 
-    if (job.sight.live && (!running || (reasons.length > 0 && mayRestart))) await this.stop();
-    if (newName !== undefined) await rename(vm, newName);
-    // An imported VM that someone has paused stays so, unless the program says that it runs.
-    if (running && (inputs.running || this.stopped)) await start(vm);
-    if (running && mayRestart && !job.sight.live && !job.ledger.building) await this.catchUpWithSave();
+  const seconds = Math.min(shutdownSeconds(inputs), MAX_HOTPLUG_SECONDS);
+  const refused: string[] = [];
+  for (const step of livePlan.steps) {
+    if (refused.includes(step.input) || (refused.length > 0 && mayRestart)) continue;
+    vm.operation.progress(`changing ${step.input}`);
+    if (!(await applyLive(vm, step.action, seconds))) refused.push(step.input);
+    else if (step.undo) undo.live.push(step.undo);
   }
+  if (refused.length > 0)
+    await vm.define(withMetadata(domain, { ...metadata, revision: metadata.revision + 1 }));
+  return [...new Set([...reasons, ...refused])];
+}
 
-  /** Leaves the VM defined as it was, and running if it was. Disks that have grown stay so. */
-  async rollBack(error: unknown): Promise<never> {
-    if (!this.touched) throw error;
-    const { sight, seed, newName } = this.job;
-    const vm = this.vm.forCleanup();
-    try {
-      if (newName !== undefined) await rename(vm, sight.name);
-      for (const action of this.stopped ? [] : this.undo.toReversed()) {
-        await applyLive(vm, action, 0).catch(() => false);
-      }
-      // A new disk that the guest will not release may have data by the time of the next run.
-      const inUse = pathsOf((await vm.live()) ?? sight.defined).filter((path) => path !== seed?.path);
-      const scrap = this.ledgerWithScrap(this.fresh.filter((path) => !inUse.includes(path)));
-      await vm.define(this.fresh.length > 0 ? withLedger(this.before, scrap) : this.before);
-      if (this.stopped) await start(vm);
-      await sweepScrap(vm);
-    } catch (second) {
-      const message = `${messageOf(error)}\nPutting the VM back as it was failed too: ${messageOf(second)}`;
-      throw new Error(message, { cause: second });
-    }
-    throw error;
+export async function activate(plan: Plan, defined: Defined, undo: UndoLog): Promise<void> {
+  const { vm, info, inputs, newName, running } = plan;
+  const mayRestart = inputs.restart !== "never";
+  async function shutDown() {
+    undo.stopped = true;
+    await stop(vm, shutdownSeconds(inputs));
   }
+  const live = info.live && running ? await vm.live() : undefined;
+  const reasons = live ? await changeLive(plan, live, defined, undo) : [];
+  if (reasons.length > 0) vm.operation.warn(restartWarning(inputs, reasons));
+  // Before a restart, so that the guest's boot finds the room and grows its file system.
+  for (const disk of plan.disks ?? []) await growDisk(vm, disk);
 
-  private ledgerWithScrap(paths: string[]): Ledger {
-    const { ledger } = this.job;
-    return { ...ledger, scrap: [...new Set([...ledger.scrap, ...paths])] };
-  }
+  if (info.live && (!running || (reasons.length > 0 && mayRestart))) await shutDown();
+  if (newName !== undefined) await rename(vm, newName);
+  // An imported VM that someone has paused stays so, unless the program says that it runs.
+  if (running && (inputs.running || undo.stopped)) await start(vm);
 
-  private async write(domain: XmlElement, ledger: Ledger, strictly = false): Promise<void> {
-    this.touched = true;
-    await this.vm.define(withLedger(domain, ledger), strictly);
-    this.ledger = ledger;
+  // A managed save brings the VM back as it was, whatever its definition says now.
+  const mayBeRestored = running && !info.live && !plan.metadata.incomplete;
+  if (mayBeRestored && mayRestart && isRestartPending(await vm.info())) {
+    await shutDown();
+    await start(vm);
   }
+}
 
-  private async storeDrive(path: string, content: Buffer): Promise<void> {
-    const { host } = this.vm;
-    const pool = await openPool(host, this.job.inputs.pool ?? DEFAULT_POOL, "pool");
-    await createWithContent(
-      host,
-      { pool, name: posix.basename(path), format: "raw", overwrite: true },
-      content,
-    );
+/** The change is made, and a failure from here on does not undo it. */
+export async function finish(
+  context: RecordingContext<Host, Outputs>,
+  plan: Plan,
+  { metadata, minionKey }: Defined,
+  before: Partial<Outputs>,
+): Promise<Outputs> {
+  const { vm, inputs, changed } = plan;
+  const { autostart, extraXml, waitFor = "running" } = inputs;
+  context.record({ [STORED.minionKey]: minionKey });
+  if (changed.has("autostart") && autostart !== undefined) {
+    await vm.host.call(calls.setAutostart, { domain: vm.ref, autostart });
   }
+  if (metadata.disposable.length > 0) await deleteDisposableVolumes(vm);
 
-  private async stop(): Promise<void> {
-    this.stopped = true;
-    await stop(this.vm, shutdownSeconds(this.job.inputs));
-  }
-
-  /** A managed save brings the VM back as it was, whatever its definition says now. */
-  private async catchUpWithSave(): Promise<void> {
-    const { defined, live } = await this.vm.look();
-    if (!isRestartPending(defined, live)) return;
-    await this.stop();
-    await start(this.vm);
-  }
-
-  /** Returns why a restart is needed all the same. */
-  private async changeLive(live: XmlElement): Promise<string[]> {
-    const { vm, job } = this;
-    // Read back, the new devices have the slots that libvirt gave them.
-    const domain = await vm.defined();
-    const plan = planLive(live, { domain, holdings: this.ledger, edited: this.edited }, this.request);
-    const reasons = restartReasons(job, plan);
-    if (reasons.length > 0 && job.inputs.restart !== "never") return reasons;
-    const refused = await this.takeSteps(plan.steps);
-    if (refused.length > 0) await this.write(domain, { ...this.ledger, revision: this.ledger.revision + 1 });
-    return [...new Set([...reasons, ...refused])];
-  }
-
-  /** Returns the inputs that the running VM did not follow. */
-  private async takeSteps(steps: Step[]): Promise<string[]> {
-    const { inputs } = this.job;
-    const patience = Math.min(shutdownSeconds(inputs), PATIENCE_SECONDS);
-    const refused: string[] = [];
-    for (const { input, action, undo } of steps) {
-      if (refused.includes(input) || (refused.length > 0 && inputs.restart !== "never")) continue;
-      this.vm.operation.progress(`changing ${input}`);
-      if (!(await applyLive(this.vm, action, patience))) refused.push(input);
-      else if (undo) this.undo.push(undo);
-    }
-    return refused;
-  }
+  const info = await vm.info();
+  const rewrittenXml =
+    extraXml && changed.has("extraXml")
+      ? unmatchedElements(info.defined, extraXml)
+      : before[STORED.rewrittenXml];
+  const outputs = (addresses: string[]): Outputs => ({
+    ...outputsOf({ vm, info, metadata }, inputs, addresses),
+    [STORED.minionKey]: minionKey,
+    [STORED.rewrittenXml]: rewrittenXml,
+  });
+  context.record(outputs(info.live ? (before.addresses ?? []) : []));
+  const macs = macsOf(info.defined, metadata.macs);
+  if (waitFor !== "running" && info.live) return outputs(await waitUntilReachable(vm, macs, waitFor));
+  return outputs(plan.metadata.incomplete ? [] : await currentAddresses(vm, info.live, macs, before));
 }

@@ -1,78 +1,30 @@
-/** What a VM tells the rest of the program, and what state keeps for later operations. */
+/** What a VM tells the rest of the program. */
 import { seedMethod } from "../../seed";
-import { SSH_PORT } from "./addresses";
-import type { Inputs } from "./schema";
-import type { Sight } from "./vm";
-import { deviceFor, pathOf } from "./xml/disks";
-import { devicesOf } from "./xml/edit";
-import { type Holdings, holdingsOf, isRestartPending, type Ledger } from "./xml/ledger";
-import { allMacs } from "./xml/nics";
+import { deviceFor, pathOf } from "./disks/xml";
+import { type Inputs, type Outputs, STORED } from "./fields";
+import { managedDevices } from "./metadata";
+import { macsOf } from "./nics";
+import type { FoundVm } from "./plan";
+import { isRestartPending, SSH_PORT } from "./status";
+import { devicesOf } from "./xml/devices";
 
-/** What cannot be read back from the VM, so each operation hands it on. */
-export interface Memory {
-  /** The minion's private key, so that a reseed leaves it known to its master. */
-  __minionKey?: string;
-  /** The pieces of `extraXml` that libvirt rewrote as it took them. */
-  __respelled?: number[];
-  /** The VM has the seed of an update that then failed, and not the one that state's inputs describe. */
-  __seedAhead?: boolean;
-}
-
-export interface Outputs extends Memory {
-  name: string;
-  state: string;
-  ipAddress?: string;
-  addresses: string[];
-  macs: string[];
-  diskPaths: string[];
-  restartPending: boolean;
-  minionPublicKey?: string;
-  connection?: { host: string; port: number; user?: string; machineId: string };
-  __holdings: Holdings;
-  /** The VM has no disks or seed yet. */
-  __building?: boolean;
-}
-
-export function memoryOf({ __minionKey, __respelled, __seedAhead }: Memory): Memory {
-  return { __minionKey, __respelled, __seedAhead };
-}
-
-/** The program's first, in its order, and then those that others have added. */
-export function macsOf({ defined }: Sight, ledger: Ledger): string[] {
-  const all = allMacs(defined);
-  return [...new Set([...ledger.macs.filter((mac) => all.includes(mac)), ...all])];
-}
-
-function diskPathsOf({ defined }: Sight, ledger: Ledger): string[] {
-  const devices = [
-    ...ledger.disks.flatMap((record) => deviceFor(defined, record) ?? []),
-    ...devicesOf(defined, "disk"),
-  ];
-  return [...new Set(devices)]
-    .flatMap((device) => pathOf(device) ?? [])
-    .filter((path) => path !== ledger.drive);
-}
-
-export function outputsOf(
-  uuid: string,
-  sight: Sight,
-  ledger: Ledger,
-  inputs: Inputs,
-  addresses: string[],
-): Outputs {
+export function outputsOf({ vm, info, metadata }: FoundVm, inputs: Inputs, addresses: string[]): Outputs {
+  const { name, state, defined } = info;
   const [host] = addresses;
   const user = inputs.user ?? (seedMethod(inputs) === "qemu-nbd" ? "root" : undefined);
+  const listed = metadata.disks.flatMap((record) => deviceFor(defined, record) ?? []);
+  const disks = [...new Set([...listed, ...devicesOf(defined, "disk")])];
   return {
-    name: sight.name,
-    state: sight.state,
+    name,
+    state,
     ipAddress: host,
     addresses,
-    macs: macsOf(sight, ledger),
-    diskPaths: diskPathsOf(sight, ledger),
-    restartPending: isRestartPending(sight.defined, sight.live),
-    minionPublicKey: ledger.minionPublicKey,
-    connection: host === undefined ? undefined : { host, port: SSH_PORT, user, machineId: uuid },
-    __holdings: holdingsOf(ledger),
-    __building: ledger.building || undefined,
+    macs: macsOf(defined, metadata.macs),
+    diskPaths: disks.flatMap((disk) => pathOf(disk) ?? []).filter((path) => path !== metadata.drive),
+    restartPending: isRestartPending(info),
+    minionPublicKey: metadata.minionPublicKey,
+    connection: host === undefined ? undefined : { host, port: SSH_PORT, user, machineId: vm.uuid },
+    [STORED.managed]: managedDevices(metadata),
+    [STORED.incomplete]: metadata.incomplete || undefined,
   };
 }

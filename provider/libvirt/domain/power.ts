@@ -1,12 +1,17 @@
-/** Starting and stopping. Each looks before it acts, so it can be repeated. */
+/** Starting, stopping and renaming. Each reads the VM before it acts, so it can be repeated. */
 import { done, pending, waitFor } from "../../lifecycle/wait";
 import { persistently } from "../host";
 import { ignoring, LibvirtError } from "../rpc";
-import { calls } from "./procedures";
-import type { State, Vm } from "./vm";
+import { textAt } from "../xml";
+import { calls, type State, type Vm } from "./api";
+import { type Inputs, shutdownSeconds } from "./fields";
+import { isStopped } from "./status";
 
 /** A guest that is still booting does not hear the power button. */
 const ASK_AGAIN_MS = 3000;
+
+/** An operation may have to wait for the guest to shut down. */
+export const timeoutMinutes = (inputs: Inputs): number => Math.max(10, 8 + shutdownSeconds(inputs) / 60);
 
 /** A VM that was never defined vanishes when it stops. */
 async function stateOf(vm: Vm): Promise<State> {
@@ -28,7 +33,7 @@ export function start(vm: Vm): Promise<void> {
   return persistently(async () => {
     const settled = (state: State) => (state === "shutdown" ? pending("waiting for the VM to stop") : done());
     const state = await waitFor(() => vm.state(), settled, vm.operation);
-    if (state !== "shutoff" && state !== "crashed") return wake(vm, state);
+    if (!isStopped(state)) return wake(vm, state);
     if (state === "crashed") await powerOff(vm);
     vm.operation.progress("starting");
     await vm.host.call(calls.start, { domain: vm.ref, flags: 0 }).catch(async (error: unknown) => {
@@ -42,8 +47,7 @@ export function start(vm: Vm): Promise<void> {
 export async function stop(vm: Vm, seconds: number): Promise<void> {
   const deadline = performance.now() + seconds * 1000;
   let askedAt = -Infinity;
-  const isOver = (state: State) =>
-    state === "shutoff" || state === "crashed" || performance.now() >= deadline;
+  const isOver = (state: State) => isStopped(state) || performance.now() >= deadline;
   async function ask(): Promise<State> {
     const state = await stateOf(vm);
     if (isOver(state) || performance.now() - askedAt < ASK_AGAIN_MS) return state;
@@ -57,8 +61,8 @@ export async function stop(vm: Vm, seconds: number): Promise<void> {
     }
     return state;
   }
-  const judge = (state: State) => (isOver(state) ? done() : pending("waiting for the guest to shut down"));
-  const state = await persistently(() => waitFor(ask, judge, vm.operation));
+  const progress = (state: State) => (isOver(state) ? done() : pending("waiting for the guest to shut down"));
+  const state = await persistently(() => waitFor(ask, progress, vm.operation));
   if (state === "shutoff") return;
   if (seconds > 0 && state !== "crashed") {
     vm.operation.warn(
@@ -66,4 +70,12 @@ export async function stop(vm: Vm, seconds: number): Promise<void> {
     );
   }
   await powerOff(vm);
+}
+
+/** The VM must be off. */
+export function rename(vm: Vm, name: string): Promise<void> {
+  return persistently(async () => {
+    if (textAt(await vm.defined(), "name") === name) return;
+    await vm.host.call(calls.rename, { domain: vm.ref, name, flags: 0 });
+  });
 }

@@ -5,7 +5,7 @@ import { resolve } from "node:path";
 import { messageOf } from "../../lifecycle/errors";
 import type { Operation } from "../../lifecycle/operation";
 import type { MinionKey } from "../salt";
-import type { SeedSettings } from "../schema";
+import type { SeedSettings } from "../fields";
 import { guestSettings } from "../settings";
 import { editRoot } from "./find-root";
 import { type ImageFile, editInOverlay } from "./overlay";

@@ -5,7 +5,7 @@ import { accessSync, constants } from "node:fs";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../lifecycle/errors";
-import type { SeedSettings } from "../schema";
+import type { SeedSettings } from "../fields";
 import { seedMethod } from "../settings";
 
 /** Each with its Debian package. FUSE and mounting are optional, so their programs are not here. */

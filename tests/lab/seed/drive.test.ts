@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
-import { seedShape } from "../../../provider/seed";
+import { schemaOf } from "../../../provider/lifecycle/fields";
+import { seedFields } from "../../../provider/seed";
 import { execFileSync } from "../../support/child-process";
 import { KEY } from "./disks";
 import { MACS, useCloudInit } from "./readers";
@@ -185,7 +185,7 @@ describe("a drive, as cloud-init reads it", () => {
       it(`keeps every value of cloud-init's own ${name}`, async () => {
         const text = readFileSync(join(folder, name), "utf8");
         const values = await loadYaml(text);
-        z.object(seedShape).parse({ cloudInit: { userData: text } });
+        schemaOf(seedFields).parse({ cloudInit: { userData: text } });
         assert.deepEqual((await read({ cloudInit: { userData: text } })).config, values);
         const merged = (await read({ ...GENERATED, cloudInit: { userData: text } })).config;
         const expected = {

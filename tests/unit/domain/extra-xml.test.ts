@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { extraXmlProblem, piecesOf } from "../../../provider/libvirt/domain/xml/extra";
+import { extraXmlProblem, parseExtraXml } from "../../../provider/libvirt/domain/xml/extra-input";
 
 const plain = "<description>one\ntwo</description>\n<watchdog model='ib700'/>\n";
 
@@ -15,7 +15,7 @@ describe("extraXml from a file", () => {
   for (const [what, text] of Object.entries(SPELLINGS)) {
     it(`says the same with ${what}`, () => {
       assert.equal(extraXmlProblem(text), undefined);
-      assert.deepEqual(piecesOf(text), piecesOf(plain));
+      assert.deepEqual(parseExtraXml(text), parseExtraXml(plain));
     });
   }
 

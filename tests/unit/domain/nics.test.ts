@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import fc from "fast-check";
-import { allMacs, observeNics, writeNics } from "../../../provider/libvirt/domain/xml/nics";
+import { allMacs, observeNics, writeNics } from "../../../provider/libvirt/domain/nics";
 import { bareDomain } from "../../../provider/libvirt/domain/xml/platform";
 
 const bare = (uuid: string = randomUUID()) =>

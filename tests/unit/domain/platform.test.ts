@@ -1,11 +1,11 @@
 /** Hosts that the lab cannot be: with KVM, on ARM, and after an upgrade of QEMU. */
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { ALL_INPUTS } from "../../../provider/libvirt/domain/job";
-import { DEFAULTS } from "../../../provider/libvirt/domain/schema";
-import { editDomain, observeParts } from "../../../provider/libvirt/domain/xml/hardware";
+import { fields, INPUT_NAMES } from "../../../provider/libvirt/domain/fields";
+import { editDomain, observeMapped } from "../../../provider/libvirt/domain/xml/definition";
 import { bareDomain, choosePlatform } from "../../../provider/libvirt/domain/xml/platform";
 import { attributeAt, find, parseXml } from "../../../provider/libvirt/xml";
+import { withDefaults } from "../../../provider/lifecycle/fields";
 
 const hostWith = (arch: string, machines: string) =>
   parseXml(`
@@ -24,9 +24,9 @@ const arm = hostWith(
 );
 
 function edited(domain, capabilities, given) {
-  const request = { inputs: { ...DEFAULTS, ...given }, imported: false, capabilities, changed: ALL_INPUTS };
-  return editDomain(domain, undefined, { ...request, holdings: { disks: [], macs: [] }, earlierExtraXml: [] })
-    .domain;
+  const desired = { inputs: withDefaults(fields, given), imported: false, capabilities };
+  const change = { changed: new Set(INPUT_NAMES), managed: { disks: [], macs: [] }, oldExtraXml: [] };
+  return editDomain(domain, undefined, { ...desired, ...change }).domain;
 }
 
 const made = (capabilities, given = {}) =>
@@ -62,7 +62,7 @@ describe("a VM's platform", () => {
   it("has not drifted when a newer QEMU moves the machine's alias on", () => {
     const domain = bareDomain("vm", randomUUID(), { arch: "x86_64", type: "kvm", machine: "pc-q35-7.2" });
     const seen = (machine) =>
-      observeParts(domain, undefined, { inputs: { machine }, imported: false, capabilities: x86 }).machine;
+      observeMapped(domain, undefined, { inputs: { machine }, imported: false, capabilities: x86 }).machine;
     assert.deepEqual(["q35", "pc", "pc-q35-9.2"].map(seen), ["q35", "pc-q35-7.2", "pc-q35-7.2"]);
   });
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
-import { z } from "zod";
+import { schemaOf } from "../../../provider/lifecycle/fields";
 import { UNKNOWN } from "../../../provider/lifecycle/paths";
 import { problemsWith } from "../../../provider/lifecycle/problems";
-import { hasDrive, checkSeed, minionKeyFor, seedChanges, seedShape } from "../../../provider/seed";
+import { hasDrive, checkSeed, minionKeyFor, seedChanges, seedFields } from "../../../provider/seed";
 import { guestSettings } from "../../../provider/seed/settings";
 
 const KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
@@ -14,7 +14,7 @@ const userData = (data: unknown) => ({ cloudInit: { userData: data } });
 
 /** All that a preview says of these settings. */
 function preview(settings) {
-  const messages = problemsWith(z.strictObject(seedShape), settings);
+  const messages = problemsWith(schemaOf(seedFields), settings);
   try {
     if (messages.length === 0)
       checkSeed({ warn: (message) => messages.push(`warning: ${message}`) }, settings);
@@ -185,7 +185,7 @@ describe("the preview of a seed", () => {
       saltMinion: { master: UNKNOWN, privateKey: UNKNOWN },
       cloudInit: { networkConfig: UNKNOWN },
     };
-    assert.deepEqual(problemsWith(z.strictObject(seedShape), settings), []);
+    assert.deepEqual(problemsWith(schemaOf(seedFields), settings), []);
   });
 });
 

@@ -1,8 +1,19 @@
 /** BIOS, EFI, or a firmware file of the user's choice. */
-import { attributeAt, element, find, findAll, textAt, type XmlElement } from "../../xml";
-import type { Inputs } from "../schema";
-import { add, dropNamed, ensure, put, setAttributes } from "./edit";
-import type { Goal, Part } from "./part";
+import {
+  add,
+  attributeAt,
+  dropNamed,
+  element,
+  ensure,
+  find,
+  findAll,
+  put,
+  setAttributes,
+  textAt,
+  type XmlElement,
+} from "../../xml";
+import type { Inputs } from "../fields";
+import type { Desired, XmlMapping } from "./mapping";
 import { isX86, platformOf } from "./platform";
 
 type Loader = NonNullable<Inputs["loader"]>;
@@ -34,22 +45,22 @@ function wantsEfi(domain: XmlElement, { firmware, loader }: Inputs): boolean {
   return Object.keys(loader ?? {}).length > 0 || platformOf(domain).arch === "aarch64";
 }
 
-function holds(domain: XmlElement, { inputs, imported }: Goal): boolean {
-  const [real, wanted] = [loaderOf(domain), inputs.loader ?? {}];
+function matches(domain: XmlElement, { inputs, imported }: Desired): boolean {
+  const [actual, wanted] = [loaderOf(domain), inputs.loader ?? {}];
   if (isEfi(domain) !== wantsEfi(domain, inputs)) return false;
   const agrees = <K extends keyof Loader>(key: K, byDefault: Loader[K]) =>
-    real[key] === (wanted[key] ?? (imported ? real[key] : byDefault));
+    actual[key] === (wanted[key] ?? (imported ? actual[key] : byDefault));
   // A recent libvirt writes down the files that it picked.
   const picked = attributeAt(domain, "os", "firmware") !== undefined;
   return (
     agrees("secure", false) &&
-    agrees("path", picked ? real.path : undefined) &&
-    agrees("nvramTemplate", real.nvramTemplate) &&
+    agrees("path", picked ? actual.path : undefined) &&
+    agrees("nvramTemplate", actual.nvramTemplate) &&
     (wanted.path === undefined || agrees("readonly", true))
   );
 }
 
-function write(domain: XmlElement, { inputs }: Goal): void {
+function write(domain: XmlElement, { inputs }: Desired): void {
   const { path, type = "pflash", readonly = true, secure = false, nvramTemplate } = inputs.loader ?? {};
   const efi = wantsEfi(domain, inputs);
   const os = ensure(domain, "os");
@@ -71,18 +82,18 @@ function write(domain: XmlElement, { inputs }: Goal): void {
 }
 
 /** Before version 9.2, libvirt works out the path of such a VM's NVRAM from its name, at every start. */
-export const hasUnnamedNvram = (domain: XmlElement): boolean => isEfi(domain) && !textAt(domain, "os/nvram");
+export const hasImplicitNvramPath = (domain: XmlElement): boolean =>
+  isEfi(domain) && !textAt(domain, "os/nvram");
 
 /** Lets the VM keep its NVRAM under a new name. */
-export function nameNvram(domain: XmlElement, live: XmlElement | undefined): void {
+export function pinNvramPath(domain: XmlElement, live: XmlElement | undefined): void {
   const path = textAt(live, "os/nvram");
-  if (path && hasUnnamedNvram(domain)) ensure(domain, "os/nvram").children = [path];
+  if (path && hasImplicitNvramPath(domain)) ensure(domain, "os/nvram").children = [path];
 }
 
-export const firmware: Part = {
-  inputs: ["firmware", "loader"],
-  holds,
-  describe: (domain) => ({ firmware: isEfi(domain) ? "efi" : "bios", loader: loaderOf(domain) }),
+export const firmwareXml: XmlMapping = {
+  read: (domain) => ({ firmware: isEfi(domain) ? "efi" : "bios", loader: loaderOf(domain) }),
+  matches,
+  matchesLive: false,
   write,
-  holdsLive: false,
 };

@@ -1,9 +1,18 @@
 /** The devices that a VM has one of, or none. */
 import { isDeepStrictEqual } from "node:util";
-import { attributeAt, element, find, textAt, type XmlElement } from "../../xml";
-import type { Inputs } from "../schema";
-import { addDevice, devicesOf, dropDevices, dropNamed, put, setAttributes } from "./edit";
-import { type Part, plug, unplug } from "./part";
+import {
+  attributeAt,
+  dropNamed,
+  element,
+  find,
+  put,
+  setAttributes,
+  textAt,
+  type XmlElement,
+} from "../../xml";
+import type { Inputs } from "../fields";
+import { addDevice, devicesOf, dropDevices } from "./devices";
+import { plug, unplug, type XmlMapping } from "./mapping";
 
 type Settings<K extends keyof Inputs> = Exclude<Inputs[K], boolean | undefined>;
 
@@ -22,7 +31,7 @@ function fullRng({ model = "random", backend = "/dev/urandom", rate }: Settings<
   };
 }
 
-function describeRng(device: XmlElement | undefined): Settings<"rng"> | false {
+function readRng(device: XmlElement | undefined): Settings<"rng"> | false {
   const { bytes, period = 1000 } = find(device, "rate")?.attributes ?? {};
   if (!device) return false;
   return fullRng({
@@ -32,13 +41,12 @@ function describeRng(device: XmlElement | undefined): Settings<"rng"> | false {
   });
 }
 
-export const rng: Part = {
-  inputs: ["rng"],
-  holds(domain, { inputs }) {
+export const rngXml: XmlMapping = {
+  matches(domain, { inputs }) {
     const wanted = settingsOf(inputs.rng);
-    return isDeepStrictEqual(describeRng(rngOf(domain)), wanted ? fullRng(wanted) : false);
+    return isDeepStrictEqual(readRng(rngOf(domain)), wanted ? fullRng(wanted) : false);
   },
-  describe: (domain) => ({ rng: describeRng(rngOf(domain)) }),
+  read: (domain) => ({ rng: readRng(rngOf(domain)) }),
   write(domain, { inputs }) {
     const wanted = settingsOf(inputs.rng);
     if (!wanted) return dropDevices(domain, devicesOf(domain, "rng"));
@@ -48,10 +56,11 @@ export const rng: Part = {
     if (rate) put(device, element("rate", { bytes: rate.bytes, period: rate.periodMs }));
     else dropNamed(device, "rate");
   },
-  steps(live, defined) {
+  hotplug(live, defined) {
     const [before, after] = [rngOf(live), rngOf(defined)];
-    return [...(before ? [unplug("rng", before)] : []), ...(after ? [plug("rng", after)] : [])];
+    return [...(before ? [unplug(before)] : []), ...(after ? [plug(after)] : [])];
   },
+  rarelyRestarts: true,
 };
 
 const LOOPBACK = "127.0.0.1";
@@ -59,7 +68,7 @@ const LOOPBACK = "127.0.0.1";
 const vncOf = (domain: XmlElement) =>
   devicesOf(domain, "graphics").find(({ attributes }) => attributes.type === "vnc");
 
-function describeVnc(device: XmlElement | undefined): Settings<"vnc"> | false {
+function readVnc(device: XmlElement | undefined): Settings<"vnc"> | false {
   if (!device) return false;
   const { autoport, port = "-1", passwd, listen } = device.attributes;
   return {
@@ -69,23 +78,23 @@ function describeVnc(device: XmlElement | undefined): Settings<"vnc"> | false {
   };
 }
 
-export const vnc: Part = {
-  inputs: ["vnc"],
-  holds(domain, { inputs, imported }) {
-    const [real, wanted] = [describeVnc(vncOf(domain)), settingsOf(inputs.vnc)];
-    if (!real || !wanted) return !real && !wanted;
-    return isDeepStrictEqual(real, { ...(imported ? real : { listen: LOOPBACK }), ...wanted });
+export const vncXml: XmlMapping = {
+  matches(domain, { inputs, imported }) {
+    const [actual, wanted] = [readVnc(vncOf(domain)), settingsOf(inputs.vnc)];
+    if (!actual || !wanted) return !actual && !wanted;
+    return isDeepStrictEqual(actual, { ...(imported ? actual : { listen: LOOPBACK }), ...wanted });
   },
-  describe(domain, { inputs }) {
-    const real = describeVnc(vncOf(domain));
+  read(domain, { inputs }) {
+    const actual = readVnc(vncOf(domain));
     // Someone else's password stays out of state, which encrypts this field only if the program has one in it.
-    const hidden = real && real.password !== undefined && real.password !== settingsOf(inputs.vnc)?.password;
-    return { vnc: hidden ? { ...real, password: "[secret]" } : real };
+    const hidden =
+      actual && actual.password !== undefined && actual.password !== settingsOf(inputs.vnc)?.password;
+    return { vnc: hidden ? { ...actual, password: "[secret]" } : actual };
   },
   write(domain, { inputs, imported }) {
     const wanted = settingsOf(inputs.vnc);
     if (!wanted) return dropDevices(domain, [vncOf(domain)]);
-    const { listen = LOOPBACK, port, password } = { ...(imported && describeVnc(vncOf(domain))), ...wanted };
+    const { listen = LOOPBACK, port, password } = { ...(imported && readVnc(vncOf(domain))), ...wanted };
     const device = vncOf(domain) ?? addDevice(domain, element("graphics", { type: "vnc" }));
     const autoport = port === undefined ? "yes" : "no";
     setAttributes(device, { port: port ?? -1, autoport, listen, passwd: password, socket: undefined });
@@ -96,19 +105,18 @@ export const vnc: Part = {
 const serialOf = (domain: XmlElement): XmlElement | undefined =>
   devicesOf(domain, "serial")[0] ?? devicesOf(domain, "console")[0];
 
-function describeConsole(domain: XmlElement): NonNullable<Inputs["console"]> {
+function readConsole(domain: XmlElement): NonNullable<Inputs["console"]> {
   const logPath = attributeAt(serialOf(domain), "log", "file");
   return logPath === undefined ? serialOf(domain) !== undefined : { logPath };
 }
 
-export const serialConsole: Part = {
-  inputs: ["console"],
-  holds(domain, { inputs, imported }) {
-    const [real, wanted] = [settingsOf(describeConsole(domain)), settingsOf(inputs.console)];
-    if (!real || !wanted) return !real && !wanted;
-    return real.logPath === (wanted.logPath ?? (imported ? real.logPath : undefined));
+export const consoleXml: XmlMapping = {
+  matches(domain, { inputs, imported }) {
+    const [actual, wanted] = [settingsOf(readConsole(domain)), settingsOf(inputs.console)];
+    if (!actual || !wanted) return !actual && !wanted;
+    return actual.logPath === (wanted.logPath ?? (imported ? actual.logPath : undefined));
   },
-  describe: (domain) => ({ console: describeConsole(domain) }),
+  read: (domain) => ({ console: readConsole(domain) }),
   write(domain, { inputs }) {
     const wanted = settingsOf(inputs.console);
     if (!wanted)
@@ -128,10 +136,8 @@ const AGENT_CHANNEL = "org.qemu.guest_agent.0";
 export const agentChannelOf = (domain: XmlElement): XmlElement | undefined =>
   devicesOf(domain, "channel").find((channel) => attributeAt(channel, "target", "name") === AGENT_CHANNEL);
 
-export const guestAgent: Part = {
-  inputs: ["guestAgent"],
-  holds: (domain, { inputs }) => (agentChannelOf(domain) !== undefined) === inputs.guestAgent,
-  describe: (domain) => ({ guestAgent: agentChannelOf(domain) !== undefined }),
+export const guestAgentXml: XmlMapping = {
+  read: (domain) => ({ guestAgent: agentChannelOf(domain) !== undefined }),
   write(domain, { inputs }) {
     if (!inputs.guestAgent) return dropDevices(domain, [agentChannelOf(domain)]);
     addDevice(

@@ -1,9 +1,22 @@
 /** What a host can run, and the bare VM that is made from it. */
 import { InputError } from "../../../lifecycle/errors";
 import { suggestName } from "../../../lifecycle/problems";
-import { element, find, findAll, textAt, textOf, type XmlElement } from "../../xml";
-import { DEFAULTS, type Inputs } from "../schema";
-import { addDevice, allDevices, drop, dropDevices, dropNamed, ensure, setAttributes } from "./edit";
+import {
+  drop,
+  dropNamed,
+  element,
+  ensure,
+  find,
+  findAll,
+  setAttributes,
+  textAt,
+  textOf,
+  type XmlElement,
+} from "../../xml";
+import type { Inputs } from "../fields";
+import { addDevice, allDevices, dropDevices } from "./devices";
+import type { XmlMapping } from "./mapping";
+import { DEFAULT_MEMORY_MIB } from "./memory";
 
 export interface Platform {
   arch: string;
@@ -21,11 +34,6 @@ function guestsOf(capabilities: XmlElement): XmlElement[] {
 function machinesOf(capabilities: XmlElement, arch: string | undefined): XmlElement[] {
   const guests = guestsOf(capabilities).filter((guest) => guest.attributes.name === arch);
   return guests.flatMap((guest) => [...findAll(guest, "machine"), ...findAll(guest, "domain/machine")]);
-}
-
-/** The versioned machine type that an alias such as `q35` stands for today. */
-export function canonicalMachine(capabilities: XmlElement, arch: string | undefined, name: string) {
-  return machinesOf(capabilities, arch).find((machine) => textOf(machine) === name)?.attributes.canonical;
 }
 
 /** Machines of one family have the same buses. */
@@ -80,20 +88,37 @@ function addBuses(domain: XmlElement, machine: string): void {
   }
 }
 
-/** Between families, libvirt has to lay out the buses and their addresses afresh. */
-export function setMachine(domain: XmlElement, machine: string): void {
-  const before = platformOf(domain).machine;
-  setAttributes(ensure(domain, "os/type"), { machine });
-  if (familyOf(before) === familyOf(machine)) return;
-  const builtIn = ({ name, attributes }: XmlElement) =>
-    (name === "controller" && ["pci", "ide", "sata", "usb"].includes(attributes.type ?? "")) ||
-    (name === "watchdog" && attributes.model === "itco");
-  dropDevices(domain, allDevices(domain).filter(builtIn));
-  for (const device of allDevices(domain)) {
-    drop(device, ({ name, attributes }) => name === "address" && attributes.type === "pci");
-  }
-  addBuses(domain, machine);
-}
+export const typeXml: XmlMapping = {
+  read: (domain) => ({ type: platformOf(domain).type as Inputs["type"] }),
+  matches: (domain, { inputs }) => inputs.type === undefined || inputs.type === platformOf(domain).type,
+  write: (domain, { inputs }) => setAttributes(domain, { type: inputs.type }),
+};
+
+export const machineXml: XmlMapping = {
+  read: (domain) => ({ machine: platformOf(domain).machine }),
+  matches(domain, { inputs, capabilities }) {
+    const { arch, machine } = platformOf(domain);
+    if (inputs.machine === undefined || inputs.machine === machine) return true;
+    // libvirt stores the version that an alias such as `q35` stood for, and a newer QEMU moves the alias on.
+    const alias = machinesOf(capabilities, arch).find((one) => textOf(one) === inputs.machine);
+    const canonical = alias?.attributes.canonical;
+    return canonical !== undefined && familyOf(canonical) === familyOf(machine);
+  },
+  write(domain, { inputs: { machine = "" } }) {
+    const before = platformOf(domain).machine;
+    setAttributes(ensure(domain, "os/type"), { machine });
+    if (familyOf(before) === familyOf(machine)) return;
+    // Between families, libvirt has to lay out the buses and their addresses afresh.
+    const builtIn = ({ name, attributes }: XmlElement) =>
+      (name === "controller" && ["pci", "ide", "sata", "usb"].includes(attributes.type ?? "")) ||
+      (name === "watchdog" && attributes.model === "itco");
+    dropDevices(domain, allDevices(domain).filter(builtIn));
+    for (const device of allDevices(domain)) {
+      drop(device, ({ name, attributes }) => name === "address" && attributes.type === "pci");
+    }
+    addBuses(domain, machine);
+  },
+};
 
 export function bareDomain(name: string, uuid: string, { arch, type, machine }: Platform): XmlElement {
   const domain = element(
@@ -101,7 +126,7 @@ export function bareDomain(name: string, uuid: string, { arch, type, machine }: 
     { type },
     element("name", {}, name),
     element("uuid", {}, uuid),
-    element("memory", { unit: "KiB" }, DEFAULTS.memoryMiB * 1024),
+    element("memory", { unit: "KiB" }, DEFAULT_MEMORY_MIB * 1024),
     element("os", {}, element("type", { arch, machine }, "hvm")),
     element("features", {}, element("acpi"), element("apic")),
     element("clock", { offset: "utc" }),

@@ -1,6 +1,10 @@
 /** What the entries of `disks` mean, once defaults are filled in. */
-import { sameSource } from "../../images";
-import { DEFAULT_POOL, type Disk, type Inputs } from "./schema";
+import { sameSource } from "../../../images";
+import { InputError } from "../../../lifecycle/errors";
+import { bytesOfGiB } from "../../storage";
+import type { Disk, Inputs } from "../fields";
+
+export const DEFAULT_POOL = "default";
 
 export interface NamedDisk extends Disk {
   name: string;
@@ -21,6 +25,10 @@ export function namedDisks({ disks = [], pool = DEFAULT_POOL }: Inputs): NamedDi
   });
 }
 
+export function diskError({ index }: NamedDisk, key: keyof Disk, problem: string): InputError {
+  return new InputError(["disks", index, key], problem);
+}
+
 export const formatFor = (disk: Disk): "qcow2" | "raw" => disk.format ?? "qcow2";
 
 export function cloneFor(disk: Disk): "overlay" | "full" {
@@ -39,12 +47,23 @@ export function sameImage(a: Disk, b: Disk): boolean {
 }
 
 /** These names are found in users' pools. The VM's name in them is only for people. */
-export function volumeName(vm: { name: string; uuid: string }, part: string, extension: string): string {
-  const stem = vm.name
+export function volumeName(vmName: string, uuid: string, part: string, extension: string): string {
+  const stem = vmName
     .replaceAll(/[^\w.-]+/g, "_")
     .replace(/^[.-]+/, "")
     .slice(0, 64);
-  return `${stem}-${vm.uuid}-${part}.${extension}`;
+  return `${stem}-${uuid}-${part}.${extension}`;
 }
 
 export const formatGiB = (bytes: number): number => Number((bytes / 2 ** 30).toFixed(4));
+
+/** Someone else's disk need not be a whole number of MiB, so this allows for what `formatGiB` rounds away. */
+export function isSize(sizeGiB: number, bytes: number): boolean {
+  return bytesOfGiB(sizeGiB) === bytes || sizeGiB === formatGiB(bytes) || sizeGiB * 2 ** 30 === bytes;
+}
+
+/** A disk of an imported VM may be listed without a size, so this is only asked of one that is to be made. */
+export function emptySize(disk: NamedDisk): number {
+  if (disk.sizeGiB !== undefined) return bytesOfGiB(disk.sizeGiB);
+  throw diskError(disk, "sizeGiB", "is required for an empty disk. Set it, or give an image or a volume.");
+}

@@ -1,14 +1,30 @@
 /** Network cards. A card is known by its MAC, which it keeps whatever else changes. */
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { attributeAt, element, find, findAll, textAt, type XmlElement } from "../../xml";
-import type { Nic } from "../schema";
-import { addDevice, devicesOf, dropDevices, dropNamed, put, setAttributes } from "./edit";
-import { plug, type Step, unplug } from "./part";
+import {
+  attributeAt,
+  dropNamed,
+  element,
+  find,
+  findAll,
+  put,
+  setAttributes,
+  textAt,
+  type XmlElement,
+} from "../xml";
+import type { Nic } from "./fields";
+import { addDevice, devicesOf, dropDevices } from "./xml/devices";
+import { type LiveStep, plug, unplug, updateDevice } from "./xml/mapping";
 
 export const macOf = (card: XmlElement): string => attributeAt(card, "mac", "address")?.toLowerCase() ?? "";
 
 export const allMacs = (domain: XmlElement): string[] => findAll(domain, "devices/interface").map(macOf);
+
+/** The program's first, in its order, and then those that others have added. */
+export function macsOf(domain: XmlElement, managed: string[]): string[] {
+  const all = allMacs(domain);
+  return [...new Set([...managed.filter((mac) => all.includes(mac)), ...all])];
+}
 
 const cardWith = (domain: XmlElement, mac: string): XmlElement | undefined =>
   devicesOf(domain, "interface").find((card) => macOf(card) === mac);
@@ -45,7 +61,7 @@ function hasModel(card: XmlElement, { model }: Nic, imported: boolean): boolean 
   return model === undefined ? imported || modelOf(card) === "virtio" : modelOf(card) === model.toLowerCase();
 }
 
-function holds(card: XmlElement, nic: Nic, imported: boolean): boolean {
+function matchesNic(card: XmlElement, nic: Nic, imported: boolean): boolean {
   return hasSource(card, nic) && hasModel(card, nic, imported) && hasPort(card, nic, imported);
 }
 
@@ -53,7 +69,7 @@ function holds(card: XmlElement, nic: Nic, imported: boolean): boolean {
  * The card that each NIC of the program means, if the VM has it. A fixed MAC decides. Otherwise a NIC keeps
  * the card that is on its network, so that taking one out of the list leaves the others their addresses.
  */
-export function matchCards(domain: XmlElement, nics: Nic[], managed: string[], imported: boolean) {
+function matchCards(domain: XmlElement, nics: Nic[], managed: string[], imported: boolean) {
   const cards = devicesOf(domain, "interface");
   const ours = (managed.length === 0 && imported ? cards.map(macOf) : managed).map((mac) =>
     cardWith(domain, mac),
@@ -76,7 +92,12 @@ export function matchCards(domain: XmlElement, nics: Nic[], managed: string[], i
   return matches;
 }
 
-function describe(card: XmlElement): Nic {
+/** The MACs of the cards of an imported VM that the program's NICs mean. */
+export function adoptNics(domain: XmlElement, nics: Nic[]): string[] {
+  return matchCards(domain, nics, [], true).flatMap((card) => (card ? [macOf(card)] : []));
+}
+
+function readNic(card: XmlElement): Nic {
   return { ...sourceOf(card), model: modelOf(card), virtualport: portOf(card) };
 }
 
@@ -86,12 +107,12 @@ export function observeNics(domain: XmlElement, nics: Nic[], managed: string[], 
   const listed = nics.flatMap((nic, index) => {
     const card = cards[index];
     if (!card) return [];
-    return holds(card, nic, imported) ? [nic] : [{ ...describe(card), mac: nic.mac }];
+    return matchesNic(card, nic, imported) ? [nic] : [{ ...readNic(card), mac: nic.mac }];
   });
-  const surplus = managed
+  const unlisted = managed
     .flatMap((mac) => cardWith(domain, mac) ?? [])
     .filter((card) => !cards.includes(card));
-  return [...listed, ...surplus.map((card) => ({ ...describe(card), mac: macOf(card) }))];
+  return [...listed, ...unlisted.map((card) => ({ ...readNic(card), mac: macOf(card) }))];
 }
 
 /** Made from the UUID, so that a repeat of an interrupted run, or the repair of a lost card, gives the same. */
@@ -137,32 +158,25 @@ export function writeNics(domain: XmlElement, nics: Nic[], managed: string[], im
     taken.push(macOf(card));
     return macOf(card);
   });
-  const unwanted = managed.filter((mac) => !macs.includes(mac));
-  dropDevices(
-    domain,
-    unwanted.map((mac) => cardWith(domain, mac)),
-  );
+  const leaving = managed.filter((mac) => !macs.includes(mac)).map((mac) => cardWith(domain, mac));
+  dropDevices(domain, leaving);
   return macs;
 }
 
 /** What gives a running VM the defined cards among `macs`, or nothing if that takes a restart. */
-export function nicSteps(live: XmlElement, defined: XmlElement, macs: string[]): Step[] | undefined {
-  const steps: Step[] = [];
+export function nicSteps(live: XmlElement, defined: XmlElement, macs: string[]): LiveStep[] | undefined {
+  const steps: LiveStep[] = [];
   for (const mac of new Set(macs)) {
     const [before, after] = [cardWith(live, mac), cardWith(defined, mac)];
-    if (before && !after) steps.unshift(unplug("nics", before));
-    if (after && !before) steps.push(plug("nics", after));
+    if (before && !after) steps.unshift(unplug(before));
+    if (after && !before) steps.push(plug(after));
     if (!before || !after) continue;
-    const nic = describe(after);
+    const nic = readNic(after);
     if (modelOf(before) !== nic.model || !hasPort(before, nic, false)) return undefined;
     if (isDeepStrictEqual(sourceOf(before), sourceOf(after))) continue;
     const moved = structuredClone(before);
     writeCard(moved, nic, true);
-    steps.push({
-      input: "nics",
-      action: { kind: "update", device: moved },
-      undo: { kind: "update", device: before },
-    });
+    steps.push(updateDevice(before, moved));
   }
   return steps;
 }

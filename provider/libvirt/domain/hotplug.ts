@@ -2,14 +2,13 @@
 import { done, pending, waitFor } from "../../lifecycle/wait";
 import { persistently } from "../host";
 import { ignoring, isLibvirtError, LibvirtError } from "../rpc";
-import { renderXml, type XmlElement } from "../xml";
-import { calls, LIVE } from "./procedures";
-import type { Vm } from "./vm";
-import { currentMemoryKiB } from "./xml/compute";
-import { pathOf } from "./xml/disks";
-import { devicesOf, dropNamed } from "./xml/edit";
-import { macOf } from "./xml/nics";
-import type { Action } from "./xml/part";
+import { dropNamed, renderXml, type XmlElement } from "../xml";
+import { calls, LIVE, type Vm } from "./api";
+import { pathOf } from "./disks/xml";
+import { macOf } from "./nics";
+import { devicesOf } from "./xml/devices";
+import type { LiveAction } from "./xml/mapping";
+import { currentKiB } from "./xml/memory";
 
 /** Opens a CD-ROM's tray that the guest has locked. */
 const FORCE = 4;
@@ -32,31 +31,28 @@ function bitmapOf(cpus: number[]): Buffer {
 }
 
 /** Whether the guest does its part within `seconds`. */
-async function follows(vm: Vm, status: string, seconds: number, holds: (live: XmlElement) => boolean) {
+async function waitForGuest(vm: Vm, status: string, seconds: number, isDone: (live: XmlElement) => boolean) {
   const deadline = performance.now() + seconds * 1000;
-  const look = () => vm.live().then((live) => live === undefined || holds(live));
-  return waitFor(
-    look,
-    (held) => (held || performance.now() >= deadline ? done() : pending(status)),
-    vm.operation,
-  );
+  const poll = () => vm.live().then((live) => live === undefined || isDone(live));
+  const progress = (finished: boolean) =>
+    finished || performance.now() >= deadline ? done() : pending(status);
+  return waitFor(poll, progress, vm.operation);
 }
 
 async function attach(vm: Vm, device: XmlElement): Promise<boolean> {
-  const plug = (xml: string) => vm.host.call(calls.attach, { domain: vm.ref, xml, flags: LIVE });
+  // The same slot as in the definition keeps a NIC's name in the guest through its next boot.
+  const xml = without(device, "boot", "alias", "backingStore");
   try {
-    // The same slot as in the definition keeps a NIC's name in the guest through its next boot.
-    await plug(without(device, "boot", "alias", "backingStore"));
+    await vm.host.call(calls.attach, { domain: vm.ref, xml, flags: LIVE });
+    return true;
   } catch (error) {
-    if (!(error instanceof LibvirtError)) throw error;
     // libvirt has no code of its own for a slot that is taken, or that the running VM lacks.
-    if (/\bPCI\b|already exists/.test(error.reason)) return false;
+    if (error instanceof LibvirtError && /\bPCI\b|already exists/.test(error.reason)) return false;
     throw error;
   }
-  return true;
 }
 
-async function act(vm: Vm, action: Action, patience: number, repeated: boolean): Promise<boolean> {
+async function act(vm: Vm, action: LiveAction, seconds: number, repeated: boolean): Promise<boolean> {
   const { host, ref: domain } = vm;
   switch (action.kind) {
     case "attach":
@@ -68,7 +64,7 @@ async function act(vm: Vm, action: Action, patience: number, repeated: boolean):
         await host.call(calls.detach, { domain, xml, flags: LIVE }).catch(ignoring("deviceMissing"));
       }
       const status = `waiting for the guest to release its ${device.name}`;
-      return follows(vm, status, patience, (live) => !isPlugged(live, device));
+      return waitForGuest(vm, status, seconds, (live) => !isPlugged(live, device));
     }
     case "update": {
       const flags = action.device.name === "disk" ? LIVE | FORCE : LIVE;
@@ -77,11 +73,11 @@ async function act(vm: Vm, action: Action, patience: number, repeated: boolean):
     }
     case "memory":
       await host.call(calls.setMemory, { domain, kib: action.kib, flags: LIVE });
-      return follows(
+      return waitForGuest(
         vm,
         "waiting for the guest to resize its memory",
-        patience,
-        (live) => currentMemoryKiB(live) === action.kib,
+        seconds,
+        (live) => currentKiB(live) === action.kib,
       );
     case "vcpus":
       await host.call(calls.setVcpus, { domain, count: action.count, flags: LIVE });
@@ -97,12 +93,12 @@ async function act(vm: Vm, action: Action, patience: number, repeated: boolean):
 }
 
 /**
- * @param patience How many seconds the guest gets, where it has a say.
+ * @param seconds How long the guest gets, where it has a say.
  * @returns `false` if this takes a restart after all. A change that would fail at the next boot too is an error.
  */
-export async function applyLive(vm: Vm, action: Action, patience: number): Promise<boolean> {
+export async function applyLive(vm: Vm, action: LiveAction, seconds: number): Promise<boolean> {
   try {
-    return await persistently((repeated) => act(vm, action, patience, repeated));
+    return await persistently((repeated) => act(vm, action, seconds, repeated));
   } catch (error) {
     const unsupported = isLibvirtError(error, "operationUnsupported", "configUnsupported", "noSupport");
     const isRefusedRemoval = action.kind === "detach" && error instanceof LibvirtError;

@@ -1,28 +1,30 @@
 /** Disks and CD-ROMs in a domain's XML. */
 import { posix } from "node:path";
-import { attributeAt, descendants, element, find, findAll, textAt, type XmlElement } from "../../xml";
-import type { Disk } from "../schema";
 import {
   add,
-  addDevice,
-  allDevices,
-  devicesOf,
-  dropDevices,
+  attributeAt,
+  descendants,
   dropNamed,
+  element,
   ensure,
+  find,
+  findAll,
   put,
   setAttributes,
-} from "./edit";
-import type { DiskRecord } from "./ledger";
-import { plug, type Step, unplug } from "./part";
+  textAt,
+  type XmlElement,
+} from "../../xml";
+import type { Disk } from "../fields";
+import type { DiskRecord } from "../metadata";
+import { addDevice, allDevices, devicesOf, dropDevices } from "../xml/devices";
+import { type LiveStep, plug, unplug, updateDevice } from "../xml/mapping";
 
 type Bus = NonNullable<Disk["bus"]>;
 
-/** A disk as it is to be attached. An imported disk without a `bus` stays where it is. */
-export interface Attachment extends DiskRecord {
-  bus?: Bus;
-  /** The path is that of a block device, such as a logical volume. */
-  block?: boolean;
+/** An entry of `disks`, and the volume that it is. */
+export interface ListedDisk {
+  disk: Disk;
+  record: DiskRecord;
 }
 
 const pathIn = ({ attributes }: XmlElement) => attributes.file ?? attributes.dev;
@@ -33,13 +35,13 @@ export function pathOf(device: XmlElement): string | undefined {
 }
 
 /** With the files beneath a disk, since a snapshot puts a new one on top. */
-export const pathsOf = (parent: XmlElement): string[] =>
+export const pathsOf = (parent: XmlElement | undefined): string[] =>
   descendants(parent, "source").flatMap((source) => pathIn(source) ?? []);
 
 export const busOf = (device: XmlElement) => attributeAt(device, "target", "bus") as Bus;
 export const targetOf = (device: XmlElement): string => attributeAt(device, "target", "dev") ?? "";
 export const formatOf = (device: XmlElement): string => attributeAt(device, "driver", "type") ?? "raw";
-const isCdrom = (device: XmlElement): boolean => device.attributes.device === "cdrom";
+export const isCdrom = (device: XmlElement): boolean => device.attributes.device === "cdrom";
 export const defaultBus = ({ cdrom }: Pick<DiskRecord, "cdrom">): Bus => (cdrom ? "scsi" : "virtio");
 
 /** virtio cuts a serial after 20 characters. */
@@ -62,25 +64,10 @@ export function isVolume(reference: string, path: string): boolean {
   return reference.startsWith("/") ? reference === path : posix.basename(reference) === posix.basename(path);
 }
 
-/** Pairs the disks of a VM that is being imported with the program's: a `volume` by its file, the rest in order. */
-export function adoptDisks(domain: XmlElement, disks: Disk[], names: string[]): DiskRecord[] {
-  const free = new Set(devicesOf(domain, "disk").filter((device) => pathOf(device) !== undefined));
-  function take(fits: (device: XmlElement, path: string) => boolean) {
-    const device = [...free].find((one) => fits(one, pathOf(one) ?? ""));
-    if (device) free.delete(device);
-    return device;
-  }
-  const volumes = disks.map(({ volume }) =>
-    take((_, path) => volume !== undefined && isVolume(volume, path)),
-  );
-  return disks.flatMap(({ volume, image }, index): DiskRecord[] => {
-    const iso = /\.iso($|\?)/i.test(image ?? "");
-    const device = volume === undefined ? take((one) => isCdrom(one) === iso) : volumes[index];
-    if (!device) return [];
-    const origin = volume === undefined ? "adopted" : "attached";
-    const [name = "", path = ""] = [names[index], pathOf(device)];
-    return [{ name, path, format: formatOf(device), origin, ...(isCdrom(device) && { cdrom: true }) }];
-  });
+/** Not the record's own path once someone has moved the disk, or put a snapshot on top of it. */
+export function fileOf(domain: XmlElement, record: DiskRecord): string {
+  const device = deviceFor(domain, record);
+  return (device && pathOf(device)) ?? record.path;
 }
 
 /** a, b, … z, aa, ab, … */
@@ -99,41 +86,34 @@ const controllersOf = (domain: XmlElement, type: string) =>
 function scsiController(domain: XmlElement): string {
   const controllers = controllersOf(domain, "scsi").map(({ attributes }) => attributes);
   const found = controllers.find(({ model }) => model?.startsWith("virtio"))?.index;
-  const index =
-    found ??
-    firstFree(
-      String,
-      controllers.map((controller) => controller.index),
-    );
+  const taken = controllers.map(({ index }) => index);
+  const index = found ?? firstFree(String, taken);
   if (!found) addDevice(domain, element("controller", { type: "scsi", index, model: "virtio-scsi" }));
   return index;
 }
 
-/** Names and addresses that the running VM still uses are passed over too. */
-function place(domain: XmlElement, device: XmlElement, bus: Bus, live: XmlElement | undefined): void {
+/** The names and addresses of `running`, the other disks of the running VM, are passed over too. */
+function assignTarget(domain: XmlElement, device: XmlElement, bus: Bus, running: XmlElement[]): void {
   dropNamed(device, "target", "address");
-  const others = [...findAll(domain, "devices/disk"), ...findAll(live, "devices/disk")];
+  const others = [...findAll(domain, "devices/disk"), ...running];
   const prefix = { virtio: "vd", ide: "hd", scsi: "sd", sata: "sd", usb: "sd" }[bus];
-  add(
-    device,
-    element("target", { dev: firstFree((index) => prefix + letters(index), others.map(targetOf)), bus }),
-  );
+  const dev = firstFree((index) => prefix + letters(index), others.map(targetOf));
+  add(device, element("target", { dev, bus }));
   if (bus !== "scsi") return;
   const controller = scsiController(domain);
   const addresses = others.filter((other) => busOf(other) === "scsi").map((other) => find(other, "address"));
   const units = addresses
     .filter((at) => at?.attributes.controller === controller)
     .map((at) => at?.attributes.unit);
-  add(
-    device,
-    element("address", { type: "drive", controller, bus: 0, target: 0, unit: firstFree(String, units) }),
-  );
+  const unit = firstFree(String, units);
+  add(device, element("address", { type: "drive", controller, bus: 0, target: 0, unit }));
 }
 
 /** The format is always stated: a guest can write any header into a raw disk, and libvirt must not believe it. */
-function newDevice(disk: Attachment): XmlElement {
-  const { path, format, cdrom, block } = disk;
-  const serial = serialFor(disk);
+function newDevice(record: DiskRecord): XmlElement {
+  const { path, format, cdrom, origin } = record;
+  const block = origin === "attached" && !cdrom && path.startsWith("/dev/");
+  const serial = serialFor(record);
   return element(
     "disk",
     { type: block ? "block" : "file", device: cdrom ? "cdrom" : "disk" },
@@ -144,33 +124,36 @@ function newDevice(disk: Attachment): XmlElement {
   );
 }
 
+/** Without a `bus`, a disk that the VM has stays where it is. */
+function writeDisk(domain: XmlElement, record: DiskRecord, bus?: Bus, live?: XmlElement): XmlElement {
+  const device = deviceFor(domain, record) ?? addDevice(domain, newDevice(record));
+  bus ??= busOf(device) ?? defaultBus(record);
+  // A disk that only the definition has lost goes back to where the running VM has it.
+  const running = findAll(live, "devices/disk").filter(
+    (other) => other !== (live && deviceFor(live, record)),
+  );
+  if (bus !== busOf(device)) assignTarget(domain, device, bus, running);
+  if (record.origin === "attached") setAttributes(ensure(device, "driver"), { type: record.format });
+  return device;
+}
+
 /** Returns the devices of `disks`. Those of `before` that are not among them are detached. */
-export function writeDisks(domain: XmlElement, disks: Attachment[], before: DiskRecord[], live?: XmlElement) {
-  const staying = before.filter((old) => disks.some(({ path }) => path === old.path));
+export function writeDisks(
+  domain: XmlElement,
+  disks: ListedDisk[],
+  before: DiskRecord[],
+  imported: boolean,
+  live?: XmlElement,
+) {
+  const staying = before.filter(({ path }) => disks.some(({ record }) => record.path === path));
   const kept = staying.map((record) => deviceFor(domain, record));
   const leaving = before
     .map((record) => deviceFor(domain, record))
     .filter((device) => !kept.includes(device));
   dropDevices(domain, leaving);
-  return disks.map((disk) => {
-    const device = deviceFor(domain, disk) ?? addDevice(domain, newDevice(disk));
-    const bus = disk.bus ?? busOf(device) ?? defaultBus(disk);
-    // A disk that only the definition has lost goes back to where the running VM has it.
-    const running = live && deviceFor(live, disk);
-    const elsewhere = live && {
-      ...live,
-      children: [
-        element(
-          "devices",
-          {},
-          allDevices(live).filter((one) => one !== running),
-        ),
-      ],
-    };
-    if (bus !== busOf(device)) place(domain, device, bus, elsewhere);
-    if (disk.origin === "attached") setAttributes(ensure(device, "driver"), { type: disk.format });
-    return device;
-  });
+  return disks.map(({ disk, record }) =>
+    writeDisk(domain, record, disk.bus ?? (imported ? undefined : defaultBus(record)), live),
+  );
 }
 
 /** Boots from `devices` in order, unless the XML has an order of its own. */
@@ -193,8 +176,12 @@ function isPluggable(live: XmlElement, device: XmlElement): boolean {
 }
 
 /** What gives a running VM the defined disks among `records`, or nothing if that takes a restart. */
-export function diskSteps(live: XmlElement, defined: XmlElement, records: DiskRecord[]): Step[] | undefined {
-  const steps: Step[] = [];
+export function diskSteps(
+  live: XmlElement,
+  defined: XmlElement,
+  records: DiskRecord[],
+): LiveStep[] | undefined {
+  const steps: LiveStep[] = [];
   for (const record of new Map(records.map((one) => [one.path, one])).values()) {
     const [before, after] = [deviceFor(live, record), deviceFor(defined, record)];
     const device = before ?? after;
@@ -207,8 +194,8 @@ export function diskSteps(live: XmlElement, defined: XmlElement, records: DiskRe
         return undefined;
     } else if (device) {
       if (!isPluggable(live, device)) return undefined;
-      if (before) steps.unshift(unplug("disks", device));
-      else steps.push(plug("disks", device));
+      if (before) steps.unshift(unplug(device));
+      else steps.push(plug(device));
     }
   }
   return steps;
@@ -238,13 +225,15 @@ export function writeDrive(
   const device = before === undefined ? undefined : deviceFor(domain, driveRecord(before));
   if (path === undefined) dropDevices(domain, [device]);
   else if (device) insert(device, path);
-  else writeDisks(domain, [driveRecord(path)], [], live);
+  else writeDisk(domain, driveRecord(path), undefined, live);
 }
 
 /** Changes the disc in a running VM, so that a reboot from inside the guest finds the new seed too. */
-export function driveSteps(live: XmlElement, path: string | undefined, before: string | undefined): Step[] {
+export function driveSteps(
+  live: XmlElement,
+  path: string | undefined,
+  before: string | undefined,
+): LiveStep[] {
   const device = before === undefined ? undefined : deviceFor(live, driveRecord(before));
-  if (!device || path === undefined) return [];
-  const action = { kind: "update", device: insert(structuredClone(device), path) } as const;
-  return [{ input: "cloudInit", action, undo: { kind: "update", device } }];
+  return device && path !== undefined ? [updateDevice(device, insert(structuredClone(device), path))] : [];
 }

@@ -1,0 +1,73 @@
+/** What can be refused of a VM's disks before anything changes. */
+import type { Host } from "../../host";
+import { attachmentsOf, checkPool, isHostImage } from "../../storage";
+import type { Inputs } from "../fields";
+import { checkImageFits, peekDiskImage, withDiskImage } from "./images";
+import { cloneFor, diskError, emptySize, type NamedDisk, namedDisks } from "./list";
+import { findExistingVolume } from "./plan";
+
+export function checkDisks(inputs: Inputs): void {
+  const disks = namedDisks(inputs);
+  for (const disk of disks) {
+    const { volume, image } = disk;
+    const first = disks.findIndex(({ name }) => name === disk.name);
+    if (first < disk.index) {
+      throw diskError(
+        disk,
+        "name",
+        `is the same as that of disks[${first}]. Give each disk a name of its own.`,
+      );
+    }
+    const extra = (["image", "checksum", "sizeGiB", "clone"] as const).find((key) => disk[key] !== undefined);
+    if (volume !== undefined && extra) {
+      throw diskError(disk, extra, "cannot be set with volume, which is attached as it is. Leave one out.");
+    }
+    if (disk.checksum !== undefined && (image === undefined || isHostImage(image))) {
+      throw diskError(disk, "checksum", "only applies to an image from a URL or a local file. Leave it out.");
+    }
+    if (disk.clone === "overlay" && disk.format === "raw") {
+      throw diskError(disk, "clone", 'cannot be "overlay" for a raw disk. Use "full", or format: "qcow2".');
+    }
+  }
+}
+
+async function checkNewDisk(host: Host, disk: NamedDisk, poolIsKnown: boolean): Promise<boolean> {
+  const hasPool = poolIsKnown || disk.poolField.length > 1;
+  if (disk.volume !== undefined) {
+    if (hasPool || disk.volume.includes("/")) await findExistingVolume(host, disk);
+    return false;
+  }
+  if (hasPool) await checkPool(host, disk.pool, disk.poolField);
+  if (disk.image === undefined) {
+    emptySize(disk);
+    return false;
+  }
+  const image = await peekDiskImage(host, disk);
+  checkImageFits(disk, image);
+  const isBacking = "volume" in image && cloneFor(disk) === "overlay";
+  const attachments = await attachmentsOf(host, isBacking ? [image.volume.path] : []);
+  const writer = attachments.find(({ exclusive }) => exclusive)?.domain;
+  if (writer) {
+    const problem = `is a disk of the VM ${writer.name}, whose writes would corrupt an overlay on it. Set clone: "full".`;
+    throw diskError(disk, "image", problem);
+  }
+  return image.format !== "iso";
+}
+
+/**
+ * The old disks are left alone, since the URL of an image may have gone.
+ * @returns Whether qemu-nbd could seed one of the new ones.
+ */
+export async function checkNewDisks(host: Host, known: Inputs, poolIsKnown: boolean, olds: Inputs = {}) {
+  const isNew = (disk: NamedDisk) =>
+    !namedDisks(olds).some(({ name, volume }) => name === disk.name && volume === disk.volume);
+  const disks = namedDisks(known).filter(isNew);
+  return (await Promise.all(disks.map((disk) => checkNewDisk(host, disk, poolIsKnown)))).includes(true);
+}
+
+/** Fetching an image puts it in the cache, so an old VM is not deleted for one that fails its checksum. */
+export async function fetchImages(host: Host, inputs: Inputs): Promise<void> {
+  for (const disk of namedDisks(inputs)) {
+    if (disk.image !== undefined) await withDiskImage(host, disk, () => Promise.resolve());
+  }
+}

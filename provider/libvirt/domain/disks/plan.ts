@@ -1,0 +1,182 @@
+/** Settles, by asking the host and changing nothing, which volume each disk of the program is. */
+import { posix } from "node:path";
+import { InputError } from "../../../lifecycle/errors";
+import type { Host } from "../../host";
+import { bytesOfGiB, type checkPool, findVolume, lookUpVolume, sizeOf } from "../../storage";
+import type { Inputs } from "../fields";
+import type { DiskRecord, Metadata } from "../metadata";
+import type { FoundVm, VmChange } from "../plan";
+import { peekDiskImage } from "./images";
+import {
+  diskError,
+  formatFor,
+  formatGiB,
+  isSize,
+  type NamedDisk,
+  namedDisks,
+  sameImage,
+  volumeName,
+} from "./list";
+import { capacityOf } from "./volumes";
+import { fileOf, isVolume } from "./xml";
+
+export interface PlannedDisk {
+  disk: NamedDisk;
+  /** For a disk that is to be created, `cdrom` is not known yet. */
+  record: DiskRecord;
+  create?: boolean;
+  growToBytes?: number;
+  warning?: string;
+}
+
+/** `checkPool` in a preview. Otherwise `openPool`, since only a started pool proves that a volume is missing. */
+export type PoolFinder = typeof checkPool;
+
+/** What a disk's `volume` refers to. */
+export async function findExistingVolume(host: Host, disk: NamedDisk): Promise<DiskRecord> {
+  const { volume: reference = "", name, pool, format } = disk;
+  const inPool = reference.includes("/") ? reference : posix.join(pool, reference);
+  const volume = await lookUpVolume(host, inPool);
+  if (!volume && !(format !== undefined && reference.startsWith("/"))) {
+    throw diskError(
+      disk,
+      "volume",
+      `${host.location.label} has no volume "${inPool}". Check it; a file in no pool needs its path and a format.`,
+    );
+  }
+  // libvirt guesses a format from the first bytes, which the last guest may have written to read a host's file.
+  if (format === undefined && volume?.backing) {
+    throw diskError(
+      disk,
+      "format",
+      `is needed, since ${volume.path} looks like an overlay on ${volume.backing.path}. Set "qcow2" if it is one.`,
+    );
+  }
+  const path = volume?.path ?? reference;
+  const guess = volume?.format === "qcow2" ? "qcow2" : "raw";
+  const cdrom = volume?.format === "iso" && /\.iso$/i.test(path);
+  return { name, path, format: format ?? guess, origin: "attached", ...(cdrom && { cdrom }) };
+}
+
+async function isIso(host: Host, disk: NamedDisk): Promise<boolean> {
+  return disk.image !== undefined && (await peekDiskImage(host, disk)).format === "iso";
+}
+
+/** For a preview, which has to know whether a new disk becomes a CD-ROM without making it. */
+export async function withExpectedKind(host: Host, planned: PlannedDisk): Promise<PlannedDisk> {
+  const cdrom = planned.create && (await isIso(host, planned.disk));
+  return cdrom ? { ...planned, record: { ...planned.record, cdrom } } : planned;
+}
+
+function growth(disk: NamedDisk, bytes: number | undefined): number | undefined {
+  const { sizeGiB } = disk;
+  if (sizeGiB === undefined || bytes === undefined || isSize(sizeGiB, bytes)) return undefined;
+  if (bytesOfGiB(sizeGiB) > bytes) return bytesOfGiB(sizeGiB);
+  throw diskError(
+    disk,
+    "sizeGiB",
+    `${sizeGiB} is smaller than the disk's ${formatGiB(bytes)} GiB. Disks only grow; rename the disk to get a new one.`,
+  );
+}
+
+async function planRecorded(
+  { vm, info, metadata }: FoundVm,
+  disk: NamedDisk,
+  record: DiskRecord,
+  findPool: PoolFinder,
+) {
+  let bytes = await capacityOf(vm, info, record);
+  if (bytes === undefined && record.origin === "made") {
+    await findPool(vm.host, posix.dirname(record.path), disk.poolField);
+    bytes = await capacityOf(vm, info, record);
+  }
+  const file = fileOf(info.defined, record);
+  if (record.origin === "made" && bytes === undefined && file !== record.path) {
+    throw new InputError(
+      ["disks", disk.index],
+      `the VM has ${file} for this disk, which cannot be read. Restore that file, or use \`virsh edit\` to give ` +
+        `the VM ${record.path} again.`,
+    );
+  }
+  const isLost =
+    record.origin === "made" && (bytes === undefined || metadata.disposable.includes(record.path));
+  if (!isLost) return { disk, record, growToBytes: growth(disk, bytes) };
+  const warning = `The volume ${record.path} has gone. The disk "${disk.name}" is made again, without its data.`;
+  return { disk, record, create: true, warning };
+}
+
+async function planNew({ vm, info, metadata }: FoundVm, disk: NamedDisk, findPool: PoolFinder) {
+  const format = formatFor(disk);
+  const pool = await findPool(vm.host, disk.pool, disk.poolField);
+  const name = volumeName(info.name, vm.uuid, disk.name, format);
+  const path = posix.join(pool?.folder ?? disk.pool, name);
+  const record: DiskRecord = { name: disk.name, path, format, origin: "made", pool: pool?.name };
+  const mayBeKept = pool?.active && !metadata.incomplete && !metadata.disposable.includes(path);
+  const kept = mayBeKept ? await findVolume(vm.host, pool, name) : undefined;
+  if (!kept) return { disk, record, create: true };
+  if (await isIso(vm.host, disk)) record.cdrom = true;
+  const warning =
+    `The disk "${disk.name}" gets back its volume ${path}, with the data that it held. ` +
+    "For a new disk, give it another name.";
+  return { disk, record, growToBytes: growth(disk, sizeOf(kept, format)), warning };
+}
+
+async function planAttached({ vm, metadata }: FoundVm, disk: NamedDisk): Promise<PlannedDisk> {
+  const { name, volume = "" } = disk;
+  const byPath = (path: string) => metadata.disks.find((record) => record.path === path);
+  // A volume that is attached already keeps its format, whatever its guest has written since.
+  const known = metadata.disks.find(({ path }) => isVolume(volume, path))?.format as NamedDisk["format"];
+  const found =
+    byPath(volume) ?? (await findExistingVolume(vm.host, { ...disk, format: disk.format ?? known }));
+  const record = byPath(found.path) ?? found;
+  return { disk, record: { ...record, name, origin: "attached", format: disk.format ?? record.format } };
+}
+
+export async function planDisks(
+  found: FoundVm,
+  inputs: Inputs,
+  findPool: PoolFinder,
+): Promise<PlannedDisk[]> {
+  function planDisk(disk: NamedDisk): Promise<PlannedDisk> {
+    if (disk.volume !== undefined) return planAttached(found, disk);
+    const record = found.metadata.disks.find(
+      ({ name, origin }) => name === disk.name && origin !== "attached",
+    );
+    return record ? planRecorded(found, disk, record, findPool) : planNew(found, disk, findPool);
+  }
+  const planned = await Promise.all(namedDisks(inputs).map(planDisk));
+  for (const [index, { record }] of planned.entries()) {
+    const first = planned.findIndex((other) => other.record.path === record.path);
+    if (first < index)
+      throw new InputError(["disks", index], `is the same volume as disks[${first}]. List it once.`);
+  }
+  return planned;
+}
+
+/** An update that failed after its definition has left a disk of which state's inputs know nothing. */
+export function refuseOtherImage(
+  metadata: Metadata,
+  { existing, inputs, failedUpdates = [] }: VmChange,
+): void {
+  for (const disk of namedDisks(inputs)) {
+    const isNamesake = ({ name }: { name: string }) => name === disk.name;
+    const isNew = disk.volume === undefined && !namedDisks(existing.inputs).some(isNamesake);
+    const isMade = metadata.disks.some((record) => isNamesake(record) && record.origin === "made");
+    const tried = isNew && isMade ? failedUpdates.flatMap(namedDisks).filter(isNamesake) : [];
+    if (tried.length === 0 || tried.some((earlier) => sameImage(earlier, disk))) continue;
+    throw diskError(
+      disk,
+      "image",
+      "differs from the one that the last, unfinished update made this disk from. Rename the disk to get a new one.",
+    );
+  }
+}
+
+export function detachWarning({ name, path }: DiskRecord): string {
+  return `The disk "${name}" is no longer listed, and is detached. Its volume ${path} is kept, and is yours to delete.`;
+}
+
+export function diskWarnings(metadata: Metadata, disks: PlannedDisk[]): string[] {
+  const leaving = metadata.disks.filter(({ path }) => !disks.some(({ record }) => record.path === path));
+  return [...disks.flatMap(({ warning }) => warning ?? []), ...leaving.map(detachWarning)];
+}

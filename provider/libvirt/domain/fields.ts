@@ -1,0 +1,216 @@
+/** One descriptor for each of a VM's inputs and outputs. `LibvirtDomainArgs` documents them. */
+import { isIP } from "node:net";
+import type { Unwrap } from "@pulumi/pulumi";
+import { z } from "zod";
+import type { DiskArgs, NicArgs } from "../../../sdk/libvirt/devices";
+import type { LibvirtDomainArgs } from "../../../sdk/libvirt/domain";
+import { checksumField, locationField, urlCredentials } from "../../images";
+import type { Existing } from "../../lifecycle/definition";
+import { defineFields, type OutputFields, schemaOf } from "../../lifecycle/fields";
+import { seedFields, type SeedSettings } from "../../seed";
+import { hostFields } from "../host";
+import { xdr } from "../rpc";
+import { isXmlText } from "../xml";
+import type { ManagedDevices } from "./metadata";
+import { cpuModeXml, cpusetXml, cpusIn, vcpusXml } from "./xml/cpu";
+import { extraXmlProblem, parseExtraXml } from "./xml/extra-input";
+import { firmwareXml } from "./xml/firmware";
+import type { XmlMapping } from "./xml/mapping";
+import { DEFAULT_MEMORY_MIB, memoryXml } from "./xml/memory";
+import { consoleXml, guestAgentXml, rngXml, vncXml } from "./xml/peripherals";
+import { machineXml, typeXml } from "./xml/platform";
+
+/** Not inferred from `fields`, whose wires take it. */
+export type Inputs = Omit<Unwrap<LibvirtDomainArgs>, keyof SeedSettings> & SeedSettings;
+export type InputName = keyof Inputs;
+export type Disk = Unwrap<DiskArgs>;
+export type Nic = Unwrap<NicArgs>;
+export type ExistingVm = Existing<Inputs, Outputs>;
+
+const isPrintable = (value: string) => isXmlText(value) && !/\p{Cc}/u.test(value);
+const text = z.string().min(1).refine(isPrintable, "must not hold a control character.");
+const hostPath = text.refine((path) => path.startsWith("/"), "must be an absolute path on the host.");
+
+/** Names become parts of file names, which end at 255 bytes. */
+function fileName(maxBytes: number) {
+  return text
+    .refine((name) => !name.includes("/"), 'must not hold a "/".')
+    .refine((name) => Buffer.byteLength(name) <= maxBytes, `must be at most ${maxBytes} bytes long.`);
+}
+
+const nameOrPath = text.refine(
+  (value) => value.startsWith("/") || !value.includes("/"),
+  "must be a name, or an absolute path on the host.",
+);
+
+const disk = z.strictObject({
+  name: fileName(64).optional(),
+  image: locationField.optional(),
+  checksum: checksumField.optional(),
+  sizeGiB: z
+    .number()
+    .positive()
+    .max(2 ** 20)
+    .optional(),
+  format: z.enum(["qcow2", "raw"]).optional(),
+  bus: z.enum(["virtio", "scsi", "sata", "ide", "usb"]).optional(),
+  clone: z.enum(["overlay", "full"]).optional(),
+  pool: nameOrPath.optional(),
+  volume: text.optional(),
+});
+
+const nic = z.strictObject({
+  network: text.optional(),
+  bridge: text.optional(),
+  mac: z
+    .string()
+    .regex(/^[\da-f]{2}(:[\da-f]{2}){5}$/i, {
+      error: 'must be written like "52:54:00:12:34:56".',
+      abort: true,
+    })
+    .regex(/^.[02468ace]/i, "is a multicast address. Make its first byte even, as in 52:54:00.")
+    .optional(),
+  model: z
+    .string()
+    .regex(/^[\w-]+$/, 'must be one of QEMU\'s network cards, such as "virtio" or "e1000".')
+    .optional(),
+  virtualport: z
+    .strictObject({
+      type: z.literal("openvswitch"),
+      interfaceId: z.string().refine(xdr.isUuid, "must be a UUID.").optional(),
+    })
+    .optional(),
+});
+
+const loader = z.strictObject({
+  path: hostPath.optional(),
+  type: z.enum(["pflash", "rom"]).optional(),
+  readonly: z.boolean().optional(),
+  secure: z.boolean().optional(),
+  nvramTemplate: hostPath.optional(),
+});
+
+const rng = z.strictObject({
+  backend: hostPath.optional(),
+  model: z.enum(["random", "builtin"]).optional(),
+  rate: z.strictObject({ bytes: z.int().min(1), periodMs: z.int().min(1).optional() }).optional(),
+});
+
+const vnc = z.strictObject({
+  listen: z.string().refine(isIP, 'must be an address of the host, such as "0.0.0.0".').optional(),
+  port: z.int().min(5900).max(65535).optional(),
+  password: text
+    .refine((value) => Buffer.byteLength(value) <= 8, "must be at most 8 characters long.")
+    .optional(),
+});
+
+const cpuset = z
+  .string()
+  .refine((value) => cpusIn(value).length > 0, 'must list the host\'s CPUs, such as "0-3,6" or "0-7,^4".');
+
+const extraXml = z.string().superRefine((value, context) => {
+  const message = extraXmlProblem(value);
+  if (message) context.addIssue({ code: "custom", message });
+});
+
+/** An input with a `wire` needs no other code to be written, read back and restarted for, in this order. */
+export const fields = defineFields<LibvirtDomainArgs, Record<InputName, XmlMapping>>()({
+  ...hostFields,
+  name: { schema: fileName(200).optional(), change: "update" },
+  type: { schema: z.enum(["kvm", "qemu"]).optional(), change: "update", wire: typeXml },
+  arch: { schema: text.optional(), change: "replace" },
+  machine: { schema: text.optional(), change: "update", wire: machineXml },
+  firmware: { schema: z.enum(["bios", "efi"]).optional(), change: "update", wire: firmwareXml },
+  loader: { schema: loader.optional(), change: "update", wire: firmwareXml },
+  vcpus: { schema: z.int().min(1).optional(), change: "update", default: 1, wire: vcpusXml },
+  maxVcpus: { schema: z.int().min(1).optional(), change: "update", wire: vcpusXml },
+  cpuset: { schema: cpuset.optional(), change: "update", meaning: cpusIn, wire: cpusetXml },
+  cpuMode: {
+    schema: z.enum(["host-passthrough", "host-model", "maximum", "custom"]).optional(),
+    change: "update",
+    wire: cpuModeXml,
+  },
+  memoryMiB: {
+    schema: z.int().min(2).optional(),
+    change: "update",
+    default: DEFAULT_MEMORY_MIB,
+    wire: memoryXml,
+  },
+  pool: { schema: nameOrPath.optional(), change: "state" },
+  disks: { schema: z.array(disk).optional(), change: "update", secret: urlCredentials },
+  nics: { schema: z.array(nic).optional(), change: "update" },
+  rng: { schema: z.union([z.boolean(), rng]).optional(), change: "update", default: true, wire: rngXml },
+  vnc: {
+    schema: z.union([z.boolean(), vnc]).optional(),
+    change: "update",
+    default: false,
+    secret: () => [["password"]],
+    wire: vncXml,
+  },
+  console: {
+    schema: z.union([z.boolean(), z.strictObject({ logPath: hostPath.optional() })]).optional(),
+    change: "update",
+    default: true,
+    wire: consoleXml,
+  },
+  guestAgent: { schema: z.boolean().optional(), change: "update", default: true, wire: guestAgentXml },
+  extraXml: { schema: extraXml.optional(), change: "update", meaning: parseExtraXml },
+  running: { schema: z.boolean().optional(), change: "update", default: true },
+  autostart: { schema: z.boolean().optional(), change: "update", default: true },
+  restart: { schema: z.enum(["auto", "never"]).optional(), change: "state" },
+  shutdownTimeoutSeconds: { schema: z.number().min(0).optional(), change: "state" },
+  waitFor: { schema: z.enum(["running", "address", "ssh"]).optional(), change: "update" },
+  ...seedFields,
+});
+
+export const schema = schemaOf(fields);
+export const INPUT_NAMES = Object.keys(fields) as InputName[];
+
+export const shutdownSeconds = (inputs: Inputs): number => inputs.shutdownTimeoutSeconds ?? 120;
+
+/** The outputs that only later operations read, and their names in users' state, which never change. */
+export const STORED = {
+  managed: "__holdings",
+  incomplete: "__building",
+  minionKey: "__minionKey",
+  rewrittenXml: "__respelled",
+  hasUnrecordedSeed: "__seedAhead",
+} as const;
+
+export interface Outputs {
+  name: string;
+  state: string;
+  ipAddress?: string;
+  addresses: string[];
+  macs: string[];
+  diskPaths: string[];
+  restartPending: boolean;
+  minionPublicKey?: string;
+  connection?: { host: string; port: number; user?: string; machineId: string };
+  [STORED.managed]: ManagedDevices;
+  /** The VM has no disks or seed yet. */
+  [STORED.incomplete]?: boolean;
+  /** The minion's private key, so that a reseed leaves it known to its master. */
+  [STORED.minionKey]?: string;
+  /** The positions of the elements of `extraXml` that libvirt rewrote as it took them. */
+  [STORED.rewrittenXml]?: number[];
+  /** The VM has the seed of an update that then failed, and not the one that state's inputs describe. */
+  [STORED.hasUnrecordedSeed]?: boolean;
+}
+
+export const outputs: OutputFields<Inputs, Outputs> = {
+  name: {},
+  state: {},
+  ipAddress: {},
+  addresses: {},
+  macs: { from: ["nics"] },
+  diskPaths: { from: ["name", "pool", "disks"] },
+  restartPending: {},
+  minionPublicKey: {},
+  connection: { from: ["user"] },
+  [STORED.managed]: { from: ["name", "pool", "disks", "nics"] },
+  [STORED.incomplete]: {},
+  [STORED.minionKey]: { secret: (values) => values[STORED.minionKey] !== undefined },
+  [STORED.rewrittenXml]: {},
+  [STORED.hasUnrecordedSeed]: {},
+};

@@ -1,0 +1,79 @@
+/** When a VM gets a seed, and what a change to the seed does. provider/seed makes the seed itself. */
+import { randomUUID } from "node:crypto";
+import { posix } from "node:path";
+import type { InputChanges } from "../../lifecycle/definition";
+import { UNKNOWN } from "../../lifecycle/paths";
+import { hasDrive, seedChanges, seedMethod } from "../../seed";
+import { DEFAULT_POOL, volumeName } from "./disks/list";
+import type { PoolFinder } from "./disks/plan";
+import { type ExistingVm, fields, INPUT_NAMES, type Inputs, STORED } from "./fields";
+import type { FoundVm, VmChange } from "./plan";
+
+const SEED_INPUTS = INPUT_NAMES.filter((input) => fields[input].subjectTo === "onSeedChange");
+
+export interface PlannedSeed {
+  instanceId: string;
+  /** Of its drive, if it needs one. */
+  path?: string;
+}
+
+/** The seed's inputs that differ in a way that the guest would see. One left out of an imported VM is unmanaged. */
+function changedSeedInputs(existing: ExistingVm, inputs: Inputs): string[] {
+  const unmanaged = SEED_INPUTS.filter((input) => existing.imported && inputs[input] === undefined);
+  const kept = Object.fromEntries(unmanaged.map((input) => [input, existing.inputs[input]]));
+  return seedChanges(existing.inputs, { ...inputs, ...kept }, inputs.name ?? existing.name);
+}
+
+export function diffSeed(existing: ExistingVm, inputs: Inputs, changes: InputChanges<Inputs>): void {
+  const edited = SEED_INPUTS.filter((input) => changes.get(input) === "update");
+  if (existing.outputs[STORED.incomplete] || edited.length === 0) return;
+  const unknown = edited.filter((input) => changes.unknown.some(([name]) => name === input));
+  const differing = changedSeedInputs(existing, inputs);
+  const mayDiffer = differing.length + unknown.length > 0;
+  const { onSeedChange } = inputs;
+
+  if (mayDiffer && changes.given.onSeedChange === UNKNOWN) {
+    changes.set("onSeedChange", "replace");
+  } else if (!mayDiffer || onSeedChange === "ignore") {
+    // `user` is also whom `connection` logs in as.
+    for (const input of edited) if (input !== "user") changes.set(input, "state");
+  } else if (onSeedChange === "replace") {
+    for (const input of differing.length > 0 ? edited : unknown) changes.set(input, "replace");
+  } else if (differing.length === 0) {
+    const outcome = onSeedChange
+      ? "the VM is seeded again and restarted"
+      : "the change is refused until onSeedChange is set";
+    changes.warn(
+      `${unknown.join(" and ")} cannot be known yet. If the seed turns out to differ, ${outcome}.`,
+    );
+  } else {
+    const offline = [existing.inputs, inputs].some((settings) => seedMethod(settings) === "qemu-nbd");
+    if (onSeedChange === "reseed" && !offline) return;
+    const reseed = offline
+      ? ""
+      : '"reseed" keeps the disks and runs the first-boot modules again after a restart; ';
+    changes.refuse(
+      edited.find((input) => differing.includes(input)) ?? edited[0] ?? "seed",
+      `changes the seed, which a guest reads only at its first boot${offline ? ", and qemu-nbd cannot reseed" : ""}. ` +
+        `Say what should happen with onSeedChange: ${reseed}"replace" builds a new VM and destroys this one's disks; ` +
+        '"ignore" leaves the guest as it is.',
+    );
+  }
+}
+
+/** The seed that the VM gets, for the first time or anew. */
+export async function planSeed(
+  { vm, info, metadata }: FoundVm,
+  { existing, inputs }: VmChange,
+  findPool: PoolFinder,
+): Promise<PlannedSeed | undefined> {
+  const differs =
+    changedSeedInputs(existing, inputs).length > 0 || existing.outputs[STORED.hasUnrecordedSeed];
+  if (!metadata.incomplete && !(differs && inputs.onSeedChange === "reseed")) return undefined;
+  const instanceId = metadata.incomplete ? vm.uuid : randomUUID();
+  if (!hasDrive(inputs)) return { instanceId };
+  const { pool = DEFAULT_POOL } = inputs;
+  const folder = (await findPool(vm.host, pool, "pool"))?.folder ?? pool;
+  const name = volumeName(info.name, vm.uuid, `seed-${instanceId.slice(0, 8)}`, "iso");
+  return { instanceId, path: posix.join(folder, name) };
+}

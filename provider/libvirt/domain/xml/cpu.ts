@@ -1,0 +1,103 @@
+/** The VM's processors. */
+import { isDeepStrictEqual } from "node:util";
+import { attributeAt, dropNamed, ensure, find, setAttributes, textAt, type XmlElement } from "../../xml";
+import type { Inputs } from "../fields";
+import { extraXmlHas } from "./extra-input";
+import type { Desired, XmlMapping } from "./mapping";
+import { isX86, platformOf } from "./platform";
+
+function vcpusOf(domain: XmlElement) {
+  const maxVcpus = Number(textAt(domain, "vcpu") ?? 1);
+  return { vcpus: Number(attributeAt(domain, "vcpu", "current") ?? maxVcpus), maxVcpus };
+}
+
+function desiredVcpus(domain: XmlElement, { inputs, imported }: Desired) {
+  const actual = vcpusOf(domain);
+  const vcpus = inputs.vcpus ?? actual.vcpus;
+  const headroom = imported && actual.maxVcpus > actual.vcpus ? actual.maxVcpus : 0;
+  return { vcpus, maxVcpus: inputs.maxVcpus ?? Math.max(vcpus, headroom) };
+}
+
+export const vcpusXml: XmlMapping = {
+  read: vcpusOf,
+  matches: (domain, desired) => isDeepStrictEqual(vcpusOf(domain), desiredVcpus(domain, desired)),
+  write(domain, desired) {
+    const { vcpus, maxVcpus } = desiredVcpus(domain, desired);
+    // Both of these have to add up to the counts.
+    dropNamed(domain, "vcpus");
+    const { sockets, dies, clusters, cores, threads } = find(domain, "cpu/topology")?.attributes ?? {};
+    const product = [sockets, dies, clusters, cores, threads].reduce((all, one) => all * Number(one ?? 1), 1);
+    if (product !== maxVcpus && !extraXmlHas(desired.inputs.extraXml, "cpu/topology")) {
+      dropNamed(find(domain, "cpu"), "topology");
+    }
+    const vcpu = ensure(domain, "vcpu");
+    vcpu.children = [String(maxVcpus)];
+    setAttributes(vcpu, { current: vcpus === maxVcpus ? undefined : vcpus });
+  },
+  hotplug(live, defined) {
+    const [before, after] = [vcpusOf(live), vcpusOf(defined)];
+    if (before.maxVcpus !== after.maxVcpus || after.vcpus < before.vcpus) return undefined;
+    return [{ action: { kind: "vcpus", count: after.vcpus }, undo: { kind: "vcpus", count: before.vcpus } }];
+  },
+};
+
+const MAX_CPUS = 8192;
+
+/** The host's CPUs in a set such as `0-7,^4`, in rising order. Empty if the text is not such a set. */
+export function cpusIn(cpuset = ""): number[] {
+  const cpus = new Set<number>();
+  for (const item of cpuset.split(",")) {
+    const [, excluded, from, to = from] = /^\s*(?:\^(\d+)|(\d+)(?:-(\d+))?)\s*$/.exec(item) ?? [];
+    if (excluded !== undefined) cpus.delete(Number(excluded));
+    else if (Number(from) <= Number(to) && Number(to) < MAX_CPUS) {
+      for (let cpu = Number(from); cpu <= Number(to); cpu++) cpus.add(cpu);
+    } else return [];
+  }
+  return [...cpus].sort((a, b) => a - b);
+}
+
+export const sameCpus = (a?: string, b?: string): boolean => isDeepStrictEqual(cpusIn(a), cpusIn(b));
+
+const cpusetOf = (domain: XmlElement) => attributeAt(domain, "vcpu", "cpuset");
+
+export const cpusetXml: XmlMapping = {
+  read: (domain) => ({ cpuset: cpusetOf(domain) }),
+  matches: (domain, { inputs }) => sameCpus(cpusetOf(domain), inputs.cpuset),
+  matchesLive: false,
+  write(domain, { inputs }) {
+    const vcpu = ensure(domain, "vcpu");
+    setAttributes(vcpu, { placement: "static", cpuset: inputs.cpuset?.replaceAll(/\s/g, "") });
+  },
+  hotplug(live, defined, { inputs }) {
+    // Pins of single CPUs outrank the set, and "all of them" cannot be told to a running VM.
+    if (inputs.cpuset === undefined || find(defined, "cputune")) return undefined;
+    const pin = (set: string) => ({ kind: "pin", cpus: cpusIn(set), vcpus: vcpusOf(live).vcpus }) as const;
+    const before = attributeAt(live, "cputune/emulatorpin", "cpuset") ?? cpusetOf(live);
+    return [{ action: pin(inputs.cpuset), undo: before ? pin(before) : undefined }];
+  },
+  rarelyRestarts: true,
+};
+
+const cpuModeOf = (domain: XmlElement) =>
+  (attributeAt(domain, "cpu", "mode") ?? "custom") as NonNullable<Inputs["cpuMode"]>;
+
+function desiredCpuMode(domain: XmlElement, { inputs, imported }: Desired) {
+  if (inputs.cpuMode !== undefined || imported) return inputs.cpuMode ?? cpuModeOf(domain);
+  const { type, arch } = platformOf(domain);
+  if (type === "kvm") return "host-passthrough";
+  // QEMU's basic model for aarch64 is a 32-bit processor.
+  return isX86(arch) ? "custom" : "maximum";
+}
+
+export const cpuModeXml: XmlMapping = {
+  dependsOn: ["type"],
+  read: (domain) => ({ cpuMode: cpuModeOf(domain) }),
+  matches: (domain, desired) => cpuModeOf(domain) === desiredCpuMode(domain, desired),
+  matchesLive: false,
+  write(domain, desired) {
+    const mode = desiredCpuMode(domain, desired);
+    const cpu = ensure(domain, "cpu");
+    dropNamed(cpu, "model", "vendor", "cache");
+    cpu.attributes = mode === "custom" ? {} : { mode };
+  },
+};

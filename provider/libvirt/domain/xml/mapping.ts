@@ -1,0 +1,53 @@
+/** How an input is tied to its place in the domain's XML. */
+import type { XmlElement } from "../../xml";
+import type { InputName, Inputs } from "../fields";
+
+/** What the program asks for, and of which host. */
+export interface Desired {
+  inputs: Inputs;
+  /** What the program leaves out of an imported VM is not ours to set. */
+  imported: boolean;
+  capabilities: XmlElement;
+}
+
+/** The `wire` of a field's descriptor. Inputs that share an element share a mapping. */
+export interface XmlMapping {
+  /** The real values of its inputs. */
+  read(domain: XmlElement, desired: Desired): Inputs;
+  /** Edits the XML, so that what we do not manage stays. It is only called where the XML does not match. */
+  write(domain: XmlElement, desired: Desired): void;
+  /** @default the inputs equal what `read` returns */
+  matches?(domain: XmlElement, desired: Desired): boolean;
+  /** As `matches`, for a running VM. `false` where its XML is spelled in a way that tells nothing. */
+  matchesLive?: false | ((live: XmlElement, desired: Desired) => boolean);
+  /** What changes a running VM to match. Without this, or where it returns nothing, that takes a restart. */
+  hotplug?(live: XmlElement, defined: XmlElement, desired: Desired): LiveStep[] | undefined;
+  /** A restart is too rare to warn of in a preview that cannot ask the host. */
+  rarelyRestarts?: boolean;
+  /** Other inputs on which its default depends. */
+  dependsOn?: InputName[];
+}
+
+/** A change to a running VM. */
+export type LiveAction =
+  | { kind: "attach" | "detach" | "update"; device: XmlElement }
+  | { kind: "memory"; kib: number }
+  | { kind: "vcpus"; count: number }
+  | { kind: "pin"; cpus: number[]; vcpus: number };
+
+export interface LiveStep {
+  action: LiveAction;
+  undo?: LiveAction;
+}
+
+export function plug(device: XmlElement): LiveStep {
+  return { action: { kind: "attach", device }, undo: { kind: "detach", device } };
+}
+
+export function unplug(device: XmlElement): LiveStep {
+  return { action: { kind: "detach", device }, undo: { kind: "attach", device } };
+}
+
+export function updateDevice(before: XmlElement, after: XmlElement): LiveStep {
+  return { action: { kind: "update", device: after }, undo: { kind: "update", device: before } };
+}
