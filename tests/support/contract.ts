@@ -13,7 +13,7 @@ type Args = Record<string, unknown>;
 
 /** Everything but `args` is laid over `args`. It is called after the `before` hooks of the enclosing suite. */
 export interface Contract {
-  /** The cheapest arguments that work, with no `name`, and reaching the place by the environment. */
+  /** The cheapest arguments that work, with no `name`, and reaching the cloud or host by the environment. */
   args: Args;
   /** A change in place, and a check that the service holds it. Absent only if nothing changes in place. */
   update?: {
@@ -30,7 +30,7 @@ export interface Contract {
   secret?(value: pulumi.Output<string>): Args;
   /** Arguments whose create fails after the object exists. Absent only if the service cannot fail so. */
   failure?: { args: Args; reason: RegExp };
-  /** An argument, and a change to the environment, that reach a different place. */
+  /** An argument, and a change to the environment, that reach a different location. */
   elsewhere: { args: Args; env: Record<string, string> };
   /** Whether the service allows a name only once. */
   uniqueNames: boolean;
@@ -167,7 +167,7 @@ export function keepsTheContract(
         assert.match(warnings, /may not happen/);
       });
 
-      it("refuses settings that reach a different place, and keeps state", async () => {
+      it("refuses settings that reach a different location, and keeps state", async () => {
         const before = subject.state;
         await assert.rejects(subject.up({ ...current, ...contract.elsewhere.args }), /settings now reach/);
         await withEnv(contract.elsewhere.env, async () => {

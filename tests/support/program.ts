@@ -26,7 +26,7 @@ export const unknown = <T = never>() => pulumi.output((pulumi as never as { unkn
 
 let queue: Promise<unknown> = Promise.resolve();
 
-/** The SDK's runtime is global, so programs take turns. */
+/** The SDK's runtime is global, so programs run one at a time. */
 export function registrationsOf(program: () => unknown, setting: Setting = {}): Promise<Registration[]> {
   const result = queue.then(() => run(program, setting));
   queue = result.catch(() => undefined);

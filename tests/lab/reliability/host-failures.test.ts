@@ -10,7 +10,7 @@ import { Subject } from "../../support/subject";
 
 const MIB = 2 ** 20;
 
-describe("a VM on a host in trouble", () => {
+describe("a VM on a host that fails", () => {
   const host = usePrivateHost();
   useEmptyCache();
   const vms = async () => (await host().virsh("list", "--all", "--uuid")).split(/\s+/).filter(Boolean);
@@ -48,22 +48,22 @@ describe("a VM on a host in trouble", () => {
 
   it("leaves nothing of a create that fills the pool, and keeps its disk through an update that does", async () => {
     const [vm, pool] = [new Subject(LibvirtDomain), await host().smallFolder("4M")];
-    const held = host().asDaemonSees(pool);
+    const seenByDaemon = host().asDaemonSees(pool);
     const [small, large] = [disk("system", 1), disk("data", 8)];
     const withDisks = (...disks) => ({ ...STOPPED, uri: host().uri, pool, disks });
 
     await assert.rejects(vm.up(withDisks(small, large)), /No space left on device/);
-    assert.deepEqual([vm.state, await vms(), readdirSync(held)], [undefined, [], []]);
+    assert.deepEqual([vm.state, await vms(), readdirSync(seenByDaemon)], [undefined, [], []]);
 
     await vm.up(withDisks(small));
-    const [{ id }, files] = [vm, readdirSync(held)];
+    const [{ id }, files] = [vm, readdirSync(seenByDaemon)];
     await assert.rejects(vm.up(withDisks(small, large)), /No space left on device/);
-    assert.deepEqual([vm.id, await vms(), readdirSync(held)], [id, [id], files]);
-    assert.ok(readFileSync(join(held, files[0])).equals(readFileSync(small.image)));
+    assert.deepEqual([vm.id, await vms(), readdirSync(seenByDaemon)], [id, [id], files]);
+    assert.ok(readFileSync(join(seenByDaemon, files[0])).equals(readFileSync(small.image)));
 
     await vm.up(withDisks(small, disk("data", 1)));
-    assert.deepEqual([await vms(), readdirSync(held).length], [[id], 2]);
+    assert.deepEqual([await vms(), readdirSync(seenByDaemon).length], [[id], 2]);
     await vm.destroy();
-    assert.deepEqual([await vms(), readdirSync(held)], [[], []]);
+    assert.deepEqual([await vms(), readdirSync(seenByDaemon)], [[], []]);
   });
 });
