@@ -27,7 +27,7 @@ export = {
     return load("./libvirt/volume/resource");
   },
   get novaServer(): Provider {
-    return load("./nova/resource");
+    return load("./nova");
   },
   get zunContainer(): Provider {
     return load("./zun");

@@ -1,6 +1,9 @@
 /** Which of a server's addresses are public, and which one to connect to. */
 import ipaddr from "ipaddr.js";
-import type { Inputs } from "./schema";
+import { done, failed, pending, type Progress } from "../lifecycle/wait";
+import type { Server } from "./api";
+import type { Inputs, Outputs } from "./fields";
+import { healthProblem } from "./status";
 
 export interface Addresses {
   fixed: string[];
@@ -9,7 +12,7 @@ export interface Addresses {
   access: string[];
 }
 
-export type Preference = Pick<Inputs, "sshInterface" | "ipVersion" | "ignoreCidrs">;
+type Preference = Pick<Inputs, "sshInterface" | "ipVersion" | "ignoreCidrs">;
 
 const isGlobal = (address: string) => ipaddr.parse(address).range() === "unicast";
 
@@ -37,7 +40,13 @@ export function chooseAddress(addresses: Addresses, preference: Preference): str
   );
 }
 
-export function describeWanted({ sshInterface, ipVersion = 4, ignoreCidrs = [] }: Preference): string {
+export function addressProgress(server: Server, outputs: Outputs, preference: Preference): Progress {
+  if (outputs.ipAddress) return done();
+  const problem = healthProblem(server);
+  if (problem) return failed(problem.reason);
+  const { sshInterface, ipVersion = 4, ignoreCidrs = [] } = preference;
+  const wanted = `${sshInterface ? `a ${sshInterface}` : "an"} IPv${ipVersion} address`;
   const outside = ignoreCidrs.length > 0 ? " outside ignoreCidrs" : "";
-  return `${sshInterface ? `a ${sshInterface}` : "an"} IPv${ipVersion} address${outside}`;
+  const present = [...outputs.publicIps, ...outputs.privateIps].join(", ") || "none";
+  return pending(`waiting for ${wanted}${outside}; the server has ${present}`);
 }

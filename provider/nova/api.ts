@@ -1,5 +1,6 @@
 /** The records of Nova and Neutron that a server is made of, and the calls that read them. */
 import { atLeast, path, type Port as KnownPort, type Service, type Session } from "../openstack";
+import { type FloatingIp, floatingIpsOn } from "../openstack/floating-ip";
 
 export interface Server {
   id: string;
@@ -42,6 +43,11 @@ export interface Port extends KnownPort {
   created_at?: string;
 }
 
+export interface ServerWithPorts extends Server {
+  ports: Port[];
+  floatingIps: FloatingIp[];
+}
+
 /** The microversions at which what we use came or went. */
 export const VERSIONS = {
   deleteOnTermination: "2.3",
@@ -65,14 +71,14 @@ export async function novaAt(session: Session, ...versions: string[]): Promise<S
 
 export const isDeleted = ({ status }: Server): boolean => status === "DELETED" || status === "SOFT_DELETED";
 
-/** Also finds one that is deleted, for as long as Nova shows it. */
-export async function findRemains(session: Session, id: string): Promise<Server | undefined> {
+/** Nova goes on showing a deleted server for a while. */
+export async function findServerEvenIfDeleted(session: Session, id: string): Promise<Server | undefined> {
   const nova = await novaAt(session, VERSIONS.deleteOnTermination);
   return (await nova.find<{ server: Server }>(path`/servers/${id}`))?.server;
 }
 
 export async function findServer(session: Session, id: string): Promise<Server | undefined> {
-  const server = await findRemains(session, id);
+  const server = await findServerEvenIfDeleted(session, id);
   return server && isDeleted(server) ? undefined : server;
 }
 
@@ -83,7 +89,7 @@ export async function getServer(session: Session, id: string): Promise<Server> {
   return server;
 }
 
-export async function act(session: Session, id: string, action: object): Promise<void> {
+export async function sendAction(session: Session, id: string, action: object): Promise<void> {
   await session.service("compute").post(path`/servers/${id}/action`, action);
 }
 
@@ -101,18 +107,23 @@ export async function lastAction(session: Session, id: string, action: string): 
   return newestFirst.find((one) => one.action === action);
 }
 
-export function attachedVolumes(server: Server): { id: string; delete_on_termination?: boolean }[] {
-  return server["os-extended-volumes:volumes_attached"] ?? [];
-}
-
-export function volumesDeletedWith(server: Server): string[] {
-  return attachedVolumes(server).flatMap((volume) => (volume.delete_on_termination ? [volume.id] : []));
-}
-
 /** Oldest first. */
 export async function portsOf(session: Session, serverId: string): Promise<Port[]> {
   const query = { device_id: serverId };
   const ports = await session.service("network").list<Port>("/ports", "ports", { query });
   const age = (port: Port) => `${port.created_at} ${port.id}`;
   return ports.sort((a, b) => age(a).localeCompare(age(b)));
+}
+
+export async function withPorts(session: Session, server: Server): Promise<ServerWithPorts> {
+  const ports = await portsOf(session, server.id);
+  return { ...server, ports, floatingIps: await floatingIpsOn(session, ports) };
+}
+
+export function findImage(session: Session, id: string): Promise<Image | undefined> {
+  return session.service("image").find<Image>(path`/images/${id}`);
+}
+
+export async function findFlavor(session: Session, id: string): Promise<Flavor | undefined> {
+  return (await session.service("compute").find<{ flavor: Flavor }>(path`/flavors/${id}`))?.flavor;
 }

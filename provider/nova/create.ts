@@ -1,33 +1,22 @@
 import { randomBytes } from "node:crypto";
-import type { Context, CreateContext, Marked, Search } from "../lifecycle/definition";
+import type { Context, CreateContext } from "../lifecycle/definition";
 import { messageOf } from "../lifecycle/errors";
-import { markTags, NONCE_LABEL, OWNER_LABEL } from "../lifecycle/marks";
-import { connector, type Session } from "../openstack";
-import { withNames } from "./aliases";
-import { novaAt, offers, portsOf, type Server, VERSIONS } from "./api";
-import { deleteServer } from "./delete";
+import { type Mark, markLabels, markTags } from "../lifecycle/marks";
+import { connector, type Session, toRequest, withoutUnset } from "../openstack";
 import { setFloatingIp } from "../openstack/floating-ip";
-import { inDeclaredOrder } from "./nics";
-import { waitForServer } from "./power";
-import { requireFree, resolve } from "./references";
-import { serverRequest, versionsFor } from "./request";
-import type { Inputs, Outputs } from "./schema";
+import { waitForServer } from "./actions";
+import { novaAt, offers, portsOf, VERSIONS } from "./api";
+import { requireImageAndFlavor } from "./check";
+import { deleteServer } from "./delete";
+import { base64, fields, type Inputs, type Outputs } from "./fields";
+import { withNames } from "./names";
+import { inDeclaredOrder } from "./ports";
+import { waitForAddress } from "./read";
+import { requireFree, type Resolved, resolveReferences } from "./references";
 import { buildProgress } from "./status";
-import { waitForAddress } from "./survey";
-import { requireBasics } from "./validate";
+import { blockDevices } from "./volumes";
 
 const CLEAN_UP_MS = 5 * 60_000;
-
-export async function findMarked({ session }: Context<Session>, { mark }: Search): Promise<Marked[]> {
-  const byTag = await offers(session, VERSIONS.tags);
-  const query = byTag ? { "tags-any": Object.values(markTags(mark)).join(",") } : undefined;
-  const servers = await (
-    await novaAt(session, VERSIONS.tags)
-  ).list<Server>("/servers/detail", "servers", { query });
-  return servers
-    .filter(({ metadata }) => metadata[NONCE_LABEL] === mark.nonce || metadata[OWNER_LABEL] === mark.owner)
-    .map(({ id, metadata }) => ({ id, nonce: metadata[NONCE_LABEL] }));
-}
 
 /** Made here rather than by Nova, which tells its own only in a reply that may be lost. */
 function newPassword(): string {
@@ -38,12 +27,38 @@ function newPassword(): string {
   }
 }
 
+/** Best first. Nova refuses some volumes and ports at an older one, but only the one with tags still has files. */
+function microversionsFor({ files }: Inputs): string[] {
+  const { portResources, volumeType, multiattach, tags } = VERSIONS;
+  return files?.length ? [tags] : [portResources, volumeType, multiattach, tags];
+}
+
+/** @param hasTags Whether the cloud is new enough for tags, and so also requires `networks`. */
+export function serverRequest(inputs: Inputs, resolved: Resolved, mark: Mark, hasTags: boolean) {
+  const networks = resolved.nics.map(({ network, port, fixedIp }) => ({
+    uuid: network,
+    port,
+    fixed_ip: fixedIp,
+  }));
+  return withoutUnset({
+    ...toRequest(fields, inputs),
+    imageRef: inputs.bootVolume ? "" : resolved.image?.id,
+    flavorRef: resolved.flavor?.id,
+    block_device_mapping_v2: blockDevices(inputs, resolved),
+    networks: networks.length === 0 && hasTags ? "auto" : networks,
+    security_groups: resolved.groupIds.map((name) => ({ name })),
+    // The labels are what counts. Tags repeat them because Nova can search by tag, and not by metadata.
+    metadata: { ...inputs.metadata, ...markLabels(mark) },
+    tags: hasTags ? Object.values(markTags(mark)) : undefined,
+  });
+}
+
 /** The failure may have been the deadline, so this has one of its own. */
-async function discard(context: Context<Session>, inputs: Inputs, id: string): Promise<void> {
+async function deleteFailedServer(context: Context<Session>, inputs: Inputs, id: string): Promise<void> {
   const operation = { ...context, signal: AbortSignal.timeout(CLEAN_UP_MS), progress: () => undefined };
   try {
     const { session } = await connector.connect(inputs, operation);
-    await deleteServer({ ...operation, session }, id);
+    await deleteServer({ ...operation, session }, { id, outputs: {} });
     context.warn(`The server ${id} failed, and was deleted as deleteOnFailure asks.`);
   } catch (error) {
     context.warn(`The server ${id} failed, and could not be deleted: ${messageOf(error)}`);
@@ -52,45 +67,46 @@ async function discard(context: Context<Session>, inputs: Inputs, id: string): P
 
 export async function create(context: CreateContext<Session, Outputs>, inputs: Inputs): Promise<Outputs> {
   const { session } = context;
-  requireBasics(inputs);
-  const resolved = await resolve(session, inputs);
-  const password = inputs.adminPassword ?? newPassword();
+  requireImageAndFlavor(inputs);
+  const resolved = await resolveReferences(session, inputs);
+  const adminPassword = inputs.adminPassword ?? newPassword();
   const hasTags = await offers(session, VERSIONS.tags);
-  const server = serverRequest({ ...inputs, adminPassword: password }, resolved, context.mark, hasTags);
+  const request = serverRequest({ ...inputs, adminPassword }, resolved, context.mark, hasTags);
   // Nova quotes a value that it refuses, and these are no longer in the form that the program gave.
-  context.hide([password, server.user_data, server.personality?.map(({ contents }) => contents)]);
+  context.hide([adminPassword, request.user_data, inputs.files?.map(({ content }) => base64(content))]);
 
-  const memory = {
-    __aliases: withNames({}, resolved.named),
+  const recorded: Partial<Outputs> = {};
+  const record = (outputs: Partial<Outputs>) => context.record(Object.assign(recorded, outputs));
+  record({
+    __aliases: withNames({}, resolved.objects),
     imageId: resolved.image?.id,
     adminPassword: inputs.adminPassword,
-  };
-  context.record(memory);
+  });
   const id = await context.createOnce(async () => {
     await requireFree(session, resolved);
-    context.record(Object.assign(memory, { adminPassword: password }));
-    const nova = await novaAt(session, ...versionsFor(inputs));
-    return (await nova.post<{ server: { id: string } }>("/servers", { server })).server.id;
+    record({ adminPassword });
+    const nova = await novaAt(session, ...microversionsFor(inputs));
+    return (await nova.post<{ server: { id: string } }>("/servers", { server: request })).server.id;
   });
-  if (memory.adminPassword === undefined) {
+  if (recorded.adminPassword === undefined) {
     context.warn(
       "The interrupted run took the admin password with it. Set adminPassword to give it a new one.",
     );
   }
 
   try {
-    let latest = await waitForServer(context, id, buildProgress);
-    let __floatingIpId: string | undefined;
-    if (resolved.floating) {
+    let server = await waitForServer(context, id, buildProgress);
+    if (resolved.floatingIp) {
       const ports = inDeclaredOrder({}, resolved.nics, await portsOf(session, id));
-      __floatingIpId = await setFloatingIp(context, { noun: "server", id, ports }, resolved.floating);
-      context.record({ __floatingIpId });
+      record({
+        __floatingIpId: await setFloatingIp(context, { noun: "server", id, ports }, resolved.floatingIp),
+      });
     }
     if (inputs.waitForMetadata)
-      latest = await waitForServer(context, id, (built) => buildProgress(built, inputs.waitForMetadata));
-    return await waitForAddress(context, id, inputs, { ...memory, __floatingIpId }, latest);
+      server = await waitForServer(context, id, (built) => buildProgress(built, inputs.waitForMetadata));
+    return await waitForAddress(context, id, inputs, recorded, server);
   } catch (error) {
-    if (inputs.deleteOnFailure) await discard(context, inputs, id);
+    if (inputs.deleteOnFailure) await deleteFailedServer(context, inputs, id);
     throw error;
   }
 }

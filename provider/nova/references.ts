@@ -4,8 +4,10 @@ import {
   findVolume,
   imagesNamed,
   isUuid,
+  type Listed,
   listNames,
   type Nic,
+  onlyMatch,
   path,
   type Port,
   portWith,
@@ -14,12 +16,10 @@ import {
   resolveSecurityGroup,
   resolveVolume,
   type Session,
-  theOnly,
 } from "../openstack";
-import type { Identified } from "./aliases";
 import { type FloatingIpSource, requireFloatingIpFree, resolveFloatingIp } from "../openstack/floating-ip";
-import type { Flavor, Image } from "./api";
-import type { Inputs } from "./schema";
+import { type Flavor, findImage, type Image } from "./api";
+import type { Inputs } from "./fields";
 
 export interface Resolved {
   image?: Image;
@@ -29,13 +29,9 @@ export interface Resolved {
   groupIds: string[];
   volumeIds: string[];
   hasMultiattach: boolean;
-  floating?: FloatingIpSource;
+  floatingIp?: FloatingIpSource;
   /** Everything that was looked up. */
-  named: (Identified | undefined)[];
-}
-
-export async function findImage(session: Session, id: string): Promise<Image | undefined> {
-  return session.service("image").find<Image>(path`/images/${id}`);
+  objects: (Listed | undefined)[];
 }
 
 async function resolveImage(session: Session, reference: string): Promise<Image> {
@@ -43,7 +39,7 @@ async function resolveImage(session: Session, reference: string): Promise<Image>
   if (!image) {
     const named = await imagesNamed<Image>(session, reference);
     const active = named.filter(({ status }) => status === "active");
-    image = theOnly(active.length > 0 ? active : named, "image", reference, "image");
+    image = onlyMatch(active.length > 0 ? active : named, "image", reference, "image");
   }
   if (!image) {
     throw new InputError(
@@ -56,15 +52,11 @@ async function resolveImage(session: Session, reference: string): Promise<Image>
   throw new InputError("image", `"${reference}" is ${image.status}. Choose an image that is active.`);
 }
 
-export async function findFlavor(session: Session, id: string): Promise<Flavor | undefined> {
-  return (await session.service("compute").find<{ flavor: Flavor }>(path`/flavors/${id}`))?.flavor;
-}
-
 export async function resolveFlavor(session: Session, reference: string): Promise<Flavor> {
   const query = { is_public: "None" };
   const all = await session.service("compute").list<Flavor>("/flavors/detail", "flavors", { query });
   const named = all.filter(({ name }) => name === reference);
-  const flavor = all.find(({ id }) => id === reference) ?? theOnly(named, "flavor", reference, "flavor");
+  const flavor = all.find(({ id }) => id === reference) ?? onlyMatch(named, "flavor", reference, "flavor");
   if (flavor) return flavor;
   throw new InputError(
     "flavor",
@@ -82,9 +74,9 @@ async function resolveNic(session: Session, { network, port, fixedIp }: Nic, ind
 }
 
 /** Looks up whichever of the inputs are given. */
-export async function resolve(session: Session, inputs: Inputs): Promise<Resolved> {
+export async function resolveReferences(session: Session, inputs: Inputs): Promise<Resolved> {
   const { networks = [], securityGroups = [], volumes = [] } = inputs;
-  const [image, flavor, floating, nics, groups, disks] = await Promise.all([
+  const [image, flavor, floatingIp, nics, groups, disks] = await Promise.all([
     inputs.image === undefined ? undefined : resolveImage(session, inputs.image),
     inputs.flavor === undefined ? undefined : resolveFlavor(session, inputs.flavor),
     inputs.floatingIp && resolveFloatingIp(session, inputs.floatingIp),
@@ -92,37 +84,37 @@ export async function resolve(session: Session, inputs: Inputs): Promise<Resolve
     Promise.all(securityGroups.map((one, i) => resolveSecurityGroup(session, one, `securityGroups[${i}]`))),
     Promise.all(volumes.map((one, index) => resolveVolume(session, one, `volumes[${index}]`))),
   ]);
-  const ids = (things: Identified[]) => [...new Set(things.map(({ id }) => id))];
+  const ids = (objects: Listed[]) => [...new Set(objects.map(({ id }) => id))];
   return {
     image,
     flavor,
-    floating,
+    floatingIp,
     nics: nics.map(({ nic }) => nic),
     groupIds: ids(groups),
     volumeIds: ids(disks),
     hasMultiattach: disks.some(({ multiattach }) => multiattach),
-    named: [image, flavor, floating?.pool, ...nics.map(({ found }) => found), ...groups, ...disks],
+    objects: [image, flavor, floatingIp?.pool, ...nics.map(({ found }) => found), ...groups, ...disks],
   };
 }
 
-/** Stops if another server holds a port, an address or a volume that this one needs. */
+/** Stops if another server uses a port, an address or a volume that this one needs. */
 export async function requireFree(session: Session, resolved: Resolved, serverId?: string): Promise<void> {
   const neutron = session.service("network");
-  const refuse = (what: string, holder: string | null | undefined) => {
-    if (holder && holder !== serverId) throw new TakenError(what, holder);
+  const refuse = (what: string, user: string | null | undefined) => {
+    if (user && user !== serverId) throw new TakenError(what, user);
   };
-  const portAt = async (id: string) => (await neutron.get<{ port: Port }>(path`/ports/${id}`)).port;
 
   for (const { network, port, fixedIp } of resolved.nics) {
-    if (port) refuse(`The port ${port}`, (await portAt(port)).device_id);
+    if (port)
+      refuse(`The port ${port}`, (await neutron.get<{ port: Port }>(path`/ports/${port}`)).port.device_id);
     if (!network || !fixedIp) continue;
-    const holder = await portWith(session, network, fixedIp);
-    refuse(`The address ${fixedIp}`, holder && (holder.device_id || `the port ${holder.id}`));
+    const user = await portWith(session, network, fixedIp);
+    refuse(`The address ${fixedIp}`, user && (user.device_id || `the port ${user.id}`));
   }
   for (const id of resolved.volumeIds) {
     const volume = await findVolume(session, id);
     if (!volume?.multiattach) refuse(`The volume ${id}`, volume?.attachments[0]?.server_id);
   }
   const portIds = resolved.nics.flatMap(({ port }) => port ?? []);
-  if (resolved.floating) await requireFloatingIpFree(session, resolved.floating, portIds, serverId);
+  if (resolved.floatingIp) await requireFloatingIpFree(session, resolved.floatingIp, portIds, serverId);
 }

@@ -1,6 +1,7 @@
-/** What a server's status means for a wait, and for its health. */
+/** What the status of a server or a volume means for a wait, and for the server's health. */
 import type { Unhealthy } from "../lifecycle/definition";
 import { done, failed, pending, type Progress } from "../lifecycle/wait";
+import type { Volume } from "../openstack";
 import type { Server } from "./api";
 
 const taskOf = (server: Server) => server["OS-EXT-STS:task_state"];
@@ -14,34 +15,54 @@ function fault(server: Server): string {
 }
 
 /** Nova is doing nothing to the server, whatever state that leaves it in. */
-export function idleness(server: Server): Progress {
+export function idleProgress(server: Server): Progress {
   return server.status === "BUILD" || taskOf(server) ? busy(server) : done();
 }
 
-export function readiness(server: Server): Progress {
-  return server.status === "ERROR" && !taskOf(server) ? failed(fault(server)) : idleness(server);
+export function readyProgress(server: Server): Progress {
+  return server.status === "ERROR" && !taskOf(server) ? failed(fault(server)) : idleProgress(server);
 }
 
 /** The fault is all that counts once a build has failed, even if Nova is still tidying up. */
 export function buildProgress(server: Server, wanted: Record<string, string> = {}): Progress {
   if (server.status === "ERROR") return failed(fault(server));
-  if (idleness(server).state !== "done") return busy(server);
+  if (idleProgress(server).state !== "done") return busy(server);
   const awaited = Object.keys(wanted).filter((key) => server.metadata[key] !== wanted[key]);
   return awaited.length > 0 ? pending(`waiting for the metadata ${awaited.join(", ")}`) : done();
 }
 
 /** Nova answers a confirmation at once, and leaves VERIFY_RESIZE later with no task to show for it. */
-export function confirmation(server: Server): Progress {
-  return server.status === "VERIFY_RESIZE" ? pending("confirming the resize") : readiness(server);
+export function confirmProgress(server: Server): Progress {
+  return server.status === "VERIFY_RESIZE" ? pending("confirming the resize") : readyProgress(server);
 }
 
 /** A server that was in ERROR stays so while it is deleted. With no task left, Nova has given up. */
-export function deletion(server: Server | undefined): Progress {
+export function deleteProgress(server: Server | undefined): Progress {
   if (!server || (server.status === "SOFT_DELETED" && !taskOf(server))) return done();
   return server.status === "ERROR" && !taskOf(server) ? failed(fault(server)) : pending("deleting");
 }
 
-export function troubleWith(server: Server): Unhealthy | undefined {
+/** Nova reserves the volume before it answers, so an idle volume that is as it was means that it gave up. */
+export function volumeProgress(
+  volume: Volume | undefined,
+  serverId: string,
+  verb: "attach" | "detach",
+): Progress {
+  if (!volume)
+    return verb === "detach" ? done() : failed("The volume was deleted while it was being attached.");
+  if (["reserved", "attaching", "detaching"].includes(volume.status))
+    return pending(`${verb}ing the volume ${volume.id}`);
+  const attached = volume.attachments.some(({ server_id }) => server_id === serverId);
+  if (attached === (verb === "attach")) return done();
+  // A volume that other servers share stays in-use throughout.
+  if (volume.multiattach && volume.status === "in-use") return pending(`${verb}ing the volume ${volume.id}`);
+  return failed(
+    `Nova could not ${verb} the volume ${volume.id}, which is ${volume.status}. ` +
+      `See \`openstack server event list ${serverId}\`.`,
+  );
+}
+
+export function healthProblem(server: Server): Unhealthy | undefined {
   if (server.status === "VERIFY_RESIZE")
     return { reason: "its resize awaits confirmation", repair: "update" };
   if (server.status !== "ERROR") return undefined;

@@ -60,7 +60,7 @@ describe("a NovaServer's floating IP", () => {
 
     before(() => (subject = other.subject()));
 
-    it("says that there is no router, leaks no address, and is mended when there is one", async () => {
+    it("says that there is no router, leaks no address, and is repaired when there is one", async () => {
       const unrouted = { ...base, networks: [{ network: "isolated" }], floatingIp: { pool: pool.name } };
       await assert.rejects(subject.up(unrouted), /no router joins/);
       assert.deepEqual(await inPool(), []);
@@ -120,9 +120,9 @@ describe("a NovaServer's floating IP", () => {
 
     it("is never the same for twenty that take an idle one at once", async () => {
       const ids = await Promise.all(ports.slice(1).map(take));
-      const held = await inPool();
+      const addresses = await inPool();
       assert.deepEqual(
-        ids.map((id) => held.find((one) => one.id === id).port_id),
+        ids.map((id) => addresses.find((one) => one.id === id).port_id),
         ports.slice(1).map(({ id }) => id),
       );
     });

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { chooseAddress, classify } from "../../../provider/nova/addresses";
 import { candidates } from "../../../provider/openstack/floating-ip";
-import { governedPorts, planNics } from "../../../provider/nova/nics";
-import { serverRequest } from "../../../provider/nova/request";
-import { schema } from "../../../provider/nova/schema";
+import { portsWithManagedGroups, planNics } from "../../../provider/nova/ports";
+import { serverRequest } from "../../../provider/nova/create";
+import { schema } from "../../../provider/nova/fields";
 
 describe("a server's address", () => {
   const fixed = ["10.0.0.5", "100.64.0.5", "fd00::5", "93.184.216.34", "2606:2800::1"];
@@ -41,21 +41,21 @@ describe("a server's address", () => {
 describe("a server's ports", () => {
   const port = (id, ip_address) => ({ id, network_id: "n", fixed_ips: [{ ip_address }] });
   const ports = [port("a", "fd00::1"), port("b", "fd00::2"), port("theirs", "fd00::3")] as never[];
-  const aliases = { n: ["lan"] };
+  const names = { n: ["lan"] };
 
   it("go to the entry that names their address before one that only names their network", () => {
     const nics = [{ network: "lan" }, { network: "n", fixedIp: "FD00:0::1" }];
-    assert.deepEqual(planNics(aliases, nics, [nics], ports), { detach: [], attach: [] });
+    assert.deepEqual(planNics(names, nics, [nics], ports), { detach: [], attach: [] });
   });
 
   it("are detached only if the program once declared them", () => {
     const wanted = [{ network: "n", fixedIp: "fd00::2" }, { network: "other" }];
-    const plan = planNics(aliases, wanted, [[{ network: "lan" }, { network: "lan" }]], ports);
+    const plan = planNics(names, wanted, [[{ network: "lan" }, { network: "lan" }]], ports);
     assert.deepEqual(plan, { detach: [ports[0]], attach: [wanted[1]] });
   });
 
   it("keep their own security groups when the program brings them", () => {
-    assert.deepEqual(governedPorts(aliases, [{ port: "a" }, { network: "lan" }], ports), [ports[1]]);
+    assert.deepEqual(portsWithManagedGroups(names, [{ port: "a" }, { network: "lan" }], ports), [ports[1]]);
   });
 });
 
@@ -96,7 +96,7 @@ describe("a server's inputs", () => {
   }
 
   it("are sent without the byte-order mark that would hide a header from cloud-init", () => {
-    const resolved = { nics: [], groupIds: [], volumeIds: [], named: [] };
+    const resolved = { nics: [], groupIds: [], volumeIds: [], objects: [] };
     const sent = (userData) =>
       serverRequest({ userData }, resolved, { nonce: "n", owner: "o" }, true).user_data;
     assert.deepEqual(
@@ -106,7 +106,7 @@ describe("a server's inputs", () => {
   });
 
   it("are sent to an old cloud without what it would refuse", () => {
-    const resolved = { nics: [], groupIds: [], volumeIds: [], hasMultiattach: false, named: [] };
+    const resolved = { nics: [], groupIds: [], volumeIds: [], hasMultiattach: false, objects: [] };
     const request = (hasTags) => serverRequest({}, resolved, { nonce: "n", owner: "o" }, hasTags);
     assert.deepEqual([request(false).tags, request(false).networks], [undefined, undefined]);
     assert.deepEqual([request(true).tags?.length, request(true).networks], [2, "auto"]);

@@ -1,15 +1,14 @@
-/** What the cloud would refuse, found in the preview. */
-import type { Context, FieldName } from "../lifecycle/definition";
+import type { Check } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
-import { changedSince, path, type Session } from "../openstack";
-import type { Identified } from "./aliases";
-import { type Flavor, type Image, offers, VERSIONS } from "./api";
-import { resolve } from "./references";
-import type { Inputs } from "./schema";
+import { changedSince, type Listed, listNames, path, requireMicroversion, type Session } from "../openstack";
+import { cloudConfigWarnings } from "../seed/text";
+import { type Flavor, type Image, VERSIONS } from "./api";
+import type { Inputs } from "./fields";
+import { resolveReferences } from "./references";
 
 const GIB = 2 ** 30;
 
-export function requireBasics(inputs: Inputs, unknown: ReadonlySet<string> = new Set()): void {
+export function requireImageAndFlavor(inputs: Inputs, unknown: ReadonlySet<string> = new Set()): void {
   for (const field of ["image", "flavor"] as const) {
     if (inputs[field] !== undefined || unknown.has(field)) continue;
     throw new InputError(field, `is required to make a server. Set it to the ${field}'s name or id.`);
@@ -73,58 +72,57 @@ async function checkZone(session: Session, zone: string): Promise<void> {
 
 async function checkVolumeType(session: Session, type: string): Promise<void> {
   const field = "bootVolume.type";
-  if (!(await offers(session, VERSIONS.volumeType))) {
-    throw new InputError(
-      field,
-      `needs Nova's microversion ${VERSIONS.volumeType}, which this cloud lacks. Remove it.`,
-    );
-  }
-  const types = await session.service("volume").list<Identified>("/types", "volume_types");
+  const { max } = await session.service("compute").microversions();
+  requireMicroversion(field, VERSIONS.volumeType, "Nova", max);
+  const types = await session.service("volume").list<Listed>("/types", "volume_types");
   if (types.some(({ id, name }) => [id, name].includes(type))) return;
-  const names = types.map(({ name }) => name).join(", ");
-  throw new InputError(field, `no volume type has the name or id "${type}". Use one of: ${names}.`);
+  throw new InputError(
+    field,
+    `no volume type has the name or id "${type}". Use one of: ${listNames(types)}.`,
+  );
 }
 
 /** Nova picks the network itself only where there is no choice. */
 async function checkDefaultNetwork(session: Session): Promise<void> {
   const list = (query: Record<string, string>) =>
-    session.service("network").list<Identified>("/networks", "networks", { query });
-  const usable = await Promise.all([
+    session.service("network").list<Listed>("/networks", "networks", { query });
+  const lists = await Promise.all([
     list({ tenant_id: session.projectId, shared: "false" }),
     list({ shared: "true" }),
   ]);
-  const names = usable.flat().map(({ id, name }) => name || id);
-  if (names.length < 2) return;
+  const usable = lists.flat();
+  if (usable.length < 2) return;
   throw new InputError(
     "networks",
-    `is needed, since this project has several. Choose from: ${names.join(", ")}.`,
+    `is needed, since this project has several. Choose from: ${listNames(usable)}.`,
   );
 }
 
-/** Only what has changed is asked about: the image of a running server may well have been retired. */
-export async function validate(
-  { session }: Context<Session>,
-  known: Inputs,
-  unknown: ReadonlySet<FieldName<Inputs>>,
-  olds?: Inputs,
-): Promise<void> {
-  if (!olds) requireBasics(known, unknown);
-  const inputs = changedSince(olds, known);
-  const { files, keyName, availabilityZone, bootVolume } = inputs;
-  const [{ image, flavor, hasMultiattach }] = await Promise.all([
-    resolve(session, inputs),
-    files?.length && checkFiles(session, files),
-    keyName && checkKeyPair(session, keyName),
-    availabilityZone && checkZone(session, availabilityZone),
-    bootVolume?.type && checkVolumeType(session, bootVolume.type),
-    !olds && !known.networks?.length && !unknown.has("networks") && checkDefaultNetwork(session),
-  ]);
-  if (!olds && hasMultiattach && files?.length) {
-    throw new InputError(
-      "files",
-      `Nova dropped files before it gained multiattach volumes (in microversion ${VERSIONS.multiattach}), so it ` +
-        "makes no server with both. Write the files from userData.",
-    );
-  }
-  if (image && flavor && !unknown.has("bootVolume")) checkFit(image, flavor, known.bootVolume);
-}
+export const check = {
+  inputs(operation, { known }) {
+    for (const warning of cloudConfigWarnings("userData", known.userData)) operation.warn(warning);
+  },
+
+  /** Only what has changed is asked about: the image of a running server may well have been retired. */
+  async withService({ session }, { known, unknown, olds }) {
+    if (!olds) requireImageAndFlavor(known, unknown);
+    const inputs = changedSince(olds, known);
+    const { files, keyName, availabilityZone, bootVolume } = inputs;
+    const [{ image, flavor, hasMultiattach }] = await Promise.all([
+      resolveReferences(session, inputs),
+      files?.length && checkFiles(session, files),
+      keyName && checkKeyPair(session, keyName),
+      availabilityZone && checkZone(session, availabilityZone),
+      bootVolume?.type && checkVolumeType(session, bootVolume.type),
+      !olds && !known.networks?.length && !unknown.has("networks") && checkDefaultNetwork(session),
+    ]);
+    if (!olds && hasMultiattach && files?.length) {
+      throw new InputError(
+        "files",
+        `Nova dropped files before it gained multiattach volumes (in microversion ${VERSIONS.multiattach}), so it ` +
+          "makes no server with both. Write the files from userData.",
+      );
+    }
+    if (image && flavor && !unknown.has("bootVolume")) checkFit(image, flavor, known.bootVolume);
+  },
+} satisfies Check<Inputs, Session>;
