@@ -21,10 +21,10 @@ export = {
     return load("./libvirt/domain");
   },
   get libvirtNetwork(): Provider {
-    return load("./libvirt/network/resource");
+    return load("./libvirt/network");
   },
   get libvirtVolume(): Provider {
-    return load("./libvirt/volume/resource");
+    return load("./libvirt/volume");
   },
   get novaServer(): Provider {
     return load("./nova");

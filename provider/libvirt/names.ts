@@ -3,7 +3,7 @@ import { z } from "zod";
 import { isXmlText } from "./xml";
 
 /** Leaves room, in a file name's 255 bytes, for what libvirt appends. */
-const LONGEST_NAME_BYTES = 240;
+const MAX_NAME_BYTES = 240;
 
 export const objectName = z
   .string()
@@ -13,8 +13,8 @@ export const objectName = z
     "must be a file's name, with no / and no control character.",
   )
   .refine(
-    (name) => Buffer.byteLength(name) <= LONGEST_NAME_BYTES,
-    `must be at most ${LONGEST_NAME_BYTES} bytes long.`,
+    (name) => Buffer.byteLength(name) <= MAX_NAME_BYTES,
+    `must be at most ${MAX_NAME_BYTES} bytes long.`,
   );
 
 /** At four bytes a character it still fits a VM's name, whose limit is the lowest. */

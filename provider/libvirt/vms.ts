@@ -1,7 +1,7 @@
 /** All the VMs of a host, for finding those that use a volume, a network or a MAC. */
 import type { Host } from "./host";
 import { type DomainRef, domainRef, ignoring, procedures, repeatable, xdr } from "./rpc";
-import { shared } from "./sharing";
+import { coalesced } from "./coalesce";
 import { mayMention, parseXml, type XmlElement } from "./xml";
 
 const { array, int, string, uhyper, uint } = xdr;
@@ -12,7 +12,7 @@ const calls = procedures("domain", {
   list: repeatable(273, { wanted: int, flags: uint }, { domains: array(domainRef) }),
 });
 
-const AS_IT_IS = 0;
+const CURRENT = 0;
 export const AS_DEFINED = 2;
 const IN_BYTES = 1;
 
@@ -24,25 +24,25 @@ export async function domainXml(host: Host, domain: DomainRef, flags: number): P
   return (await host.call(calls.xml, { domain, flags })).xml;
 }
 
-const describeAll = shared(async (host) => {
-  const looks = (await listDomains(host)).flatMap((ref) =>
-    (ref.id < 0 ? [AS_IT_IS] : [AS_IT_IS, AS_DEFINED]).map(async (flags) => ({
+const describeAll = coalesced(async (host) => {
+  const documents = (await listDomains(host)).flatMap((ref) =>
+    (ref.id < 0 ? [CURRENT] : [CURRENT, AS_DEFINED]).map(async (flags) => ({
       ref,
       text: (await domainXml(host, ref, flags).catch(ignoring("noDomain"))) ?? "",
     })),
   );
-  return Promise.all(looks);
+  return Promise.all(documents);
 });
 
-/** A running VM has two: as it runs, and as it will next start. */
-export interface VmView {
+/** A VM's XML. A running VM has two: the live one, and the one for its next start. */
+export interface VmXml {
   ref: DomainRef;
   xml: XmlElement;
   live: boolean;
 }
 
-/** The views that may hold any of `names`. */
-export async function vmsMentioning(host: Host, names: string[]): Promise<VmView[]> {
+/** Those that may hold any of `names`. */
+export async function vmsMentioning(host: Host, names: string[]): Promise<VmXml[]> {
   if (names.length === 0) return [];
   return (await describeAll(host))
     .filter(({ text }) => mayMention(text, names))

@@ -1,9 +1,9 @@
 /** Finds VMs by our mark, or by their UUID or name. */
 import type { Context, Marked, Search } from "../../lifecycle/definition";
 import type { Mark } from "../../lifecycle/marks";
+import { coalesced } from "../coalesce";
 import type { Host } from "../host";
 import { type DomainRef, ignoring, isLibvirtError } from "../rpc";
-import { shared } from "../sharing";
 import { listDomains } from "../vms";
 import { parseXml } from "../xml";
 import { calls, CONFIG, Vm } from "./api";
@@ -29,7 +29,7 @@ async function readMark(host: Host, domain: DomainRef): Promise<Partial<Mark> | 
 /** A VM gets its mark from the call that makes it, so each is asked once in a run. */
 const knownMarks = new Map<string, Partial<Mark>>();
 
-const listOwners = shared(async (host) => {
+const listOwners = coalesced(async (host) => {
   const owners = (await listDomains(host)).map(async (domain) => {
     const key = `${host.uri} ${domain.uuid}`;
     const mark = knownMarks.get(key) ?? (await readMark(host, domain));

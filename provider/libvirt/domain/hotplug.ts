@@ -1,6 +1,5 @@
 /** Changes to a VM while it runs. */
 import { done, pending, waitFor } from "../../lifecycle/wait";
-import { persistently } from "../host";
 import { ignoring, isLibvirtError, LibvirtError } from "../rpc";
 import { dropNamed, renderXml, type XmlElement } from "../xml";
 import { calls, LIVE, type Vm } from "./api";
@@ -98,7 +97,7 @@ async function act(vm: Vm, action: LiveAction, seconds: number, repeated: boolea
  */
 export async function applyLive(vm: Vm, action: LiveAction, seconds: number): Promise<boolean> {
   try {
-    return await persistently((repeated) => act(vm, action, seconds, repeated));
+    return await vm.host.retryOnLostReply((repeated) => act(vm, action, seconds, repeated));
   } catch (error) {
     const unsupported = isLibvirtError(error, "operationUnsupported", "configUnsupported", "noSupport");
     const isRefusedRemoval = action.kind === "detach" && error instanceof LibvirtError;

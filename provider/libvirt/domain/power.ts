@@ -1,6 +1,5 @@
 /** Starting, stopping and renaming. Each reads the VM before it acts, so it can be repeated. */
 import { done, pending, waitFor } from "../../lifecycle/wait";
-import { persistently } from "../host";
 import { ignoring, LibvirtError } from "../rpc";
 import { textAt } from "../xml";
 import { calls, type State, type Vm } from "./api";
@@ -30,7 +29,7 @@ async function powerOff(vm: Vm): Promise<void> {
 }
 
 export function start(vm: Vm): Promise<void> {
-  return persistently(async () => {
+  return vm.host.retryOnLostReply(async () => {
     const settled = (state: State) => (state === "shutdown" ? pending("waiting for the VM to stop") : done());
     const state = await waitFor(() => vm.state(), settled, vm.operation);
     if (!isStopped(state)) return wake(vm, state);
@@ -62,7 +61,7 @@ export async function stop(vm: Vm, seconds: number): Promise<void> {
     return state;
   }
   const progress = (state: State) => (isOver(state) ? done() : pending("waiting for the guest to shut down"));
-  const state = await persistently(() => waitFor(ask, progress, vm.operation));
+  const state = await vm.host.retryOnLostReply(() => waitFor(ask, progress, vm.operation));
   if (state === "shutoff") return;
   if (seconds > 0 && state !== "crashed") {
     vm.operation.warn(
@@ -74,7 +73,7 @@ export async function stop(vm: Vm, seconds: number): Promise<void> {
 
 /** The VM must be off. */
 export function rename(vm: Vm, name: string): Promise<void> {
-  return persistently(async () => {
+  return vm.host.retryOnLostReply(async () => {
     if (textAt(await vm.defined(), "name") === name) return;
     await vm.host.call(calls.rename, { domain: vm.ref, name, flags: 0 });
   });

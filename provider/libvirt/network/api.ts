@@ -1,4 +1,4 @@
-import { type Host, persistently } from "../host";
+import type { Host } from "../host";
 import {
   action,
   ignoring,
@@ -9,9 +9,8 @@ import {
   repeatable,
   xdr,
 } from "../rpc";
-import { daemonCalls } from "../transport/dial";
+import { daemonCalls } from "../transport/open";
 import { parseXml, renderXml, type XmlElement } from "../xml";
-import { addressingOf, type Edit, edited, liveChanges } from "./xml";
 
 const { array, bool, int, string, uint, uuid } = xdr;
 const network = networkRef;
@@ -31,7 +30,7 @@ const calls = procedures("network", {
   update: action(291, { network, command: uint, section: uint, parent: int, xml: string, flags: uint }),
 });
 
-const [AS_IT_IS, AS_DEFINED] = [0, 1];
+const [CURRENT, AS_DEFINED] = [0, 1];
 const [ALL, ONLY_ACTIVE] = [0, 2];
 const COMMANDS = { delete: 2, add: 3 };
 const SECTIONS = { host: 4, range: 5 };
@@ -63,7 +62,7 @@ export async function readNetwork(host: Host, id: string): Promise<Network | und
       host.call(calls.isActive, { network: ref }),
       host.call(calls.autostart, { network: ref }),
       xmlOf(host, ref, AS_DEFINED),
-      xmlOf(host, ref, AS_IT_IS),
+      xmlOf(host, ref, CURRENT),
     ]);
     return { ref, autostart, defined, live: active ? live : undefined };
   };
@@ -72,9 +71,8 @@ export async function readNetwork(host: Host, id: string): Promise<Network | und
 
 export async function requireNetwork(host: Host, id: string): Promise<Network> {
   const found = await readNetwork(host, id);
-  if (!found)
-    throw new Error(`The network ${id} no longer exists. Run \`pulumi refresh\`, then \`pulumi up\`.`);
-  return found;
+  if (found) return found;
+  throw new Error(`The network ${id} no longer exists. Run \`pulumi refresh\`, then \`pulumi up\`.`);
 }
 
 export async function listNetworks(
@@ -84,7 +82,7 @@ export async function listNetworks(
   const { networks } = await host.call(calls.list, { wanted: 1, flags: which === "all" ? ALL : ONLY_ACTIVE });
   const described = await Promise.all(
     networks.map(async (ref) => {
-      const xml = await xmlOf(host, ref, AS_IT_IS).catch(ignoring("noNetwork"));
+      const xml = await xmlOf(host, ref, CURRENT).catch(ignoring("noNetwork"));
       return xml ? [{ ref, xml }] : [];
     }),
   );
@@ -103,7 +101,7 @@ const isActive = async (host: Host, ref: NetworkRef) =>
   (await host.call(calls.isActive, { network: ref })).active;
 
 export function start(host: Host, ref: NetworkRef): Promise<void> {
-  return persistently(async () => {
+  return host.retryOnLostReply(async () => {
     if (!(await isActive(host, ref))) await host.call(calls.start, { network: ref });
   });
 }
@@ -121,23 +119,33 @@ export async function remove(host: Host, ref: NetworkRef): Promise<void> {
     .catch(ignoring("noNetwork"));
 }
 
+export interface DhcpChange {
+  command: keyof typeof COMMANDS;
+  section: keyof typeof SECTIONS;
+  /** Among the network's `<ip>` elements. */
+  ipIndex: number;
+  entry: XmlElement;
+}
+
 /** Changes a running network's DHCP range and leases, and cuts off no VM. */
-export function editLive(host: Host, ref: NetworkRef, edit: Edit): Promise<void> {
-  return persistently(async () => {
-    const live = await xmlOf(host, ref, AS_IT_IS);
-    const changes = liveChanges(live, edited(live, edit));
+export function updateLive(
+  host: Host,
+  ref: NetworkRef,
+  changesTo: (live: XmlElement) => DhcpChange[],
+): Promise<void> {
+  return host.retryOnLostReply(async () => {
+    const changes = changesTo(await xmlOf(host, ref, CURRENT));
     if (changes.length === 0) return;
     const { supported } = await host.call(daemonCalls.supports, { feature: UPDATE_IN_ORDER_FEATURE });
-    const parent = addressingOf(live)?.index ?? -1;
-    for (const change of changes) {
-      const [verb, part] = [COMMANDS[change.verb], SECTIONS[change.section]];
-      const [command, section] = supported ? [verb, part] : [part, verb];
+    for (const { ipIndex: parent, entry, ...change } of changes) {
+      let [command, section] = [COMMANDS[change.command], SECTIONS[change.section]];
+      if (!supported) [command, section] = [section, command];
       await host.call(calls.update, {
         network: ref,
         command,
         section,
         parent,
-        xml: renderXml(change.entry),
+        xml: renderXml(entry),
         flags: LIVE,
       });
     }

@@ -16,17 +16,17 @@ export interface Channel {
   /** Resolves with the reason once nothing more can arrive. */
   closed: Promise<string>;
   /** Whether the channel keeps the process alive. */
-  hold(held: boolean): void;
+  setRef(ref: boolean): void;
   destroy(): void;
 }
 
 /** Data, or a count of zero bytes. A count needs a stream that was opened as sparse. */
-export type Piece = Buffer | number;
+export type Chunk = Buffer | number;
 
 /** A daemon with five calls in hand stops reading, and so stops answering pings. */
-const MOST_CALLS = 4;
+const MAX_CALLS_IN_FLIGHT = 4;
 /** Small enough that other calls get through beside an upload on a slow link. */
-const LARGEST_PACKET = 256 * 1024;
+const MAX_PACKET_BYTES = 256 * 1024;
 
 export const KEEP_ALIVE = { intervalMs: 5000, misses: 6 };
 const [PING, PONG] = [1, 2];
@@ -37,11 +37,11 @@ const EMPTY: Buffer = Buffer.alloc(0);
 export class Connection {
   private readonly deframer = new Deframer();
   private readonly exchanges = new Map<number, Exchange>();
-  private readonly limit = pLimit(MOST_CALLS);
+  private readonly limit = pLimit(MAX_CALLS_IN_FLIGHT);
   private readonly timer: NodeJS.Timeout;
   private lastSerial = 0;
   private silentIntervals = 0;
-  private lostBecause?: string;
+  private closeReason?: string;
   private readonly waitingToWrite = new Set<() => void>();
 
   constructor(private readonly channel: Channel) {
@@ -52,17 +52,17 @@ export class Connection {
       const { truncation } = this.deframer;
       this.close(truncation ? `${reason}, and ${truncation}` : reason);
     });
-    channel.hold(false);
-    this.timer = setInterval(() => this.checkPulse(), KEEP_ALIVE.intervalMs).unref();
+    channel.setRef(false);
+    this.timer = setInterval(() => this.checkKeepAlive(), KEEP_ALIVE.intervalMs).unref();
   }
 
   get isOpen(): boolean {
-    return this.lostBecause === undefined;
+    return this.closeReason === undefined;
   }
 
   close(reason: string, error: Error = new ConnectionLost(reason, true)): void {
     if (!this.isOpen) return;
-    this.lostBecause = reason;
+    this.closeReason = reason;
     clearInterval(this.timer);
     for (const exchange of this.exchanges.values()) exchange.fail(error);
     for (const wake of this.waitingToWrite) wake();
@@ -75,36 +75,36 @@ export class Connection {
     return decode(procedure.result, reply.payload);
   }
 
-  /** Returns once the daemon says that it has written everything. A piece has left before the next is asked for. */
+  /** Returns once the daemon says that it has written everything. A chunk has left before the next is asked for. */
   async upload<A>(
     procedure: Procedure<A, unknown>,
     args: A,
-    pieces: AsyncIterable<Piece> | Iterable<Piece>,
+    chunks: AsyncIterable<Chunk> | Iterable<Chunk>,
     signal: AbortSignal,
   ): Promise<void> {
     await this.streaming(procedure, args, signal, async (exchange) => {
-      for await (const piece of pieces) {
-        for (const [type, payload] of packetsOf(piece)) {
+      for await (const chunk of chunks) {
+        for (const [type, payload] of packetsOf(chunk)) {
           // Before the end, the daemon speaks only to refuse.
-          while (exchange.hasNews) await exchange.next();
+          while (exchange.isReadable) await exchange.next();
           await untilAborted(this.sendPacket(exchange, type, payload), signal);
         }
       }
     });
   }
 
-  /** While `take` is slow the whole connection waits, so it must not itself call the daemon. */
+  /** While `onData` is slow the whole connection waits, so it must not itself call the daemon. */
   async download<A>(
     procedure: Procedure<A, unknown>,
     args: A,
-    take: (chunk: Buffer) => unknown,
+    onData: (chunk: Buffer) => unknown,
     signal: AbortSignal,
   ): Promise<void> {
     await this.streaming(procedure, args, signal, async (exchange) => {
       for (;;) {
         const { payload } = await exchange.next();
         if (payload.length === 0) return;
-        await untilAborted(Promise.resolve(take(payload)), signal);
+        await untilAborted(Promise.resolve(onData(payload)), signal);
       }
     });
   }
@@ -130,12 +130,14 @@ export class Connection {
 
   private begin<A>(procedure: Procedure<A, unknown>, args: A, signal: AbortSignal) {
     const payload = encode(procedure.args, args);
-    const answered = this.limit(async () => {
+    const replied = this.limit(async () => {
       signal.throwIfAborted();
-      if (this.lostBecause !== undefined) throw new ConnectionLost(this.lostBecause, false);
-      const exchange = new Exchange(procedure.number, ++this.lastSerial, signal, () => this.regulate());
+      if (this.closeReason !== undefined) throw new ConnectionLost(this.closeReason, false);
+      const exchange = new Exchange(procedure.number, ++this.lastSerial, signal, () =>
+        this.applyBackpressure(),
+      );
       this.exchanges.set(exchange.serial, exchange);
-      this.channel.hold(true);
+      this.channel.setRef(true);
       try {
         this.send(exchange, MessageType.call, Status.ok, payload);
         return { exchange, reply: await exchange.next() };
@@ -144,13 +146,13 @@ export class Connection {
         throw error;
       }
     });
-    return untilAborted(answered, signal);
+    return untilAborted(replied, signal);
   }
 
   private end(exchange: Exchange): void {
     this.exchanges.delete(exchange.serial);
-    if (this.isOpen && this.exchanges.size === 0) this.channel.hold(false);
-    this.regulate();
+    if (this.isOpen && this.exchanges.size === 0) this.channel.setRef(false);
+    this.applyBackpressure();
   }
 
   private send({ procedure, serial }: Exchange, type: number, status: number, payload = EMPTY): void {
@@ -169,7 +171,7 @@ export class Connection {
     });
   }
 
-  private sendPulse(procedure: number): void {
+  private sendKeepAlive(procedure: number): void {
     const header = { program: Program.keepAlive, procedure, type: MessageType.event };
     this.write({ ...header, serial: 0, status: Status.ok }, EMPTY);
   }
@@ -187,15 +189,15 @@ export class Connection {
   private receive(chunk: Buffer): void {
     this.silentIntervals = 0;
     try {
-      for (const message of this.deframer.push(chunk)) this.route(message);
+      for (const message of this.deframer.push(chunk)) this.dispatch(message);
     } catch (error) {
       this.close(messageOf(error), error as Error);
     }
-    this.regulate();
+    this.applyBackpressure();
   }
 
-  private route(message: Message): void {
-    if (message.program === Program.keepAlive && message.procedure === PING) this.sendPulse(PONG);
+  private dispatch(message: Message): void {
+    if (message.program === Program.keepAlive && message.procedure === PING) this.sendKeepAlive(PONG);
     if (message.program !== Program.remote || message.type === MessageType.event) return;
     // No exchange waits for the answer to a call that was given up.
     const exchange = this.exchanges.get(message.serial);
@@ -207,24 +209,24 @@ export class Connection {
     exchange?.deliver(message);
   }
 
-  private regulate(): void {
+  private applyBackpressure(): void {
     if ([...this.exchanges.values()].some(({ isFull }) => isFull)) this.channel.input.pause();
     else this.channel.input.resume();
   }
 
-  private checkPulse(): void {
+  private checkKeepAlive(): void {
     if (this.channel.input.isPaused()) this.silentIntervals = 0;
-    if (this.silentIntervals++ < KEEP_ALIVE.misses) return this.sendPulse(PING);
+    if (this.silentIntervals++ < KEEP_ALIVE.misses) return this.sendKeepAlive(PING);
     this.close(`the daemon was silent for ${(KEEP_ALIVE.misses * KEEP_ALIVE.intervalMs) / 1000} s`);
   }
 }
 
-function* packetsOf(piece: Piece): Generator<[type: number, payload: Buffer]> {
-  if (typeof piece === "number") {
-    yield [MessageType.hole, encode(hole, { length: piece, flags: 0 })];
+function* packetsOf(chunk: Chunk): Generator<[type: number, payload: Buffer]> {
+  if (typeof chunk === "number") {
+    yield [MessageType.hole, encode(hole, { length: chunk, flags: 0 })];
     return;
   }
-  for (let start = 0; start < piece.length; start += LARGEST_PACKET) {
-    yield [MessageType.stream, piece.subarray(start, start + LARGEST_PACKET)];
+  for (let start = 0; start < chunk.length; start += MAX_PACKET_BYTES) {
+    yield [MessageType.stream, chunk.subarray(start, start + MAX_PACKET_BYTES)];
   }
 }

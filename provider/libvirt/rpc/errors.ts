@@ -4,9 +4,6 @@ const CODES = {
   noSupport: 3,
   invalidArgument: 8,
   operationFailed: 9,
-  xml: 27,
-  domainExists: 28,
-  operationDenied: 29,
   system: 38,
   noDomain: 42,
   noNetwork: 43,
@@ -14,21 +11,13 @@ const CODES = {
   noVolume: 50,
   operationInvalid: 55,
   configUnsupported: 67,
-  operationTimeout: 68,
-  noSnapshot: 72,
-  argumentUnsupported: 74,
   noMetadata: 80,
   operationUnsupported: 84,
-  agentUnresponsive: 86,
-  volumeExists: 90,
   invalidSchema: 92,
-  agentUnsynced: 97,
   deviceMissing: 99,
-  agentTimeout: 112,
-  agentFailed: 113,
 } as const;
 
-type ErrorKind = keyof typeof CODES;
+export type ErrorKind = keyof typeof CODES;
 
 /** libvirt checks for a bridge only by asking for its MTU, and reports that. */
 function adviceOn(reason: string): string {
@@ -42,7 +31,7 @@ function adviceOn(reason: string): string {
 export class LibvirtError extends Error {
   constructor(
     readonly code: number,
-    /** libvirt's words. */
+    /** libvirt's own message. */
     readonly reason: string,
   ) {
     super(`libvirt: ${reason}${adviceOn(reason)}`);
@@ -68,7 +57,7 @@ export class ProtocolError extends Error {
   }
 }
 
-/** The connection ended before the answer came. */
+/** The connection ended before the reply came. */
 export class ConnectionLost extends Error {
   constructor(
     /** What ended it. */

@@ -7,7 +7,7 @@ import { decode, int, optional, string, struct } from "./xdr";
 const remoteError = struct({ code: int, domain: int, message: optional(string) });
 
 /** Past this much unread data the connection stops reading, so a slow consumer slows the daemon. */
-const MOST_UNREAD_BYTES = 4 * 1024 * 1024;
+const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
 
 export class Exchange {
   private readonly unread: Message[] = [];
@@ -23,11 +23,11 @@ export class Exchange {
   ) {}
 
   get isFull(): boolean {
-    return this.unreadBytes > MOST_UNREAD_BYTES;
+    return this.unreadBytes > MAX_UNREAD_BYTES;
   }
 
   /** Whether `next` would return or throw at once. */
-  get hasNews(): boolean {
+  get isReadable(): boolean {
     return this.unread.length > 0 || this.lost !== undefined || this.signal.aborted;
   }
 
@@ -47,13 +47,13 @@ export class Exchange {
     for (;;) {
       this.signal.throwIfAborted();
       const message = this.unread.shift();
-      if (message) return this.opened(message);
+      if (message) return this.consume(message);
       if (this.lost) throw this.lost;
       await untilAborted(new Promise<void>((resolve) => (this.wake = resolve)), this.signal);
     }
   }
 
-  private opened(message: Message): Message {
+  private consume(message: Message): Message {
     this.unreadBytes -= message.payload.length;
     this.onRead();
     if (message.status !== Status.error) return message;

@@ -1,5 +1,5 @@
 /** libvirt's RPC protocol: what is needed to declare procedures and to tell its errors apart. */
-export type { Piece } from "./connection";
-export { ignoring, isLibvirtError, LibvirtError } from "./errors";
+export type { Chunk } from "./connection";
+export { type ErrorKind, ignoring, isLibvirtError, LibvirtError } from "./errors";
 export * from "./procedure";
 export * as xdr from "./xdr";

@@ -4,7 +4,7 @@ import { type Codec, type Fields, int, string, struct, type StructOf, uuid, type
 export interface Procedure<A, R> {
   name: string;
   number: number;
-  /** Whether it is simply sent again when its answer is lost. */
+  /** Whether it is simply sent again when its reply is lost. */
   repeatable: boolean;
   args: Codec<A>;
   result: Codec<R>;
@@ -29,7 +29,7 @@ function declaring(repeatable: boolean) {
 /** A procedure that only reads, or that ends the same way however often it is called. */
 export const repeatable = declaring(true);
 
-/** A procedure whose repeat could fail or act twice. Losing its answer is an `UncertainError`. */
+/** A procedure whose repeat could fail or act twice. Losing its reply is an `UncertainError`. */
 export const action = declaring(false);
 
 /** Names each procedure after its key, for messages. */

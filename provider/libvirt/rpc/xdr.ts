@@ -2,7 +2,7 @@
 import { ProtocolError } from "./errors";
 
 /** libvirt's own limit on a string. */
-const LONGEST_STRING = 4 * 1024 * 1024;
+const MAX_STRING_BYTES = 4 * 1024 * 1024;
 
 const paddingAfter = (length: number): number => (4 - (length % 4)) % 4;
 
@@ -101,14 +101,15 @@ export const uuid = fixed<string>(
 export const string: Codec<string> = {
   read(reader) {
     const length = uint.read(reader);
-    if (length > LONGEST_STRING) throw new ProtocolError(`it holds a string of ${length} bytes, over 4 MiB`);
+    if (length > MAX_STRING_BYTES)
+      throw new ProtocolError(`it holds a string of ${length} bytes, over 4 MiB`);
     return reader.take(length).toString();
   },
   write(value, parts) {
     // The daemon would cut the text there, and act on some other name.
     if (value.includes("\0")) throw new RangeError("libvirt cannot take text that holds a NUL character.");
     const bytes = Buffer.from(value);
-    if (bytes.length > LONGEST_STRING) {
+    if (bytes.length > MAX_STRING_BYTES) {
       throw new RangeError(`libvirt takes at most 4 MiB of text, and this is ${bytes.length} bytes.`);
     }
     uint.write(bytes.length, parts);
@@ -128,14 +129,14 @@ export function optional<T>(codec: Codec<T>): Codec<T | undefined> {
 }
 
 /** libvirt's longest lists, of DHCP leases, end here. */
-const LONGEST_ARRAY = 65536;
+const MAX_ARRAY_LENGTH = 65536;
 
 export function array<T>(codec: Codec<T>): Codec<T[]> {
   return {
     read(reader) {
       const count = uint.read(reader);
-      if (count > LONGEST_ARRAY)
-        throw new ProtocolError(`it holds a list of ${count}, over ${LONGEST_ARRAY}`);
+      if (count > MAX_ARRAY_LENGTH)
+        throw new ProtocolError(`it holds a list of ${count}, over ${MAX_ARRAY_LENGTH}`);
       return Array.from({ length: count }, () => codec.read(reader));
     },
     write(values, parts) {

@@ -5,22 +5,22 @@ import type { Format, Image } from "../../images";
 import { formatBytes } from "../../images/size";
 import { InputError } from "../../lifecycle/errors";
 import type { Path } from "../../lifecycle/paths";
-import { type Host, persistently } from "../host";
+import type { Host } from "../host";
 import type { VolumeRef } from "../rpc";
 import { resizeLive } from "../vms";
-import { attachmentsOf } from "./attachments";
-import { sweepBases, withBase } from "./bases";
+import { volumeCalls } from "./api";
+import { type Attachment, attachmentsOf } from "./attachments";
+import { removeUnusedBaseImages, withBaseImage } from "./base-images";
 import type { HostImage } from "./host-images";
-import { findPool, type Pool } from "./pools";
-import { volumeCalls } from "./procedures";
+import type { Lock } from "./lock";
+import { findPool, type Pool, refreshPool } from "./pools";
 import { type Content, fillVolume, writeVolume } from "./transfer";
-import type { Turn } from "./turns";
 import {
   allocate,
   currentVolume,
+  detectedFormat,
   findVolume,
   listedVolume,
-  recognised,
   removeVolume,
   sizeOf,
   type Volume,
@@ -47,21 +47,21 @@ export interface FromImage extends NewVolume {
 }
 
 /** Each copy holds one of the connection's few calls for as long as it takes. */
-const copying = new Map<string, pLimit.Limit>();
+const copyLimits = new Map<string, pLimit.Limit>();
 
 /** Leaves the volume whole, or removes it again. */
-function build(
+function createOrRollBack(
   host: Host,
   { pool, name, overwrite }: NewVolume,
   start: () => Promise<VolumeRef>,
   finish?: (ref: VolumeRef) => Promise<unknown>,
 ): Promise<Volume> {
-  return persistently(async (repeated) => {
-    const there = await listedVolume(host, pool, name);
-    if (there && !repeated && !overwrite) {
-      throw new Error(`The volume ${there.key} exists already, and was left as it is.`);
+  return host.retryOnLostReply(async (repeated) => {
+    const existing = await listedVolume(host, pool, name);
+    if (existing && !repeated && !overwrite) {
+      throw new Error(`The volume ${existing.key} exists already, and was left as it is.`);
     }
-    if (there) await removeVolume(host, there);
+    if (existing) await removeVolume(host, existing);
     const ref = await start();
     try {
       await finish?.(ref);
@@ -74,17 +74,17 @@ function build(
 }
 
 export function createEmpty(host: Host, volume: NewVolume & { sizeBytes: number }): Promise<Volume> {
-  return build(host, volume, () =>
-    allocate(host, volume.pool, volumeXml(volume.name, volume.format, volume.sizeBytes)),
+  return createOrRollBack(host, volume, () =>
+    allocate(host, volume.pool, volume.name, volume.format, volume.sizeBytes),
   );
 }
 
 /** A volume whose file is `content`, which is in `format` already. */
 export function createWithContent(host: Host, volume: NewVolume, content: Content): Promise<Volume> {
-  return build(
+  return createOrRollBack(
     host,
     volume,
-    () => allocate(host, volume.pool, volumeXml(volume.name, "raw", 0)),
+    () => allocate(host, volume.pool, volume.name, "raw", 0),
     (ref) => fillVolume(host, ref, content),
   );
 }
@@ -98,10 +98,10 @@ export function formatOfImage(format: Format, field: Path | string): VolumeForma
 
 async function copy(host: Host, volume: FromImage, source: Volume, format: VolumeFormat): Promise<VolumeRef> {
   // libvirt reads the source in the format that it believes it to have.
-  const { ref } = await recognised(host, await poolOf(host, source), source, format);
+  const { ref } = await requireFormat(host, source, format);
   const xml = volumeXml(volume.name, volume.format, volume.image.virtualSizeBytes);
-  const limit = copying.get(host.uri) ?? pLimit(2);
-  copying.set(host.uri, limit);
+  const limit = copyLimits.get(host.uri) ?? pLimit(2);
+  copyLimits.set(host.uri, limit);
   host.operation.progress(`copying the image to ${volume.name}`);
   return (
     await limit(() => host.call(volumeCalls.copy, { pool: volume.pool.ref, xml, source: ref, flags: 0 }))
@@ -119,37 +119,44 @@ export async function createFromImage(host: Host, volume: FromImage): Promise<Vo
       `needs a disk of ${needed}, and this one has ${formatBytes(sizeBytes)}. Raise sizeGiB.`,
     );
   }
-  const derive = (source: Volume, turn?: Turn) =>
+  const createFrom = (source: Volume, lock?: Lock) =>
     clone === "overlay"
-      ? build(
+      ? createOrRollBack(
           host,
           volume,
-          () => allocate(host, pool, volumeXml(name, "qcow2", sizeBytes, { path: source.path, format })),
-          async () => turn?.confirm(),
+          () => allocate(host, pool, name, "qcow2", sizeBytes, { path: source.path, format }),
+          async () => lock?.confirm(),
         )
-      : build(
+      : createOrRollBack(
           host,
           volume,
           () => copy(host, volume, source, format),
-          async (ref) => growIdle(host, await currentVolume(host, ref), volume.format, sizeBytes),
+          async (ref) => grow(host, await currentVolume(host, ref), volume.format, sizeBytes),
         );
-  return "volume" in image ? derive(image.volume) : withBase(host, pool, image, format, derive);
+  return "volume" in image ? createFrom(image.volume) : withBaseImage(host, pool, image, format, createFrom);
 }
 
-async function poolOf(host: Host, volume: Volume): Promise<Pool> {
+/** The volume once libvirt has detected this format in it. It probes uploaded bytes only at the next refresh. */
+async function requireFormat(host: Host, volume: Volume, format: VolumeFormat): Promise<Volume> {
+  if (detectedFormat(volume) === format) return volume;
   const pool = await findPool(host, volume.pool);
   if (!pool) throw new Error(`The pool "${volume.pool}" was undefined while ${volume.path} was in use.`);
-  return pool;
+  await refreshPool(host, pool);
+  const probed = await currentVolume(host, volume.ref);
+  if (detectedFormat(probed) === format) return probed;
+  throw new Error(
+    `libvirt takes ${volume.path} for a ${probed.format} image, not ${format}, so it was left as it is.`,
+  );
 }
 
-async function growIdle(host: Host, volume: Volume, format: VolumeFormat, bytes: number): Promise<void> {
-  if (format === "raw") {
-    // libvirt's resize follows its guess at the format, and would rewrite a header that a guest put there.
-    if (volume.fileBytes < bytes) await writeVolume(host, volume.ref, Buffer.alloc(1), bytes - 1);
-    return;
-  }
-  const { ref, capacityBytes } = await recognised(host, await poolOf(host, volume), volume, format);
-  if (capacityBytes < bytes) await host.call(volumeCalls.resize, { volume: ref, bytes, flags: 0 });
+async function grow(host: Host, volume: Volume, format: VolumeFormat, bytes: number, vm?: Attachment) {
+  // QEMU would as readily shrink the disk, so its size has to be sure.
+  const probed = format === "raw" ? volume : await requireFormat(host, volume, format);
+  if (sizeOf(probed, format) >= bytes) return;
+  if (vm?.liveDisk !== undefined) await resizeLive(host, vm.domain, vm.liveDisk, bytes);
+  // libvirt's resize follows its guess at the format, and would rewrite a header that a guest put there.
+  else if (format === "raw") await writeVolume(host, volume.ref, Buffer.alloc(1), bytes - 1);
+  else await host.call(volumeCalls.resize, { volume: volume.ref, bytes, flags: 0 });
 }
 
 /** Never shrinks. A running VM that has the volume is told, so its guest sees the new size at once. */
@@ -162,17 +169,11 @@ export async function growVolume(
   const volume = await currentVolume(host, ref);
   if (volume.format === format && sizeOf(volume, format) >= bytes) return volume;
   const live = (await attachmentsOf(host, [volume.path])).find(({ liveDisk }) => liveDisk !== undefined);
-  if (live?.liveDisk === undefined) await growIdle(host, volume, format, bytes);
-  else {
-    // QEMU would as readily shrink the disk, so its size has to be sure.
-    const seen =
-      format === "raw" ? volume : await recognised(host, await poolOf(host, volume), volume, format);
-    if (sizeOf(seen, format) < bytes) await resizeLive(host, live.domain, live.liveDisk, bytes);
-  }
+  await grow(host, volume, format, bytes, live);
   return currentVolume(host, ref);
 }
 
-/** Deletes the volume at this path if it is there, and then the bases in its pool that nothing needs. */
+/** Deletes the volume at this path if it is there, and then the base images in its pool that nothing needs. */
 export async function deleteVolume(host: Host, path: string): Promise<void> {
   const pool = await findPool(host, posix.dirname(path));
   if (!pool) {
@@ -181,5 +182,5 @@ export async function deleteVolume(host: Host, path: string): Promise<void> {
   }
   const volume = await findVolume(host, pool, posix.basename(path));
   if (volume) await removeVolume(host, volume.ref);
-  await sweepBases(host, pool, volume?.backing && posix.basename(volume.backing.path));
+  await removeUnusedBaseImages(host, pool, volume?.backing && posix.basename(volume.backing.path));
 }

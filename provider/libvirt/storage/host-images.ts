@@ -1,5 +1,5 @@
 /** Images that are already volumes on the host. They are only ever read. */
-import { blaming } from "../../images";
+import { asInputError } from "../../images";
 import { type Format, HEAD_BYTES, identify } from "../../images/format";
 import { InputError } from "../../lifecycle/errors";
 import type { Path } from "../../lifecycle/paths";
@@ -33,6 +33,6 @@ export async function findHostImage(host: Host, location: string, field: Path | 
   const volume = await requireVolume(host, location.slice(PREFIX.length), field);
   const head = await readVolume(host, volume.ref, HEAD_BYTES);
   const identity = Promise.resolve().then(() => identify(head, volume.fileBytes, volume.path));
-  const { format, virtualSizeBytes = volume.capacityBytes } = await blaming(field, identity);
+  const { format, virtualSizeBytes = volume.capacityBytes } = await asInputError(field, identity);
   return { volume, format, virtualSizeBytes };
 }

@@ -13,10 +13,13 @@ export { findHostImage, type HostImage, isHostImage } from "./host-images";
 export { checkPool, findPool, isSamePool, openPool, type Pool } from "./pools";
 export { downloadVolume, readVolume, writeVolume } from "./transfer";
 export {
+  allocate,
   bytesOfGiB,
+  detectedFormat,
   findVolume,
   lookUpVolume,
   overlaysOn,
+  removeVolume,
   sizeOf,
   type Volume,
   type VolumeFormat,

@@ -1,55 +1,53 @@
 /** Storage pools. An input names one by its name, or by the path of its folder. */
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, UncertainError } from "../../lifecycle/errors";
 import type { Path } from "../../lifecycle/paths";
-import { done, pending, type Progress, waitFor } from "../../lifecycle/wait";
+import { retry } from "../../lifecycle/retry";
 import type { Host } from "../host";
-import { ignoring, isLibvirtError, LibvirtError, type PoolRef } from "../rpc";
+import { type ErrorKind, ignoring, isLibvirtError, LibvirtError, type PoolRef } from "../rpc";
 import { element, parseXml, renderXml, textAt } from "../xml";
-import { poolCalls } from "./procedures";
+import { poolCalls } from "./api";
 
 export interface Pool {
   ref: PoolRef;
   name: string;
-  /** libvirt's word, such as `dir` or `logical`. */
+  /** Such as `dir` or `logical`. */
   type: string;
   folder: string | undefined;
   active: boolean;
 }
 
 const BUILD_ITS_FOLDER = 1;
-const MOST_TRIES = 6;
 
 export const holdsFiles = ({ type }: Pool): boolean => ["dir", "fs", "netfs"].includes(type);
 export const isFolder = (reference: string): boolean => reference.startsWith("/");
-const tidy = (folder: string): string => posix.resolve("/", folder);
+const normalize = (folder: string): string => posix.resolve("/", folder);
 
 /** Whether two references are spellings of one name or one folder. */
 export function isSamePool(a: string, b: string): boolean {
-  return isFolder(a) && isFolder(b) ? tidy(a) === tidy(b) : a === b;
+  return isFolder(a) && isFolder(b) ? normalize(a) === normalize(b) : a === b;
 }
 
 /** Every run chooses the same name, so two that define the pool at once end with one. */
 function poolNameFor(folder: string): string {
-  const hash = createHash("sha256").update(tidy(folder)).digest("hex").slice(0, 8);
+  const hash = createHash("sha256").update(normalize(folder)).digest("hex").slice(0, 8);
   return `pulumi-${posix
-    .basename(tidy(folder))
+    .basename(normalize(folder))
     .replace(/[^\w.-]+/g, "_")
     .slice(0, 40)}-${hash}`;
 }
 
 async function describe(host: Host, ref: PoolRef): Promise<Pool | undefined> {
-  const answers = await Promise.all([
+  const replies = await Promise.all([
     host.call(poolCalls.xml, { pool: ref, flags: 0 }),
     host.call(poolCalls.isActive, { pool: ref }),
   ]).catch(ignoring("noPool"));
-  if (!answers) return undefined;
-  const [{ xml }, { active }] = answers;
+  if (!replies) return undefined;
+  const [{ xml }, { active }] = replies;
   const root = parseXml(xml);
   const path = textAt(root, "target/path");
-  return { ref, name: ref.name, type: root.attributes.type ?? "", folder: path && tidy(path), active };
+  return { ref, name: ref.name, type: root.attributes.type ?? "", folder: path && normalize(path), active };
 }
 
 export async function listPools(host: Host): Promise<Pool[]> {
@@ -59,7 +57,7 @@ export async function listPools(host: Host): Promise<Pool[]> {
 
 export async function findPool(host: Host, reference: string): Promise<Pool | undefined> {
   if (isFolder(reference)) {
-    const matching = (await listPools(host)).filter(({ folder }) => folder === tidy(reference));
+    const matching = (await listPools(host)).filter(({ folder }) => folder === normalize(reference));
     return matching.find(({ active }) => active) ?? matching[0];
   }
   const found = await host.call(poolCalls.lookupByName, { name: reference }).catch(ignoring("noPool"));
@@ -95,12 +93,12 @@ function poolXml(folder: string, uuid?: string): string {
       { type: "dir" },
       element("name", {}, poolNameFor(folder)),
       uuid && element("uuid", {}, uuid),
-      element("target", {}, element("path", {}, tidy(folder))),
+      element("target", {}, element("path", {}, normalize(folder))),
     ),
   );
 }
 
-async function provide(host: Host, reference: string, field: Path | string): Promise<Pool> {
+async function startOrDefine(host: Host, reference: string, field: Path | string): Promise<Pool> {
   const found = await checkPool(host, reference, field);
   if (found && !found.active) await host.call(poolCalls.start, { pool: found.ref, flags: 0 });
   if (found && !(isFolder(reference) && found.name === poolNameFor(reference)))
@@ -113,22 +111,20 @@ async function provide(host: Host, reference: string, field: Path | string): Pro
     await host.call(poolCalls.define, { xml: poolXml(reference, pool.uuid), flags: 0 });
     await host.call(poolCalls.setAutostart, { pool, autostart: true });
   }
-  return { ref: pool, name: pool.name, type: "dir", folder: tidy(reference), active: true };
+  return { ref: pool, name: pool.name, type: "dir", folder: normalize(reference), active: true };
 }
 
 /** A pool that volumes can be made in: started if it is stopped, and defined if it is a new folder. */
 export async function openPool(host: Host, reference: string, field: Path | string): Promise<Pool> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await provide(host, reference, field);
-    } catch (error) {
-      const mayBeARace = isLibvirtError(error, "operationFailed", "operationInvalid", "noPool");
-      if ((mayBeARace || error instanceof UncertainError) && attempt < MOST_TRIES) {
-        await sleep(50 * attempt, undefined, { signal: host.operation.signal });
-      } else if (error instanceof LibvirtError) {
-        throw new InputError(field, `the pool cannot be started: ${error.reason}`, { cause: error });
-      } else throw error;
-    }
+  // Another run may be starting or defining the same pool.
+  const retryIf = (error: unknown) =>
+    error instanceof UncertainError || isLibvirtError(error, "operationFailed", "operationInvalid", "noPool");
+  const options = { signal: host.operation.signal, attempts: 6, maxPauseMs: 250, retryIf };
+  try {
+    return await retry(() => startOrDefine(host, reference, field), options);
+  } catch (cause) {
+    if (!(cause instanceof LibvirtError)) throw cause;
+    throw new InputError(field, `the pool cannot be started: ${cause.reason}`, { cause });
   }
 }
 
@@ -140,18 +136,23 @@ export function requireActive(pool: Pool): void {
   );
 }
 
-export function busyIfRefused(answer: unknown): Progress {
-  return answer instanceof LibvirtError ? pending(`waiting: ${answer.reason}`) : done();
+/** The daemon's messages may be translated, so the kind of error has to tell that it is busy. */
+export async function retryWhileBusy(
+  host: Host,
+  busy: ErrorKind,
+  work: () => Promise<unknown>,
+): Promise<void> {
+  await retry(work, {
+    signal: host.operation.signal,
+    attempts: Infinity,
+    maxPauseMs: 500,
+    retryIf: (error) => isLibvirtError(error, busy),
+    onRetry: (error) => host.operation.progress(`waiting: ${(error as LibvirtError).reason}`),
+  });
 }
 
 /** Has libvirt read the pool's folder again, which it refuses to do while it is making a volume there. */
-export async function refreshPool(host: Host, pool: Pool): Promise<void> {
-  const refresh = () =>
-    host.call(poolCalls.refresh, { pool: pool.ref, flags: 0 }).catch((error: unknown) => {
-      // The daemon's messages may be translated, so the kind of error has to do. A failed scan stops the pool,
-      // and the next try then says so.
-      if (isLibvirtError(error, "internal")) return error;
-      throw error;
-    });
-  await waitFor(refresh, busyIfRefused, host.operation);
+export function refreshPool(host: Host, pool: Pool): Promise<void> {
+  // A scan that fails with the same kind of error stops the pool, and the next attempt then says so.
+  return retryWhileBusy(host, "internal", () => host.call(poolCalls.refresh, { pool: pool.ref, flags: 0 }));
 }

@@ -3,9 +3,9 @@ import { createHash } from "node:crypto";
 import { open } from "node:fs/promises";
 import { blocksOf } from "../../images/files";
 import { meter } from "../../images/size";
-import { type Host, persistently } from "../host";
-import type { Piece, VolumeRef } from "../rpc";
-import { volumeCalls } from "./procedures";
+import type { Host } from "../host";
+import type { Chunk, VolumeRef } from "../rpc";
+import { volumeCalls } from "./api";
 import type { Volume } from "./volumes";
 
 export interface LocalFile {
@@ -20,22 +20,22 @@ export type Content = Buffer | LocalFile;
 const SPARSE = 1;
 const ZEROS = Buffer.alloc(256 * 1024);
 
-async function* piecesOf(host: Host, file: LocalFile, sparse: boolean): AsyncGenerator<Piece> {
-  const show = meter(host.operation, "uploaded", file.sizeBytes);
+async function* chunksOf(host: Host, file: LocalFile, sparse: boolean): AsyncGenerator<Chunk> {
+  const showProgress = meter(host.operation, "uploaded", file.sizeBytes);
   const hash = file.sha256 === undefined ? undefined : createHash("sha256");
   const changed = () =>
     new Error(`${file.path} changed while it was being uploaded. Run \`pulumi up\` again.`);
   let sent = 0;
-  for await (const chunk of blocksOf(file.path)) {
-    sent += chunk.length;
+  for await (const block of blocksOf(file.path)) {
+    sent += block.length;
     if (sent > file.sizeBytes) throw changed();
-    hash?.update(chunk);
+    hash?.update(block);
     if (sent === file.sizeBytes && hash?.digest("hex") !== file.sha256) throw changed();
-    for (let at = 0; at < chunk.length; at += ZEROS.length) {
-      const part = chunk.subarray(at, at + ZEROS.length);
+    for (let at = 0; at < block.length; at += ZEROS.length) {
+      const part = block.subarray(at, at + ZEROS.length);
       yield sparse && part.equals(ZEROS) ? part.length : part;
     }
-    show(sent);
+    showProgress(sent);
   }
   if (sent < file.sizeBytes) throw changed();
 }
@@ -49,7 +49,7 @@ function send(
 ): Promise<void> {
   const args = { volume, offset, length: 0, flags: sparse ? SPARSE : 0 };
   return host.upload(volumeCalls.upload, args, () =>
-    Buffer.isBuffer(content) ? [content] : piecesOf(host, content, sparse),
+    Buffer.isBuffer(content) ? [content] : chunksOf(host, content, sparse),
   );
 }
 
@@ -60,14 +60,14 @@ export function fillVolume(host: Host, volume: VolumeRef, content: Content): Pro
 
 /** Writes over the bytes of a volume's file, which grows if need be and never shrinks. */
 export function writeVolume(host: Host, volume: VolumeRef, content: Content, offset = 0): Promise<void> {
-  return persistently(() => send(host, volume, content, offset, false));
+  return host.retryOnLostReply(() => send(host, volume, content, offset, false));
 }
 
 /** The start of a volume's file, or all of it if it is shorter. */
-export function readVolume(host: Host, volume: VolumeRef, mostBytes: number): Promise<Buffer> {
-  return persistently(async () => {
+export function readVolume(host: Host, volume: VolumeRef, maxBytes: number): Promise<Buffer> {
+  return host.retryOnLostReply(async () => {
     const chunks: Buffer[] = [];
-    const args = { volume, offset: 0, length: mostBytes, flags: 0 };
+    const args = { volume, offset: 0, length: maxBytes, flags: 0 };
     await host.download(volumeCalls.download, args, (chunk) => chunks.push(chunk));
     return Buffer.concat(chunks);
   });
@@ -75,12 +75,13 @@ export function readVolume(host: Host, volume: VolumeRef, mostBytes: number): Pr
 
 /** Copies a volume's file to one on this machine that only its owner can read. */
 export function downloadVolume(host: Host, { ref: volume, fileBytes }: Volume, path: string): Promise<void> {
-  const show = meter(host.operation, "downloaded", fileBytes);
-  return persistently(async () => {
+  const showProgress = meter(host.operation, "downloaded", fileBytes);
+  return host.retryOnLostReply(async () => {
     const file = await open(path, "w", 0o600);
     let received = 0;
-    const take = (chunk: Buffer) => file.appendFile(chunk).then(() => show((received += chunk.length)));
+    const onData = (chunk: Buffer) =>
+      file.appendFile(chunk).then(() => showProgress((received += chunk.length)));
     const args = { volume, offset: 0, length: 0, flags: 0 };
-    await host.download(volumeCalls.download, args, take).finally(() => file.close());
+    await host.download(volumeCalls.download, args, onData).finally(() => file.close());
   });
 }

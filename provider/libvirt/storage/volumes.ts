@@ -1,12 +1,10 @@
 /** Finding volumes, and the single calls that make and remove them. */
 import { posix } from "node:path";
-import { waitFor } from "../../lifecycle/wait";
+import { coalesced } from "../coalesce";
 import type { Host } from "../host";
 import { ignoring, isLibvirtError, type VolumeRef } from "../rpc";
-import { shared } from "../sharing";
 import { attributeAt, element, mayMention, parseXml, renderXml, textAt } from "../xml";
 import {
-  busyIfRefused,
   findPool,
   holdsFiles,
   isFolder,
@@ -14,8 +12,9 @@ import {
   type Pool,
   refreshPool,
   requireActive,
+  retryWhileBusy,
 } from "./pools";
-import { poolCalls, volumeCalls } from "./procedures";
+import { poolCalls, volumeCalls } from "./api";
 
 export type VolumeFormat = "qcow2" | "raw";
 
@@ -51,6 +50,9 @@ export const bytesOfGiB = (gib: number): number => Math.ceil(gib * 1024) * MIB;
 export function sizeOf(volume: Volume, format: string): number {
   return format === "raw" ? volume.fileBytes : volume.capacityBytes;
 }
+
+/** An ISO image is a raw one. */
+export const detectedFormat = ({ format }: Volume): string => (format === "iso" ? "raw" : format);
 
 function parseVolume(ref: VolumeRef, xml: string): Volume {
   const root = parseXml(xml);
@@ -96,14 +98,16 @@ export async function listedVolume(host: Host, pool: Pool, name: string): Promis
     ?.volume;
 }
 
+export async function describeIfListed(host: Host, pool: Pool, name: string): Promise<Volume | undefined> {
+  const ref = await listedVolume(host, pool, name);
+  return ref && describeVolume(host, ref);
+}
+
 /** `undefined` is proof: libvirt has read the pool's folder again. A stopped pool is an error. */
 export async function findVolume(host: Host, pool: Pool, name: string): Promise<Volume | undefined> {
   requireActive(pool);
-  const look = async () => {
-    const ref = await listedVolume(host, pool, name);
-    return ref && describeVolume(host, ref);
-  };
-  return (await look()) ?? refreshPool(host, pool).then(look);
+  const find = () => describeIfListed(host, pool, name);
+  return (await find()) ?? refreshPool(host, pool).then(find);
 }
 
 /**
@@ -119,7 +123,7 @@ export async function lookUpVolume(host: Host, reference: string): Promise<Volum
   return pool && findVolume(host, pool, posix.basename(reference));
 }
 
-const describeAll = shared(async (host) => {
+const describeAll = coalesced(async (host) => {
   const pools = (await listPools(host)).filter((pool) => pool.active && holdsFiles(pool));
   const inPool = async (pool: Pool) =>
     Promise.all((await listVolumes(host, pool)).map(async (ref) => ({ ref, text: await xmlOf(host, ref) })));
@@ -136,23 +140,6 @@ export async function overlaysOn(host: Host, paths: string[]): Promise<Volume[]>
   return (await describeAll(host))
     .flatMap(({ ref, text }) => (text !== undefined && mayMention(text, paths) ? parseVolume(ref, text) : []))
     .filter(({ backing }) => backing && paths.includes(backing.path));
-}
-
-/** The volume once libvirt has seen that it has this format. It looks at uploaded bytes only later. */
-export async function recognised(
-  host: Host,
-  pool: Pool,
-  volume: Volume,
-  format: VolumeFormat,
-): Promise<Volume> {
-  const agrees = (seen: Volume) => seen.format === format || (seen.format === "iso" && format === "raw");
-  if (agrees(volume)) return volume;
-  await refreshPool(host, pool);
-  const seen = await currentVolume(host, volume.ref);
-  if (agrees(seen)) return seen;
-  throw new Error(
-    `libvirt takes ${volume.path} for a ${seen.format} image, not ${format}, so it was left as it is.`,
-  );
 }
 
 export function volumeXml(name: string, format: VolumeFormat, sizeBytes: number, backing?: Backing): string {
@@ -182,18 +169,25 @@ export function volumeXml(name: string, format: VolumeFormat, sizeBytes: number,
   );
 }
 
-export async function allocate(host: Host, pool: Pool, xml: string): Promise<VolumeRef> {
+export async function allocate(
+  host: Host,
+  pool: Pool,
+  ...volume: Parameters<typeof volumeXml>
+): Promise<VolumeRef> {
+  const xml = volumeXml(...volume);
   return (await host.call(volumeCalls.create, { pool: pool.ref, xml, flags: 0 })).volume;
 }
 
 /** Waits while libvirt is still writing or copying the volume, as it may be for a client that has died. */
-export async function removeVolume(host: Host, ref: VolumeRef): Promise<void> {
-  const remove = () =>
-    host.call(volumeCalls.delete, { volume: ref, flags: 0 }).catch(async (error: unknown) => {
-      if (!isLibvirtError(error, "operationInvalid")) return ignoring("noVolume")(error);
-      const pool = await findPool(host, ref.pool);
+export function removeVolume(host: Host, ref: VolumeRef): Promise<void> {
+  return retryWhileBusy(host, "operationInvalid", async () => {
+    try {
+      await host.call(volumeCalls.delete, { volume: ref, flags: 0 }).catch(ignoring("noVolume"));
+    } catch (error) {
+      // A stopped pool gives the same kind of error as a busy volume.
+      const pool = isLibvirtError(error, "operationInvalid") && (await findPool(host, ref.pool));
       if (pool) requireActive(pool);
-      return error;
-    });
-  await waitFor(remove, busyIfRefused, host.operation);
+      throw error;
+    }
+  });
 }

@@ -11,13 +11,13 @@ export function channelOver(socket: Socket): Channel {
       socket.on("error", (error) => resolve(messageOf(error)));
       socket.on("close", () => resolve("the other end closed the connection"));
     }),
-    hold: (held) => void (held ? socket.ref() : socket.unref()),
+    setRef: (ref) => void (ref ? socket.ref() : socket.unref()),
     destroy: () => void socket.destroy(),
   };
 }
 
 /** Waits for an event of a socket that is being opened, and closes the socket if it does not come. */
-export async function reached(socket: Socket, event: string, signal: AbortSignal): Promise<Socket> {
+export async function untilOpen(socket: Socket, event: string, signal: AbortSignal): Promise<Socket> {
   try {
     await once(socket, event, { signal });
     return socket;

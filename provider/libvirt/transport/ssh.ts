@@ -6,12 +6,12 @@ import { promisify } from "node:util";
 import { quote } from "shlex";
 import { hasCode } from "../../lifecycle/errors";
 import type { Channel } from "../rpc/connection";
-import type { Route } from "./uri";
+import type { Uri } from "./uri";
 
-const MOST_COMPLAINT = 2000;
+const MAX_STDERR_LENGTH = 2000;
 
 /** What runs on the host to join ssh to the daemon's socket. */
-function relayScript({ daemon, parameters }: Route): string {
+function relayScript({ daemon, parameters }: Uri): string {
   const { socket, mode = "auto", netcat = "nc", proxy = "auto" } = parameters;
   const helper = `exec virt-ssh-helper qemu:///${daemon}`;
   const folder = daemon === "system" ? "/var/run" : '"${XDG_RUNTIME_DIR:-$HOME/.cache}"';
@@ -26,7 +26,7 @@ function relayScript({ daemon, parameters }: Route): string {
   return `if command -v virt-ssh-helper >/dev/null; then ${helper}; else ${viaNetcat}; fi`;
 }
 
-function loginArguments({ host, port, user, parameters }: Route): string[] {
+function loginArguments({ host, port, user, parameters }: Uri): string[] {
   const { keyfile, known_hosts, no_verify } = parameters;
   const options = [
     // Pulumi owns the terminal, so a prompt would only hang.
@@ -45,12 +45,12 @@ function loginArguments({ host, port, user, parameters }: Route): string[] {
   ];
 }
 
-const programOf = (route: Route): string => route.parameters.command ?? "ssh";
+const programOf = (uri: Uri): string => uri.parameters.command ?? "ssh";
 
 /** The account that ssh logs in to, which its configuration may choose. */
-export async function sshUser(route: Route, signal: AbortSignal): Promise<string> {
-  if (route.user !== undefined) return route.user;
-  const { stdout } = await promisify(execFile)(programOf(route), ["-G", ...loginArguments(route)], {
+export async function sshUser(uri: Uri, signal: AbortSignal): Promise<string> {
+  if (uri.user !== undefined) return uri.user;
+  const { stdout } = await promisify(execFile)(programOf(uri), ["-G", ...loginArguments(uri)], {
     signal,
   });
   const user = /^user (.+)$/m.exec(stdout)?.[1];
@@ -61,7 +61,7 @@ export async function sshUser(route: Route, signal: AbortSignal): Promise<string
 /** ssh keeps this status for its own failures. Any other is that of what it ran on the host. */
 const SSH_FAILED = 255;
 
-function adviceFor({ host, port, user }: Route, status: number | null): string {
+function adviceFor({ host, port, user }: Uri, status: number | null): string {
   if (status !== SSH_FAILED) {
     return "Check that libvirt runs on the host, that the account may use it, and that virt-ssh-helper or nc is installed.";
   }
@@ -69,20 +69,20 @@ function adviceFor({ host, port, user }: Route, status: number | null): string {
   return `Make \`${login}\` log in without a prompt: check the address, accept the host's key, and use a key or an agent.`;
 }
 
-export async function openSsh(route: Route): Promise<Channel> {
-  const program = programOf(route);
-  const ssh = spawn(program, [...loginArguments(route), `sh -c ${quote(relayScript(route))}`]);
+export async function openSsh(uri: Uri): Promise<Channel> {
+  const program = programOf(uri);
+  const ssh = spawn(program, [...loginArguments(uri), `sh -c ${quote(relayScript(uri))}`]);
   await once(ssh, "spawn").catch((error: unknown) => {
     if (!hasCode(error, "ENOENT")) throw error;
     throw new Error(
       `qemu+ssh:// needs the program ${program}, which was not found. Install OpenSSH's client.`,
     );
   });
-  let complaint = "";
+  let stderr = "";
   ssh.stderr
     .setEncoding("utf8")
-    .on("data", (text: string) => (complaint = (complaint + text).slice(-MOST_COMPLAINT)));
-  // A write to an ssh that has ended fails too, but its last words say more.
+    .on("data", (text: string) => (stderr = (stderr + text).slice(-MAX_STDERR_LENGTH)));
+  // A write to an ssh that has ended fails too, but its stderr says more.
   ssh.stdin.on("error", () => undefined);
   const pipes = [ssh.stdin, ssh.stdout, ssh.stderr] as Socket[];
   return {
@@ -90,16 +90,16 @@ export async function openSsh(route: Route): Promise<Channel> {
     output: ssh.stdin,
     closed: new Promise((resolve) => {
       const report = () => {
-        const words = complaint.trim().replace(/\s*\n\s*/g, " ");
-        const ending = `ssh ended with ${ssh.signalCode ?? `status ${ssh.exitCode}`}${words && `: ${words}`}`;
+        const detail = stderr.trim().replace(/\s*\n\s*/g, " ");
+        const ending = `ssh ended with ${ssh.signalCode ?? `status ${ssh.exitCode}`}${detail && `: ${detail}`}`;
         const neverAnswered = ssh.exitCode !== null && (ssh.stdout as Socket).bytesRead === 0;
-        resolve(neverAnswered ? `${ending.replace(/\.$/, "")}. ${adviceFor(route, ssh.exitCode)}` : ending);
+        resolve(neverAnswered ? `${ending.replace(/\.$/, "")}. ${adviceFor(uri, ssh.exitCode)}` : ending);
       };
       // A shared connection's master process inherits the pipes, and may keep them open for hours.
       ssh.on("close", report).on("exit", () => setTimeout(report, 500).unref());
     }),
-    hold(held) {
-      for (const handle of [ssh, ...pipes]) handle[held ? "ref" : "unref"]();
+    setRef(ref) {
+      for (const handle of [ssh, ...pipes]) handle[ref ? "ref" : "unref"]();
     },
     destroy() {
       ssh.kill();

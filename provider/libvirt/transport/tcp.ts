@@ -8,23 +8,25 @@ import { connect as connectSecurely } from "node:tls";
 import { messageOf } from "../../lifecycle/errors";
 import { untilAborted } from "../../lifecycle/abort";
 import type { Channel } from "../rpc/connection";
-import { channelOver, reached } from "./socket";
-import type { Route } from "./uri";
+import { channelOver, untilOpen } from "./socket";
+import type { Uri } from "./uri";
 
 /** Node's message starts with the system call that failed. */
-function advised(error: unknown): never {
+function rethrowWithAdvice(error: unknown): never {
   if (!/^(connect|getaddrinfo) /.test(messageOf(error))) throw error;
   const advice =
     "Check the address, and that libvirt listens on that port. By default it does not: use qemu+ssh://.";
   throw new Error(`${messageOf(error)}. ${advice}`, { cause: error });
 }
 
-export async function openTcp({ host, port = 16509 }: Route, signal: AbortSignal): Promise<Channel> {
-  return channelOver(await reached(connect({ host, port, noDelay: true }), "connect", signal).catch(advised));
+export async function openTcp({ host, port = 16509 }: Uri, signal: AbortSignal): Promise<Channel> {
+  return channelOver(
+    await untilOpen(connect({ host, port, noDelay: true }), "connect", signal).catch(rethrowWithAdvice),
+  );
 }
 
 /** As in libvirt, the user's own files come before the machine's, and root has none of its own. */
-function certificatePaths({ parameters: { pkipath } }: Route): Record<"ca" | "cert" | "key", string> {
+function certificatePaths({ parameters: { pkipath } }: Uri): Record<"ca" | "cert" | "key", string> {
   const folder = pkipath ?? join(homedir(), ".pki", "libvirt");
   const own = {
     ca: join(folder, "cacert.pem"),
@@ -49,20 +51,22 @@ function readPem(path: string): Promise<Buffer> {
   });
 }
 
-export async function openTls(route: Route, signal: AbortSignal): Promise<Channel> {
-  const { host, port = 16514, parameters } = route;
-  const paths = certificatePaths(route);
+export async function openTls(uri: Uri, signal: AbortSignal): Promise<Channel> {
+  const { host, port = 16514, parameters } = uri;
+  const paths = certificatePaths(uri);
   const [ca, cert, key] = [await readPem(paths.ca), await readPem(paths.cert), await readPem(paths.key)];
   const socket = connectSecurely({
     ...{ host, port, ca, cert, key },
     servername: isIP(host) ? undefined : host,
     rejectUnauthorized: parameters.no_verify !== "1",
   });
-  const channel = channelOver(await reached(socket.setNoDelay(), "secureConnect", signal).catch(advised));
+  const channel = channelOver(
+    await untilOpen(socket.setNoDelay(), "secureConnect", signal).catch(rethrowWithAdvice),
+  );
   // The daemon sends one byte once it has accepted the client's certificate, and otherwise hangs up.
-  const verdict = new Promise<Buffer>((resolve) => socket.once("data", resolve));
+  const firstByte = new Promise<Buffer>((resolve) => socket.once("data", resolve));
   try {
-    const answer = await untilAborted(Promise.race([verdict, channel.closed]), signal);
+    const answer = await untilAborted(Promise.race([firstByte, channel.closed]), signal);
     if (typeof answer !== "string" && answer.equals(Buffer.of(1))) return channel;
     throw new Error(`the daemon did not accept ${paths.cert}. Its log says why.`);
   } catch (error) {

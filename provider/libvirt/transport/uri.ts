@@ -18,7 +18,7 @@ const CHOICES: Partial<Record<Parameter, string[]>> = {
 export type Transport = keyof typeof PARAMETERS;
 type Parameter = (typeof PARAMETERS)[Transport][number];
 
-export interface Route {
+export interface Uri {
   transport: Transport;
   daemon: "system" | "session";
   /** Empty for `unix`. */
@@ -46,7 +46,7 @@ function transportOf(url: URL): Transport {
   throw refuse("that transport is not supported. Use qemu+ssh://, qemu+tls://, qemu+tcp:// or qemu+unix://.");
 }
 
-function parametersOf(url: URL, transport: Transport): Route["parameters"] {
+function parametersOf(url: URL, transport: Transport): Uri["parameters"] {
   const known: readonly Parameter[] = PARAMETERS[transport];
   // URLSearchParams would read a + in a path as a space.
   const pairs = url.search.slice(1).split("&").filter(Boolean);
@@ -66,9 +66,9 @@ function parametersOf(url: URL, transport: Transport): Route["parameters"] {
   );
 }
 
-export function parseUri(uri: string): Route {
-  if (!URL.canParse(uri)) throw refuse(`is not a URI. ${EXAMPLES}`);
-  const url = new URL(uri);
+export function parseUri(text: string): Uri {
+  if (!URL.canParse(text)) throw refuse(`is not a URI. ${EXAMPLES}`);
+  const url = new URL(text);
   const transport = transportOf(url);
   if (url.password) throw refuse("holds a password, which no transport uses. Log in with a key or an agent.");
   const daemon = url.pathname.slice(1);
@@ -87,8 +87,8 @@ export function parseUri(uri: string): Route {
   return { transport, daemon, host, port, user: user || undefined, parameters: parametersOf(url, transport) };
 }
 
-/** The other end in words. */
-export function describeRoute({ transport, daemon, host, port, user, parameters }: Route): string {
+/** For messages: without the parameters. */
+export function describeUri({ transport, daemon, host, port, user, parameters }: Uri): string {
   if (transport === "unix") return parameters.socket ?? `qemu:///${daemon}`;
   const address = `${host.includes(":") ? `[${host}]` : host}${port === undefined ? "" : `:${port}`}`;
   return `qemu+${transport}://${user ? `${user}@` : ""}${address}/${daemon}`;

@@ -4,25 +4,24 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UncertainError } from "../../../provider/lifecycle/errors";
-import { RECONNECT } from "../../../provider/libvirt/host";
 import { action, isLibvirtError, xdr } from "../../../provider/libvirt/rpc";
 import { Connection, KEEP_ALIVE } from "../../../provider/libvirt/rpc/connection";
 import { Deframer, Program } from "../../../provider/libvirt/rpc/framing";
-import { poolCalls } from "../../../provider/libvirt/storage/procedures";
-import { daemonCalls } from "../../../provider/libvirt/transport/dial";
-import { linkTo } from "../../../provider/libvirt/transport/links";
+import { poolCalls } from "../../../provider/libvirt/storage/api";
+import { RECONNECT, sharedConnection } from "../../../provider/libvirt/transport/connections";
+import { daemonCalls } from "../../../provider/libvirt/transport/open";
 import { channelOver } from "../../../provider/libvirt/transport/socket";
 import { LibvirtVolume } from "../../../sdk";
 import { WITH_TYPESCRIPT } from "../../support/child-process";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
 import { labSetting, scratchFolder, withEnv } from "../../support/scratch";
 import { Subject } from "../../support/subject";
-import { connectTo, output } from "../../support/virsh";
+import { connectTo, output, testOperation } from "../../support/virsh";
 import { until, untilEvent } from "../../support/wait";
 
 const [FIRST, OTHER] = [1, 2].map((n) => ({ host: `6c61622d-0000-4000-8000-00000000000${n}` }));
 const socketOf = (variable: string) => new URL(labSetting(variable)).searchParams.get("socket")!;
-const PRINT_PLACE = [process.execPath, WITH_TYPESCRIPT, join(__dirname, "print-place.ts")];
+const PRINT_LOCATION = [process.execPath, WITH_TYPESCRIPT, join(__dirname, "print-location.ts")];
 const parsed = (printed: string) => printed.split("\n").map((line) => JSON.parse(line));
 
 /** A URI that can be pointed at either host, or at nothing. */
@@ -33,7 +32,7 @@ function movableUri() {
   return {
     uri,
     async pointAt(variable?: string) {
-      if (pointed) (await linkTo(uri, new AbortController().signal)).connection.close("the test moved it");
+      if (pointed) (await sharedConnection(uri, testOperation())).connection.close("the test moved it");
       rmSync(path, { force: true });
       if (variable) symlinkSync(socketOf(variable), path);
       pointed = variable !== undefined;
@@ -43,7 +42,7 @@ function movableUri() {
 
 describe("a libvirt host", () => {
   /** In a mount namespace whose /run holds only these links, so that no daemon but the lab's can be reached. */
-  async function placesWith(sockets: Record<string, string>, ...uris: string[]) {
+  async function locationsWith(sockets: Record<string, string>, ...uris: string[]) {
     const links = Object.entries(sockets).map(
       ([name, variable]) => `ln -s '${socketOf(variable)}' /run/libvirt/${name}`,
     );
@@ -54,7 +53,17 @@ describe("a libvirt host", () => {
       'exec env -u LIBVIRT_DEFAULT_URI "$@"',
     ];
     return parsed(
-      await output("unshare", "--mount", "sh", "-ec", script.join("\n"), "sh", ...PRINT_PLACE, "0", ...uris),
+      await output(
+        "unshare",
+        "--mount",
+        "sh",
+        "-ec",
+        script.join("\n"),
+        "sh",
+        ...PRINT_LOCATION,
+        "0",
+        ...uris,
+      ),
     );
   }
 
@@ -65,7 +74,7 @@ describe("a libvirt host", () => {
       labSetting("LAB_LIBVIRT_SSH_URI"),
       labSetting("LAB_LIBVIRT_TLS_URI"),
     ];
-    const [byDefault, direct, ...remote] = await placesWith(
+    const [byDefault, direct, ...remote] = await locationsWith(
       { "libvirt-sock": "LIBVIRT_DEFAULT_URI" },
       ...uris,
     );
@@ -75,13 +84,13 @@ describe("a libvirt host", () => {
 
   it("prefers the modular daemon's socket unless the mode is legacy", async () => {
     const sockets = { "libvirt-sock": "LIBVIRT_DEFAULT_URI", "virtqemud-sock": "LAB_LIBVIRT_OTHER_URI" };
-    assert.deepEqual(await placesWith(sockets, "qemu:///system", "qemu:///system?mode=legacy"), [
+    assert.deepEqual(await locationsWith(sockets, "qemu:///system", "qemu:///system?mode=legacy"), [
       OTHER,
       FIRST,
     ]);
   });
 
-  it("starts a user's session daemon, which is the same place after a restart", async () => {
+  it("starts a user's session daemon, which is the same location after a restart", async () => {
     const NOBODY = 65534;
     const home = mkdtempSync(join(tmpdir(), "session-"));
     chownSync(home, NOBODY, NOBODY);
@@ -90,7 +99,7 @@ describe("a libvirt host", () => {
     );
     const pidFile = join(home, "libvirt/libvirtd.pid");
     async function visit() {
-      const printed = await output("env", ...env, ...PRINT_PLACE, String(NOBODY), "qemu:///session");
+      const printed = await output("env", ...env, ...PRINT_LOCATION, String(NOBODY), "qemu:///session");
       assert.ok(existsSync(pidFile), printed);
       process.kill(Number(readFileSync(pidFile, "utf8")));
       await until("the session daemon has ended", () => !existsSync(pidFile));
@@ -105,7 +114,7 @@ describe("a libvirt host", () => {
     }
   });
 
-  it("gives the daemon's refusal with its code and its words", async () => {
+  it("gives the daemon's refusal with its code and its message", async () => {
     const refusal = await (
       await connectTo()
     )
@@ -135,7 +144,7 @@ describe("a libvirt host", () => {
     }
   });
 
-  it("asks again when an answer is lost, but calls a lost action uncertain", async () => {
+  it("repeats a query whose reply is lost, but reports an action as uncertain", async () => {
     const tap = await LibvirtTap.start();
     try {
       const host = await connectTo(tap.env.LIBVIRT_DEFAULT_URI);

@@ -99,7 +99,7 @@ describe("LibvirtNetwork", () => {
       });
     }
 
-    it("keeps its definition when libvirt refuses a lease, and is mended by the next up", async () => {
+    it("keeps its definition when libvirt refuses a lease, and is repaired by the next up", async () => {
       const before = await definedXml(network.id);
       const clashing = { ...second, leases: [{ mac: "52:54:00:00:00:0d", ip: `${subnet}.12` }] };
       await assert.rejects(network.up(clashing), /existing dhcp host entry/);

@@ -56,7 +56,7 @@ describe("libvirt storage", () => {
   let host;
   before(async () => (host = await connectTo(own().uri)));
 
-  it("uploads one base for many overlays made at once, and removes it with the last", async () => {
+  it("uploads one base image for many overlays made at once, and removes it with the last", async () => {
     const [pool, image] = [await newPool(), await newImage()];
     let uploads = 0;
     const counting = await connectTo(
@@ -82,7 +82,7 @@ describe("libvirt storage", () => {
     assert.deepEqual(pool.files(), []);
   });
 
-  it("copies between either format in full, grows the copy, and keeps no base", async () => {
+  it("copies between either format in full, grows the copy, and keeps no base image", async () => {
     const pool = await newPool();
     for (const from of ["qcow2", "raw"] as const) {
       const image = await newImage(from);
@@ -172,7 +172,7 @@ describe("libvirt storage", () => {
     assert.deepEqual(pool.files(), []);
   });
 
-  it("keeps a base that a hand-made overlay in another pool needs", async () => {
+  it("keeps a base image that a hand-made overlay in another pool needs", async () => {
     const [pool, other, image] = [await newPool(), await newPool(), await newImage()];
     const disk = await diskFrom(host, pool.name, "d", image);
     const byHand = join(other.folder, "by-hand");
@@ -184,7 +184,7 @@ describe("libvirt storage", () => {
     assert.deepEqual(pool.files(), []);
   });
 
-  it("does not replace a base in use that something has written to", async () => {
+  it("does not replace a base image in use that something has written to", async () => {
     const [pool, image] = [await newPool(), await newImage("raw")];
     const { backing } = await diskFrom(host, pool.name, "a", image);
     writeFileSync(backing!.path, "more", { flag: "a" });
@@ -221,7 +221,7 @@ describe("libvirt storage", () => {
     await assertHolds((await diskFrom(host, pool.name, "d", image)).path, image);
   });
 
-  it("ends with one whole overlay whichever answer is lost, and then with nothing", async () => {
+  it("ends with one whole overlay whichever reply is lost, and then with nothing", async () => {
     const [pool, image, tap] = [
       await newPool(),
       await newImage("raw"),
@@ -250,12 +250,12 @@ describe("libvirt storage", () => {
   });
 
   describe("between runs", () => {
-    const otherRun = (...words: string[]) =>
-      spawn(process.execPath, [WITH_TYPESCRIPT, join(__dirname, "other-run.ts"), own().uri, ...words], {
+    const otherRun = (...args: string[]) =>
+      spawn(process.execPath, [WITH_TYPESCRIPT, join(__dirname, "other-run.ts"), own().uri, ...args], {
         stdio: ["ignore", "pipe", "inherit"],
       });
 
-    it("never removes a base from under another run's create", async () => {
+    it("never removes a base image during another run's create", async () => {
       const [pool, image] = [await newPool(), await newImage("raw")];
       const runs = ["x", "y"].map((name) => otherRun("churn", pool.name, name, image.path));
       const ends = await Promise.all(runs.map((run) => exitOf(run)));
@@ -270,12 +270,12 @@ describe("libvirt storage", () => {
       const [pool, image] = [await newPool(), await newImage("raw", rawImage(4 * MIB))];
       const { signal } = await exitOf(otherRun("die", pool.name, "x", image.path));
       assert.equal(signal, "SIGKILL");
-      const [base, claim] = pool.files().map((name) => join(pool.folder, name));
+      const [base, lock] = pool.files().map((name) => join(pool.folder, name));
       assert.ok(statSync(base).size < 4 * MIB);
 
       await deleteVolume(host, join(pool.folder, "x"));
-      assert.ok(existsSync(base), "a base was swept while its claim was fresh");
-      const age = (text) => /waiting for another run/.test(text) && utimesSync(claim, 0, 0);
+      assert.ok(existsSync(base), "a base image was removed while its lock was fresh");
+      const age = (text) => /waiting for another run/.test(text) && utimesSync(lock, 0, 0);
       const { path } = await diskFrom(
         await connectTo(own().uri, testOperation(undefined, age)),
         pool.name,
@@ -286,7 +286,7 @@ describe("libvirt storage", () => {
       assert.deepEqual(pool.files(), ["d", image.base]);
     });
 
-    it("sweeps what a dead run left with the next delete", async () => {
+    it("removes what a dead run left with the next delete", async () => {
       const pool = await newPool();
       const base = `pulumi-base-${"a".repeat(64)}.raw`;
       for (const name of [base, `${base}.lock-0123`, "pulumi-base-of-someone-else"]) {
@@ -315,17 +315,17 @@ describe("libvirt storage", () => {
     assert.equal(await volumes[0].refresh(), "same");
   });
 
-  describe("on a host in trouble", () => {
+  describe("on a failing host", () => {
     // Its pools are stopped, and its restart ends those that the tests above made.
     const own = usePrivateHost();
 
     it("says that the pool is full, and leaves nothing in it", async () => {
-      const [troubled, folder] = [await connectTo(own().uri), await own().smallFolder("1M")];
+      const [failing, folder] = [await connectTo(own().uri), await own().smallFolder("1M")];
       await assert.rejects(
-        diskFrom(troubled, folder, "d", await newImage("raw", rawImage(8 * MIB))),
+        diskFrom(failing, folder, "d", await newImage("raw", rawImage(8 * MIB))),
         /No space left on device/,
       );
-      const { name } = await openPool(troubled, folder, "pool");
+      const { name } = await openPool(failing, folder, "pool");
       assert.equal(await own().virsh(`pool-refresh ${name}; vol-list ${name}`), "");
     });
 
@@ -350,30 +350,30 @@ describe("libvirt storage", () => {
 
     it("takes neither a stopped nor an undefined pool for proof that its volumes have gone", async () => {
       const operation = testOperation();
-      const [troubled, volume] = [await connectTo(own().uri, operation), new Subject(LibvirtVolume)];
+      const [failing, volume] = [await connectTo(own().uri, operation), new Subject(LibvirtVolume)];
       const args = { uri: own().uri, pool: scratchFolder(), sizeGiB: 0.01 };
       await volume.up(args);
-      const disk = await diskFrom(troubled, scratchFolder(), "d", await newImage());
+      const disk = await diskFrom(failing, scratchFolder(), "d", await newImage());
       await own().virsh("pool-destroy", volume.outputs.pool);
       await assert.rejects(volume.refresh(), /is stopped/);
       await assert.rejects(volume.destroy(), /is stopped/);
-      await deleteVolume(troubled, disk.path);
+      await deleteVolume(failing, disk.path);
       assert.ok(existsSync(disk.backing!.path));
       assert.match(operation.warnings.join(), /Kept the image .* is stopped/);
 
       await own().virsh("pool-undefine", volume.outputs.pool);
       await assert.rejects(volume.refresh(), /No pool holds/);
-      await deleteVolume(troubled, disk.path);
+      await deleteVolume(failing, disk.path);
       assert.ok(!existsSync(disk.backing!.path));
     });
 
-    it("deletes a disk, and keeps its base, when another pool cannot be read", async () => {
+    it("deletes a disk, and keeps its base image, when another pool cannot be read", async () => {
       const operation = testOperation();
-      const troubled = await connectTo(own().uri, operation);
-      const disk = await diskFrom(troubled, scratchFolder(), "d", await newImage());
-      const broken = await openPool(troubled, scratchFolder(), "pool");
+      const failing = await connectTo(own().uri, operation);
+      const disk = await diskFrom(failing, scratchFolder(), "d", await newImage());
+      const broken = await openPool(failing, scratchFolder(), "pool");
       rmSync(broken.folder!, { recursive: true });
-      await deleteVolume(troubled, disk.path);
+      await deleteVolume(failing, disk.path);
       assert.deepEqual([existsSync(disk.path), existsSync(disk.backing!.path)], [false, true]);
       assert.ok(operation.warnings.join().includes(broken.name));
     });

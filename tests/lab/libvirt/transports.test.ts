@@ -11,7 +11,7 @@ import { connectTo, output } from "../../support/virsh";
 const OTHER_HOST = { host: "6c61622d-0000-4000-8000-000000000002" };
 const uriOf = (transport: string) => labSetting(`LAB_LIBVIRT_${transport}_URI`);
 const parameter = (transport: string, name: string) => new URL(uriOf(transport)).searchParams.get(name)!;
-const placeOf = async (uri: string) => (await connectTo(uri)).location.key;
+const locationOf = async (uri: string) => (await connectTo(uri)).location.key;
 
 /** An ssh that reads these lines before the lab's configuration, and counts its runs. */
 function sshWith(configuration: string) {
@@ -27,15 +27,15 @@ function sshWith(configuration: string) {
 }
 
 describe("libvirt's transports", () => {
-  const routes = {
+  const transports = {
     "a socket": () => uriOf("OTHER"),
     "ssh and virt-ssh-helper": () => `${uriOf("SSH")}&proxy=native`,
     "ssh and netcat": () => `${uriOf("SSH")}&proxy=netcat`,
     TCP: () => uriOf("TCP"),
     TLS: () => uriOf("TLS"),
   };
-  for (const [route, uri] of Object.entries(routes)) {
-    it(`streams a volume to the host and back over ${route}`, async () => {
+  for (const [transport, uri] of Object.entries(transports)) {
+    it(`streams a volume to the host and back over ${transport}`, async () => {
       const host = await connectTo(uri());
       assert.deepEqual(host.location.key, OTHER_HOST);
       const [pool, bytes] = [await openPool(host, "default", "pool"), randomBytes(3_000_001)];
@@ -49,7 +49,7 @@ describe("libvirt's transports", () => {
     });
   }
 
-  it("takes another route to the same host into state, and keeps the object", async () => {
+  it("takes another URI for the same host into state, and keeps the object", async () => {
     const volume = new Subject(LibvirtVolume);
     try {
       await volume.up({ uri: uriOf("TCP"), sizeGiB: 0.01 });
@@ -82,17 +82,17 @@ describe("libvirt's transports", () => {
         { mode: 0o755 },
       );
       const query = `command=${bare}&keyfile=${files}/key&known_hosts=${files}/known_hosts`;
-      assert.deepEqual(await placeOf(`qemu+ssh://root@127.0.0.1:16522/system?${query}`), OTHER_HOST);
+      assert.deepEqual(await locationOf(`qemu+ssh://root@127.0.0.1:16522/system?${query}`), OTHER_HOST);
     });
 
-    it("reports an unknown host key in ssh's words after one try, unless told not to verify", async () => {
+    it("reports an unknown host key with ssh's message after one try, unless told not to verify", async () => {
       const ssh = sshWith(`UserKnownHostsFile ${scratchFolder()}/none`);
       await assert.rejects(
         connectTo(ssh.uri()),
         /Cannot connect to libvirt at qemu\+ssh:\/\/lab-kvm\/system: ssh ended .*Host key verification failed. Make `ssh lab-kvm` log in without a prompt/,
       );
       assert.equal(ssh.runs(), 1);
-      assert.deepEqual(await placeOf(`${ssh.uri()}&no_verify=1`), OTHER_HOST);
+      assert.deepEqual(await locationOf(`${ssh.uri()}&no_verify=1`), OTHER_HOST);
     });
 
     it("tells a daemon that cannot be reached from a login that failed", async () => {
@@ -112,15 +112,15 @@ describe("libvirt's transports", () => {
     it("keeps a socket's path as text in the remote shell", async () => {
       const socket = join(scratchFolder(), `a b'"$(x);&é`);
       symlinkSync(parameter("OTHER", "socket"), socket);
-      assert.deepEqual(await placeOf(`${uriOf("SSH")}&socket=${encodeURIComponent(socket)}`), OTHER_HOST);
+      assert.deepEqual(await locationOf(`${uriOf("SSH")}&socket=${encodeURIComponent(socket)}`), OTHER_HOST);
     });
 
     it("tells a user's session daemon from the system's, which is root's session", async () => {
       const session = (ssh) => ssh.replace("/system", "/session");
-      const key = await placeOf(session(sshWith("User tenant").uri()));
+      const key = await locationOf(session(sshWith("User tenant").uri()));
       assert.match(key.session, /^tenant@./);
-      assert.deepEqual(await placeOf(session(uriOf("SSH")).replace("//", "//tenant@")), key);
-      assert.deepEqual(await placeOf(session(uriOf("SSH"))), OTHER_HOST);
+      assert.deepEqual(await locationOf(session(uriOf("SSH")).replace("//", "//tenant@")), key);
+      assert.deepEqual(await locationOf(session(uriOf("SSH"))), OTHER_HOST);
     });
   });
 
@@ -138,7 +138,7 @@ describe("libvirt's transports", () => {
         "-newkey",
         "ed25519",
         "-subj",
-        "/CN=stranger",
+        "/CN=untrusted",
         ...files,
       );
       return `qemu://127.0.0.1/system?pkipath=${folder}`;
@@ -147,7 +147,7 @@ describe("libvirt's transports", () => {
     it("refuses a daemon that the CA did not sign, unless told not to verify", async () => {
       const uri = await withSelfSigned("ca");
       await assert.rejects(connectTo(uri), /Cannot connect .*certificate/);
-      assert.deepEqual(await placeOf(`${uri}&no_verify=1`), OTHER_HOST);
+      assert.deepEqual(await locationOf(`${uri}&no_verify=1`), OTHER_HOST);
     });
 
     it("refuses a daemon whose certificate is for another name", async () => {

@@ -16,7 +16,7 @@ function scripted() {
   const [input, output, deframer] = [new PassThrough(), new PassThrough(), new Deframer()];
   let hangUp;
   const closed = new Promise<string>((resolve) => (hangUp = resolve));
-  const connection = new Connection({ input, output, closed, hold() {}, destroy() {} });
+  const connection = new Connection({ input, output, closed, setRef() {}, destroy() {} });
   const send = (header, payload = Buffer.alloc(0)) =>
     input.write(Buffer.concat([encodeHeader(header, payload.length), payload]));
   return {
@@ -112,7 +112,7 @@ describe("a libvirt connection", () => {
     const upload = connection.upload(echo, { text: "" }, endless(), signal);
     const [call] = await received();
     reply(call);
-    for (let turn = 0; turn < 20; turn++) await settle();
+    for (let tick = 0; tick < 20; tick++) await settle();
     assert.ok(produced <= 1);
     const refusal = xdr.struct({ code: xdr.int, domain: xdr.int, message: xdr.optional(xdr.string) });
     reply(
@@ -126,17 +126,17 @@ describe("a libvirt connection", () => {
     ]);
   });
 
-  it("asks for an upload's next piece only once the last has left, however small, so its memory can be used again", async () => {
+  it("asks for an upload's next chunk only once the last has left, however small, so its memory can be used again", async () => {
     const { connection, output, reply, received } = scripted();
     const asked: number[] = [];
     function* small() {
-      for (const piece of [1, 2]) yield Buffer.of(asked.push(piece));
+      for (const byte of [1, 2]) yield Buffer.of(asked.push(byte));
     }
     const upload = connection.upload(echo, { text: "" }, small(), signal);
     const [call] = await received();
     output.cork();
     reply(call);
-    for (let turn = 0; turn < 5; turn++) await settle();
+    for (let tick = 0; tick < 5; tick++) await settle();
     assert.deepEqual(asked, [1]);
     output.uncork();
     await settle();

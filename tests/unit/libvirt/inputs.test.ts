@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { problemsWith } from "../../../provider/lifecycle/problems";
-import { subnetOf, wholeRange } from "../../../provider/libvirt/network/addresses";
-import { checkInputs, schema } from "../../../provider/libvirt/network/schema";
+import { checkInputs } from "../../../provider/libvirt/network/check";
+import { schema } from "../../../provider/libvirt/network/fields";
+import { subnetOf, wholeRange } from "../../../provider/libvirt/network/subnet";
 import { parseUri } from "../../../provider/libvirt/transport/uri";
 import { element, isXmlText, parseXml, renderXml } from "../../../provider/libvirt/xml";
 
@@ -124,7 +125,7 @@ describe("a LibvirtNetwork's inputs", () => {
     it(`are refused as ${JSON.stringify(inputs)}`, () => {
       const check = () => {
         for (const problem of problemsWith(schema, inputs)) throw new Error(problem);
-        checkInputs(inputs, new Set());
+        checkInputs({ known: inputs, unknown: new Set() });
       };
       assert.throws(check, { message });
     });

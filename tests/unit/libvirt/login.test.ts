@@ -33,7 +33,7 @@ async function logInWith(method: number) {
 }
 
 describe("logging in to libvirt", () => {
-  it("asks for polkit's verdict before it opens the driver", async () => {
+  it("authenticates with polkit before it opens the driver", async () => {
     assert.deepEqual((await logInWith(2)).slice(0, 4), [66, 70, 60, 1]);
   });
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { xdr } from "../../../provider/libvirt/rpc";
 import { ProtocolError } from "../../../provider/libvirt/rpc/errors";
-import { Deframer, encodeHeader, LARGEST_MESSAGE } from "../../../provider/libvirt/rpc/framing";
+import { Deframer, encodeHeader, MAX_MESSAGE_BYTES } from "../../../provider/libvirt/rpc/framing";
 
 const text = fc.string({ unit: "binary" }).filter((value) => !value.includes("\0"));
 const word = fc.nat(2 ** 32 - 1);
@@ -138,14 +138,14 @@ describe("libvirt's framing", () => {
   it("refuses any impossible length from its first four bytes", () => {
     fc.assert(
       fc.property(
-        fc.oneof(fc.nat(27), fc.integer({ min: LARGEST_MESSAGE + 1, max: 2 ** 32 - 1 })),
+        fc.oneof(fc.nat(27), fc.integer({ min: MAX_MESSAGE_BYTES + 1, max: 2 ** 32 - 1 })),
         (length) => {
           assert.throws(() => new Deframer().push(xdr.encode(xdr.uint, length)), ProtocolError);
         },
       ),
     );
     assert.throws(
-      () => new Deframer().push(xdr.encode(xdr.uint, LARGEST_MESSAGE + 1)),
+      () => new Deframer().push(xdr.encode(xdr.uint, MAX_MESSAGE_BYTES + 1)),
       /over the limit of 32 MiB/,
     );
   });

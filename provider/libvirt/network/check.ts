@@ -1,68 +1,11 @@
-/** What a LibvirtNetwork's inputs may be. */
-import { z } from "zod";
+import type { Check, KnownInputs } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import type { Path } from "../../lifecycle/paths";
-import { hostShape } from "../host";
-import { objectName } from "../names";
-import { addressOf, isAddress, LONGEST_RANGE, numberOf, type Subnet, subnetOf } from "./addresses";
-
-const address = z.string().refine(isAddress, "must be an IPv4 address, such as 10.0.0.10.");
-
-function isCidr(text: string): boolean {
-  const [, start = "", prefix] = /^(.*)\/([1-9]\d?)$/.exec(text) ?? [];
-  return isAddress(start) && Number(prefix) >= 8 && Number(prefix) <= 30;
-}
-
-const lease = z.strictObject({
-  mac: z
-    .string()
-    .regex(
-      /^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$/i,
-      "must be a unicast MAC address, such as 52:54:00:12:34:56.",
-    ),
-  ip: address,
-  hostname: z
-    .string()
-    .regex(
-      /^[a-z][a-z0-9.-]{0,252}$/i,
-      "must start with a letter, and hold only letters, digits, - and dots.",
-    )
-    .optional(),
-});
-
-export const schema = z.strictObject({
-  ...hostShape,
-  name: objectName.optional(),
-  mode: z.enum(["nat", "routed", "isolated", "bridged"]).optional(),
-  cidr: z.string().refine(isCidr, "must be an IPv4 subnet from /8 to /30, such as 10.0.0.0/24.").optional(),
-  bridge: z
-    .string()
-    .regex(/^[\w.-]{1,15}$/, "must be a device's name: at most 15 letters, digits, _, - and dots.")
-    .optional(),
-  dhcp: z.union([z.boolean(), z.strictObject({ start: address, end: address })]).optional(),
-  leases: z.array(lease).optional(),
-  dnsDomain: z
-    .string()
-    .max(253)
-    .regex(/^[\w-]+(\.[\w-]+)*$/, "must be a domain name, such as lab.example.org.")
-    .optional(),
-  autostart: z.boolean().optional(),
-});
-
-export type Inputs = z.infer<typeof schema>;
-export type Lease = z.infer<typeof lease>;
-export type Mode = NonNullable<Inputs["mode"]>;
-
-export const macOf = ({ mac }: Lease): string => mac.toLowerCase();
-
-export function isSameLeases(a: Lease[], b: Lease[]): boolean {
-  const spelled = (leases: Lease[]) =>
-    leases
-      .map((one) => [macOf(one), one.ip, one.hostname].join())
-      .sort()
-      .join(" ");
-  return spelled(a) === spelled(b);
-}
+import type { Host } from "../host";
+import { fields, type Inputs, type Lease } from "./fields";
+import { networksWithSubnet } from "./read";
+import { addressOf, MAX_RANGE_LENGTH, numberOf, type Subnet, subnetOf } from "./subnet";
+import { markOf } from "./xml";
 
 function checkDuplicates(leases: Lease[]): void {
   for (const key of ["mac", "ip", "hostname"] as const) {
@@ -92,8 +35,8 @@ function checkAddresses(subnet: Subnet, { dhcp, leases = [] }: Inputs): void {
   inside(["dhcp", "end"], dhcp.end);
   const length = numberOf(dhcp.end) - numberOf(dhcp.start) + 1;
   if (length < 1) throw new InputError("dhcp.end", "comes before dhcp.start. Swap them.");
-  if (length > LONGEST_RANGE)
-    throw new InputError("dhcp.end", `a range holds at most ${LONGEST_RANGE} addresses. Shorten it.`);
+  if (length > MAX_RANGE_LENGTH)
+    throw new InputError("dhcp.end", `a range holds at most ${MAX_RANGE_LENGTH} addresses. Shorten it.`);
 }
 
 /** The host's address is the subnet's first, except on a network that was imported. */
@@ -106,10 +49,10 @@ export function checkGateway({ leases = [] }: Inputs, gateway: string | undefine
     );
 }
 
-/** The rules between inputs. One that is not known yet is given the benefit of the doubt. */
-export function checkInputs(known: Inputs, unknown: ReadonlySet<keyof Inputs>): void {
+/** The rules between inputs. One that is not known yet passes. */
+export function checkInputs({ known, unknown }: KnownInputs<Inputs>): void {
   const { cidr, dhcp, leases = [], dnsDomain } = known;
-  const mode = unknown.has("mode") ? undefined : (known.mode ?? "nat");
+  const mode = unknown.has("mode") ? undefined : (known.mode ?? fields.mode.default);
   const lacks = (field: keyof Inputs) => known[field] === undefined && !unknown.has(field);
   if (mode === "bridged" && lacks("bridge")) {
     throw new InputError(
@@ -145,3 +88,16 @@ export function checkInputs(known: Inputs, unknown: ReadonlySet<keyof Inputs>): 
     throw new InputError("cidr", `is not the start of its subnet. Write ${subnet.cidr}.`);
   checkAddresses(subnet, known);
 }
+
+export const check: Check<Inputs, Host> = {
+  inputs: (_operation, inputs) => checkInputs(inputs),
+
+  async withService(context, { known, olds }) {
+    if (known.cidr === undefined || known.cidr === olds?.cidr) return;
+    checkGateway(known, addressOf(subnetOf(known.cidr).first));
+    // Only a warning, since it may be the very network that this one replaces.
+    for (const { ref, xml } of await networksWithSubnet(context.session, known.cidr)) {
+      if (!markOf(xml)) context.warn(`cidr: the network "${ref.name}" has this subnet, and only one can.`);
+    }
+  },
+};

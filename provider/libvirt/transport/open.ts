@@ -1,13 +1,15 @@
-/** From a route to an open, authenticated connection, and the place that it reached. */
+/** Opens and authenticates a connection, and finds out which host it reached. */
 import { userInfo } from "node:os";
 import type { Location } from "../../lifecycle/definition";
+import { messageOf } from "../../lifecycle/errors";
 import { action, procedures, repeatable, xdr } from "../rpc";
-import { type Channel, Connection } from "../rpc/connection";
+import { Connection } from "../rpc/connection";
+import { ConnectionLost } from "../rpc/errors";
 import { parseXml, textAt, type XmlElement } from "../xml";
 import { openSsh, sshUser } from "./ssh";
 import { openTcp, openTls } from "./tcp";
 import { openUnix } from "./unix";
-import type { Route, Transport } from "./uri";
+import { describeUri, type Uri } from "./uri";
 
 const { array, bool, int, optional, string, uint } = xdr;
 
@@ -22,15 +24,14 @@ export const daemonCalls = procedures("connection", {
 
 const [NO_LOGIN, POLKIT] = [0, 2];
 const KEEP_ALIVE_FEATURE = 10;
+/** A daemon's first reply can wait on its probing every emulator. */
+const TIMEOUT_SECONDS = 120;
 
-const OPENERS: Record<Transport, (route: Route, signal: AbortSignal) => Promise<Channel>> = {
-  unix: openUnix,
-  ssh: openSsh,
-  tcp: openTcp,
-  tls: openTls,
-};
+const CHANNELS = { unix: openUnix, ssh: openSsh, tcp: openTcp, tls: openTls };
 
-export interface Link {
+export class UnreachableError extends Error {}
+
+export interface HostConnection {
   connection: Connection;
   location: Location;
   capabilities: XmlElement;
@@ -47,10 +48,10 @@ async function logIn(connection: Connection, signal: AbortSignal): Promise<void>
   await connection.call(daemonCalls.loginByPolkit, {}, signal);
 }
 
-/** Whose session daemon the route reaches, if it reaches one. Root's "session" is the system daemon. */
-async function sessionUser(route: Route, signal: AbortSignal): Promise<string | undefined> {
-  if (route.daemon === "system") return undefined;
-  const user = route.transport === "ssh" ? await sshUser(route, signal) : (route.user ?? userInfo().username);
+/** Whose session daemon the URI reaches, if it reaches one. Root's "session" is the system daemon. */
+async function sessionUser(uri: Uri, signal: AbortSignal): Promise<string | undefined> {
+  if (uri.daemon === "system") return undefined;
+  const user = uri.transport === "ssh" ? await sshUser(uri, signal) : (uri.user ?? userInfo().username);
   return user === "root" ? undefined : user;
 }
 
@@ -68,22 +69,29 @@ function locationOf(capabilities: XmlElement, hostname: string, user: string | u
   return { key: { host: uuid }, label: `the libvirt host ${hostname} (UUID ${uuid})` };
 }
 
-export async function dial(route: Route, signal: AbortSignal): Promise<Link> {
-  const connection = new Connection(await OPENERS[route.transport](route, signal));
+/** Many operations may wait for this one attempt, so it follows none of their deadlines. */
+export async function openConnection(uri: Uri): Promise<HostConnection> {
+  const signal = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+  let connection: Connection | undefined;
   try {
+    connection = new Connection(await CHANNELS[uri.transport](uri, signal));
     await logIn(connection, signal);
     // Asking is what makes the daemon ping us, and so notice a client that has died.
     await connection.call(daemonCalls.supports, { feature: KEEP_ALIVE_FEATURE }, signal);
-    await connection.call(daemonCalls.open, { uri: `qemu:///${route.daemon}`, flags: 0 }, signal);
+    await connection.call(daemonCalls.open, { uri: `qemu:///${uri.daemon}`, flags: 0 }, signal);
     const [{ xml }, { hostname }, user] = await Promise.all([
       connection.call(daemonCalls.capabilities, {}, signal),
       connection.call(daemonCalls.hostname, {}, signal),
-      sessionUser(route, signal),
+      sessionUser(uri, signal),
     ]);
     const capabilities = parseXml(xml);
     return { connection, capabilities, location: locationOf(capabilities, hostname, user) };
-  } catch (error) {
-    connection.close("it could not be opened");
-    throw error;
+  } catch (cause) {
+    connection?.close("it could not be opened");
+    const failure = cause instanceof ConnectionLost ? cause.reason : messageOf(cause);
+    const reason = signal.aborted
+      ? `no answer came in ${TIMEOUT_SECONDS} s. Check the address, and any firewall on the way.`
+      : failure;
+    throw new UnreachableError(`Cannot connect to libvirt at ${describeUri(uri)}: ${reason}`, { cause });
   }
 }

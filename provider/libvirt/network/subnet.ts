@@ -15,9 +15,15 @@ export interface Subnet {
 }
 
 /** libvirt refuses a longer DHCP range. */
-export const LONGEST_RANGE = 65535;
+export const MAX_RANGE_LENGTH = 65535;
 
 export const isAddress = (text: string): boolean => IPv4.isValidFourPartDecimal(text);
+
+export function isCidr(text: string): boolean {
+  const [, start = "", prefix] = /^(.*)\/([1-9]\d?)$/.exec(text) ?? [];
+  return isAddress(start) && Number(prefix) >= 8 && Number(prefix) <= 30;
+}
+
 export const numberOf = (address: string): number =>
   Buffer.from(IPv4.parse(address).toByteArray()).readUInt32BE();
 export const addressOf = (value: number): string =>
@@ -37,9 +43,9 @@ export function subnetOf(cidr: string): Subnet {
 export const prefixOf = (netmask: string): number | undefined =>
   IPv4.parse(netmask).prefixLengthFromSubnetMask() ?? undefined;
 
-/** Every address on the roomier side of the host's own. */
+/** Every address on the larger side of the host's own. */
 export function wholeRange({ first, last }: Subnet, gateway: string): Range {
   const own = numberOf(gateway);
   const [start, end] = last - own >= own - first ? [own + 1, last] : [first, own - 1];
-  return { start: addressOf(start), end: addressOf(Math.min(end, start + LONGEST_RANGE - 1)) };
+  return { start: addressOf(start), end: addressOf(Math.min(end, start + MAX_RANGE_LENGTH - 1)) };
 }

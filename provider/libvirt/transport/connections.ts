@@ -1,0 +1,42 @@
+/** One connection for each URI, shared by every resource of the run, and opened again when it is lost. */
+import { untilAborted } from "../../lifecycle/abort";
+import type { Operation } from "../../lifecycle/operation";
+import { retry } from "../../lifecycle/retry";
+import { ConnectionLost } from "../rpc/errors";
+import { type HostConnection, openConnection, UnreachableError } from "./open";
+import { parseUri } from "./uri";
+
+/** For anything that a lost connection interrupts. */
+export const MAX_ATTEMPTS = 4;
+/** How long a daemon that was there a moment ago gets to come back, as after a restart. */
+export const RECONNECT = { withinMs: 30_000 };
+
+const byUri = new Map<string, { opened?: HostConnection; opening?: Promise<HostConnection> }>();
+
+async function currentConnection(uri: string): Promise<HostConnection> {
+  const entry = byUri.get(uri) ?? {};
+  byUri.set(uri, entry);
+  if (entry.opened?.connection.isOpen) return entry.opened;
+  entry.opening ??= openConnection(parseUri(uri))
+    .then((opened) => (entry.opened = opened))
+    .finally(() => delete entry.opening);
+  return entry.opening;
+}
+
+export function sharedConnection(uri: string, operation: Operation): Promise<HostConnection> {
+  const wasReached = byUri.get(uri)?.opened !== undefined;
+  const { signal } = operation;
+  const giveUpAt = performance.now() + RECONNECT.withinMs;
+  const retryIf = (error: unknown, attempt: number) => {
+    if (!(error instanceof UnreachableError)) return false;
+    if (wasReached) return performance.now() < giveUpAt;
+    // A host that has never answered is not waited for: its URI is more likely wrong. Repeating a refused
+    // ssh login would only get the user locked out.
+    return (
+      error.cause instanceof ConnectionLost && parseUri(uri).transport !== "ssh" && attempt < MAX_ATTEMPTS
+    );
+  };
+  const connect = () => untilAborted(currentConnection(uri), signal);
+  const onRetry = () => operation.progress("reconnecting to libvirt");
+  return retry(connect, { signal, attempts: Infinity, maxPauseMs: 4000, retryIf, onRetry });
+}
