@@ -17,9 +17,12 @@ export { ZunContainer } from "./zun/container";
 export type {
   ZunAddress,
   ZunContainerArgs,
+  ZunFileArgs,
+  ZunFloatingIpArgs,
   ZunHealthcheckArgs,
   ZunMountArgs,
   ZunNetworkArgs,
+  ZunRegistryArgs,
 } from "./zun/container";
 export { LibvirtCluster } from "./libvirt/cluster";
 export type {

@@ -49,8 +49,8 @@ The VM at ${vm.ipAddress} runs on KVM.
 const proxy = new ZunContainer("proxy", {
   image: process.env.LAB_CONTAINER_IMAGE!,
   memoryMiB: 128,
-  environment: { BACKEND: address, PAGE: page },
-  command: ["sh", "-c", 'printf %s "$PAGE" >/www/index.html && exec serve'],
+  environment: { BACKEND: address },
+  files: [{ path: "/www/index.html", content: page }],
   networks: [{ network: "private" }],
 });
 

@@ -96,7 +96,6 @@ def environment() -> dict[str, str]:
     return {
         "OS_CLIENT_CONFIG_FILE": str(_CLOUDS_FILE),
         "OS_CLOUD": "lab",
-        "LAB_VOLUMES_DIR": str(_FOLDER / "cinder" / "volumes"),
         "LAB_PYTHON": str(python.interpreter()),
         "PATH": str(python.ENVIRONMENT.path / "clients"),
     }

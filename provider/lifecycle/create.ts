@@ -85,7 +85,7 @@ async function createObject(creating: Creating, pending: PendingCreate, replaced
   const others = pending.otherObjectsWithThisUrn();
   try {
     const inputs = { ...withDefaults(definition.fields, request.inputs), name: pending.name };
-    pending.outputs = await definition.create(pending.contextForCreate(), inputs);
+    pending.outputs = await definition.create({ ...pending.contextForCreate(), replacedId }, inputs);
   } finally {
     warnOfOtherObjectsWithThisUrn(
       creating,

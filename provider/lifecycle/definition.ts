@@ -94,6 +94,8 @@ export interface RecordingContext<S, O> extends Context<S> {
 export interface CreateContext<S, O> extends RecordingContext<S, O>, Search {
   /** An earlier create with this nonce was cut short, perhaps with other inputs. Parts of it may exist. */
   readonly resumed: boolean;
+  /** The object that this one replaces. It is known only where `diff` decided that, so not under `up --replace`. */
+  readonly replacedId?: string;
   /**
    * Runs the call that makes the object, which must put `mark` on it, and returns the object's id. It is
    * skipped if a crashed run already made the object, and an `UncertainError` from it is settled by looking
@@ -102,6 +104,11 @@ export interface CreateContext<S, O> extends RecordingContext<S, O>, Search {
   createOnce(make: () => Promise<string>): Promise<string>;
   /** Writes to the journal. `undefined` removes the note. */
   note(key: string, value: string | undefined): Promise<void>;
+}
+
+export interface DeleteContext<S> extends Context<S> {
+  /** Set when the object is deleted ahead of its replacement: the `mark.owner` that its `create` will have. */
+  readonly replacementOwner?: string;
 }
 
 export interface Change<I, O> {
@@ -191,7 +198,7 @@ export interface Definition<I extends { name?: string }, O extends object, S, C 
   /** Never replaces the object. */
   update(context: RecordingContext<S, O>, update: Update<I, O>): Promise<O>;
   /** Returns once the object has gone, and succeeds if it had gone already. */
-  delete(context: Context<S>, existing: Existing<I, O>): Promise<void>;
+  delete(context: DeleteContext<S>, existing: Existing<I, O>): Promise<void>;
   /** The objects that carry the mark's nonce or its owner. */
   findMarked(context: Context<S>, search: Search): Promise<Marked[]>;
   /** The id of the object with this id or name, for `import` and `get`. */

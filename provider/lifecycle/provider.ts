@@ -23,6 +23,8 @@ export function defineProvider<I extends { name?: string }, O extends object, S,
   // The host does not say why it calls `diff`. Only the one that decides an `up` comes after a `check`.
   const checked = new Set<string>();
   const replaced = new Map<string, string>();
+  /** By the old object's id, the URN of each replacement that `diff` has asked for and `create` has yet to make. */
+  const awaited = new Map<string, string>();
 
   return {
     definition,
@@ -33,12 +35,19 @@ export function defineProvider<I extends { name?: string }, O extends object, S,
     async diff(id, olds, news) {
       if (!checked.delete(urnOf(news))) return await quietDiff(definition, olds, news);
       replaced.set(urnOf(news), id);
-      return await diff(definition, olds, news);
+      awaited.delete(id);
+      const result = await diff(definition, olds, news);
+      if (result.replaces?.length) awaited.set(id, urnOf(news));
+      return result;
     },
-    create: async (news) => await create(definition, news, replaced.get(urnOf(news))),
+    async create(news) {
+      const replacedId = replaced.get(urnOf(news));
+      if (replacedId) awaited.delete(replacedId);
+      return await create(definition, news, replacedId);
+    },
     read: async (id, olds = {}) =>
       await ("__meta" in olds ? get(definition, id, olds) : refresh(definition, olds)),
     update: async (_id, olds, news) => await update(definition, olds, news),
-    delete: async (_id, olds) => await remove(definition, olds),
+    delete: async (id, olds) => await remove(definition, olds, awaited.get(id)),
   };
 }

@@ -97,7 +97,7 @@ async function listPools(session: Session): Promise<Listed[]> {
   return session.service("network").list<Listed>("/networks", "networks", { query });
 }
 
-async function allocatedFor(session: Session, deviceId: string): Promise<FloatingIp[]> {
+export async function allocatedFor(session: Session, deviceId: string): Promise<FloatingIp[]> {
   const description = ALLOCATED_FOR + deviceId;
   // An old Neutron ignores a filter that it does not know, and these addresses get released.
   return ((await list(session, { description })) ?? []).filter((one) => one.description === description);
@@ -207,6 +207,16 @@ async function onRoutedPort<T>({ noun, ports }: Device, send: (target: object) =
 function put(session: Session, { id }: FloatingIp, floatingip: object, options?: CallOptions) {
   const neutron = session.service("network");
   return neutron.put<{ floatingip: FloatingIp }>(path`/floatingips/${id}`, { floatingip }, options);
+}
+
+export async function disassociate(session: Session, address: FloatingIp): Promise<void> {
+  await put(session, address, { port_id: null });
+}
+
+/** Makes what was allocated for one device another's to release. The addresses stay on their ports. */
+export async function reallocate(session: Session, fromId: string, toId: string): Promise<void> {
+  for (const address of await allocatedFor(session, fromId))
+    await put(session, address, { description: ALLOCATED_FOR + toId });
 }
 
 /** Returns nothing if somebody has changed or released the address since it was read. */
@@ -326,7 +336,7 @@ export async function setFloatingIp(
   const outgoing = (await floatingIpsOn(session, device.ports))
     .filter(({ id, description }) => id === device.floatingIpId || description === ALLOCATED_FOR + device.id)
     .filter((one) => !source || !matches(source, one));
-  for (const address of outgoing) await put(session, address, { port_id: null });
+  for (const address of outgoing) await disassociate(session, address);
   let current: FloatingIp | undefined;
   try {
     const retryIf = (error: unknown) => error instanceof UncertainError;

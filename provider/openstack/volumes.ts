@@ -11,6 +11,7 @@ export interface Volume {
   status: string;
   /** In GiB. */
   size: number;
+  bootable?: "true" | "false";
   multiattach?: boolean;
   metadata?: Record<string, string>;
   attachments: { server_id?: string | null; device?: string | null }[];

@@ -3,14 +3,12 @@ import type { Operation } from "../lifecycle/operation";
 import { sendOnce } from "../lifecycle/send-once";
 import { done, failed, pending, type Progress, waitFor } from "../lifecycle/wait";
 import type { Action, Container, Zun } from "./api";
-import { failedExitOf, runProgress } from "./status";
 
-const LOG_LINES = 20;
 /** Nothing ever ends the record of an action whose compute node died. */
 const ABANDONED_AFTER_MS = 60_000;
 
 export interface Step {
-  action: "network_attach" | "network_detach" | "start" | "unpause";
+  action: "network_attach" | "network_detach" | "start" | "stop" | "unpause";
   query?: Record<string, string | undefined>;
   /** Such as "attaching the network private". */
   doing: string;
@@ -56,23 +54,4 @@ export async function waitForNetworkActions(zun: Zun, id: string, operation: Ope
       ? pending("waiting for an earlier change of networks")
       : done();
   await waitFor(() => zun.actions(id), progressOf, operation);
-}
-
-async function endOfLog(zun: Zun, id: string): Promise<string> {
-  // A container that never got as far as running has no log, and Zun answers with an error.
-  const log = await zun.log(id, LOG_LINES).catch(() => "");
-  return typeof log === "string" && log.trim() ? `\nThe end of its log:\n${log.trimEnd()}` : "";
-}
-
-export async function waitUntilRun(zun: Zun, id: string, operation: Operation): Promise<Container> {
-  const hasEnded = (container: Container) => {
-    const progress = runProgress(container);
-    return progress.state === "pending" ? progress : done();
-  };
-  const container = await waitFor(() => zun.get(id), hasEnded, operation);
-  const progress = runProgress(container);
-  if (progress.state === "failed") throw new Error(progress.reason + (await endOfLog(zun, id)));
-  const exit = failedExitOf(container);
-  if (exit) operation.warn(`The container's command ended with status ${exit}.${await endOfLog(zun, id)}`);
-  return container;
 }

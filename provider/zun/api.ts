@@ -1,6 +1,6 @@
 /** Typed calls to Zun. */
 import { InputError } from "../lifecycle/errors";
-import { atLeast, type CallOptions, path, type Service, type Session } from "../openstack";
+import { atLeast, type CallOptions, HttpError, path, type Service, type Session } from "../openstack";
 
 export interface Attached {
   addr: string;
@@ -41,6 +41,13 @@ export interface Container {
   auto_heal?: boolean;
   healthcheck?: { test?: string; interval?: number; timeout?: number; retries?: number } | null;
   security_groups?: string[] | null;
+  registry_id?: string | null;
+}
+
+/** A login to an image registry. Zun never gives its password back. */
+export interface Registry {
+  uuid: string;
+  name?: string | null;
 }
 
 /** Zun's record of something that it does after it has answered. */
@@ -86,8 +93,8 @@ export class Zun {
     return this.service.list("/containers", "containers", { query: { name } });
   }
 
-  run(body: object): Promise<Container> {
-    return this.service.post("/containers", body, { query: { run: true } });
+  create(body: object, run: boolean): Promise<Container> {
+    return this.service.post("/containers", body, { query: { run } });
   }
 
   async change(id: string, values: object): Promise<void> {
@@ -106,8 +113,32 @@ export class Zun {
     return this.service.list(path`/containers/${id}/container_actions`, "containerActions");
   }
 
-  log(id: string, lines: number): Promise<unknown> {
-    return this.service.get(path`/containers/${id}/logs`, { query: { tail: lines }, retry: false });
+  /** `undefined` for a container that never got as far as running, for which Zun answers with an error. */
+  async log(id: string, lines: number): Promise<string | undefined> {
+    try {
+      const log = await this.service.get(path`/containers/${id}/logs`, { query: { tail: lines } });
+      return typeof log === "string" ? log : undefined;
+    } catch (error) {
+      if (error instanceof HttpError) return undefined;
+      throw error;
+    }
+  }
+
+  async registries(name?: string): Promise<Registry[]> {
+    if (!atLeast(this.version, "1.30")) return [];
+    return this.service.list("/registries", "registries", { query: { name } });
+  }
+
+  async addRegistry(registry: object): Promise<Registry> {
+    return (await this.service.post<{ registry: Registry }>("/registries", { registry })).registry;
+  }
+
+  async changeRegistry(id: string, registry: object): Promise<void> {
+    await this.service.patch(path`/registries/${id}`, { registry }, { repeatable: true });
+  }
+
+  async deleteRegistry(id: string): Promise<void> {
+    await this.service.delete(path`/registries/${id}`);
   }
 
   searchImages(image: string, driver: string | undefined): Promise<unknown> {

@@ -1,9 +1,33 @@
-import type { Check } from "../lifecycle/definition";
-import { changedSince, requireMicroversions, type Session } from "../openstack";
+import { findShellOperator } from "../formats/shell-words";
+import type { Check, Context } from "../lifecycle/definition";
+import { InputError } from "../lifecycle/errors";
+import { formatPath } from "../lifecycle/paths";
+import { changedSince, requireMicroversions, type Session, type Volume } from "../openstack";
 import { Zun } from "./api";
 import { fields, type Inputs } from "./fields";
-import { resolveReferences } from "./references";
-import { shellOperatorIn } from "./words";
+import { type MountedVolume, resolveReferences } from "./references";
+
+/** Cinder cannot tell what a volume holds. Only one that Zun has mounted now is known to be safe with it. */
+async function isMountedByZun(zun: Zun, { attachments }: Volume): Promise<boolean> {
+  for (const { server_id: id } of attachments) if (id && (await zun.find(id))) return true;
+  return false;
+}
+
+async function checkFormatting(context: Context<Session>, zun: Zun, mounted: MountedVolume): Promise<void> {
+  const { field, volume, allowFormat } = mounted;
+  if (allowFormat || (await isMountedByZun(zun, volume))) return;
+  const risk = "Zun formats a volume that does not mount as ext4, such as one with XFS, Btrfs or partitions";
+  if (volume.bootable === "true") {
+    throw new InputError(
+      field,
+      `the volume ${volume.id} is bootable, and ${risk}. Mount another, or set allowFormat: true if its data may go.`,
+    );
+  }
+  context.warn(
+    `${formatPath(field)}: ${risk}, and all its data is then lost. If the volume ${volume.id} is empty or ` +
+      "ext4, set allowFormat: true to silence this.",
+  );
+}
 
 export const check: Check<Inputs, Session> = {
   inputs(operation, { known: { command, image } }) {
@@ -12,15 +36,17 @@ export const check: Check<Inputs, Session> = {
         'image: Zun ignores a digest, and runs the tag, or else "latest". Pin the image by a tag.',
       );
     }
-    const operator = shellOperatorIn(command ?? []);
+    const operator = typeof command === "string" && findShellOperator(command);
     if (!operator) return;
     operation.warn(
       `command: no shell runs it, so ${operator} is passed on as a word. For a shell, write ["sh", "-c", "…"].`,
     );
   },
 
-  async withService({ session }, { known, olds }) {
-    const [zun] = await Promise.all([Zun.of(session), resolveReferences(session, changedSince(olds, known))]);
+  async withService(context, { known, olds }) {
+    const zun = await Zun.of(context.session);
     requireMicroversions(fields, known, "Zun", zun.version);
+    const { volumes } = await resolveReferences(context.session, changedSince(olds, known));
+    for (const mounted of volumes) await checkFormatting(context, zun, mounted);
   },
 };

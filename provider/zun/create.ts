@@ -3,12 +3,15 @@ import type { CreateContext } from "../lifecycle/definition";
 import { InputError, messageOf, TakenError } from "../lifecycle/errors";
 import { markLabels, NONCE_LABEL } from "../lifecycle/marks";
 import { asText, hasStatus, requireMicroversions, type Session, toRequest, withoutUnset } from "../openstack";
-import { waitUntilRun } from "./actions";
+import { releaseFloatingIps } from "../openstack/floating-ip";
 import { Zun } from "./api";
-import { fields, type Inputs, type Outputs, VOLUMES_LABEL } from "./fields";
+import { fields, type Inputs, type Outputs, RESTRICTED, VOLUMES_LABEL } from "./fields";
+import { applyFloatingIp, inheritFloatingIp, nextContainerOf } from "./floating-ip";
 import { attachedTo } from "./networks";
 import { findMarked, observe } from "./read";
 import { type Attachment, type References, requireFree, resolveReferences } from "./references";
+import { loginIn, provideRegistry, registryName, removeRegistry } from "./registry";
+import { waitUntilReady } from "./run-state";
 import { assignVolumes, newVolumesIn, provideVolumes, removeVolumes, volumesMarked } from "./volumes";
 
 type Creating = CreateContext<Session, Outputs>;
@@ -25,6 +28,7 @@ interface Parts {
   securityGroupIds: string[];
   /** By mount path. */
   volumeIds: Record<string, string>;
+  registryId?: string;
 }
 
 function netOf({ networkId, port, fixedIp }: Attachment) {
@@ -36,11 +40,18 @@ function netOf({ networkId, port, fixedIp }: Attachment) {
 }
 
 export function createRequest(inputs: Inputs, parts: Parts, microversion: string): Record<string, unknown> {
+  const volumes = Object.entries(parts.volumeIds).map(([destination, source]) => ({ source, destination }));
+  const files = (inputs.files ?? []).map(({ path, content }) => ({
+    type: "bind",
+    source: Buffer.from(content).toString("base64"),
+    destination: path,
+  }));
   return withoutUnset({
     ...toRequest(fields, inputs, microversion),
     labels: { ...asText(inputs.labels), ...parts.labels },
     security_groups: parts.securityGroupIds,
-    mounts: Object.entries(parts.volumeIds).map(([destination, source]) => ({ source, destination })),
+    mounts: [...volumes, ...files],
+    registry: parts.registryId,
     nets: parts.attachments.map(netOf),
   });
 }
@@ -48,11 +59,14 @@ export function createRequest(inputs: Inputs, parts: Parts, microversion: string
 function explained(error: unknown, { name }: Creating): unknown {
   if (hasStatus(error, 409) && /already exists/.test(error.detail))
     return new TakenError(`The name "${name}"`, name);
+  if (hasStatus(error, 404) && /Requested host/.test(error.detail))
+    return new InputError("host", "Zun has no such host. Give one from `openstack appcontainer host list`.");
   if (!hasStatus(error, 403)) return error;
-  if (error.detail.includes("image_pull_policy")) {
+  for (const [input, rule] of Object.entries(RESTRICTED)) {
+    if (!error.detail.includes(`container:create:${rule}`)) continue;
     return new InputError(
-      "imagePullPolicy",
-      `this cloud lets only an administrator set it. Leave it out. ${error.message}`,
+      input,
+      `this cloud's policy does not let you set it. Leave it out, or ask an administrator to allow container:create:${rule}.`,
     );
   }
   if (!/external network/i.test(error.detail)) return error;
@@ -62,58 +76,84 @@ function explained(error: unknown, { name }: Creating): unknown {
   );
 }
 
-/** With no container there is no state, so nothing would ever delete its volumes. */
-async function removeUnusedVolumes(context: Creating): Promise<void> {
-  const { nonce } = context.mark;
+/** Which parts this create may have made before the container. An interrupted one may have had other inputs. */
+function possibleParts({ resumed, session }: Creating, inputs: Inputs) {
+  return {
+    volumes: newVolumesIn(inputs.mounts).length > 0 || (resumed && session.offers("volume")),
+    registry: loginIn(inputs) !== undefined || resumed,
+  };
+}
+
+/** With no container there is no state, so nothing would ever delete its parts. */
+async function removeUnusedParts(context: Creating, inputs: Inputs): Promise<void> {
+  const { session, mark } = context;
+  const { volumes, registry } = possibleParts(context, inputs);
+  if (!volumes && !registry && !inputs.floatingIp && !context.replacedId) return;
   try {
-    if ((await findMarked(context, context)).some((marked) => marked.nonce === nonce)) return;
-    await removeVolumes(context, await volumesMarked(context.session, nonce));
+    if ((await findMarked(context, context)).some(({ nonce }) => nonce === mark.nonce)) return;
+    if (registry) await removeRegistry(context, await Zun.of(session), registryName(mark.nonce));
+    if (volumes) await removeVolumes(context, await volumesMarked(session, mark.nonce));
+    await releaseFloatingIps(context, nextContainerOf(mark.owner));
   } catch (error) {
     context.warn(
-      `Volumes with the property ${NONCE_LABEL}=${nonce} may be left, for the next \`pulumi up\` to use: ${messageOf(error)}`,
+      `Volumes with the property ${NONCE_LABEL}=${mark.nonce}, the registry ${registryName(mark.nonce)} or a ` +
+        `floating IP may be left, for the next \`pulumi up\` to use: ${messageOf(error)}`,
     );
   }
 }
 
-/** Makes the volumes and the container, or takes over those of an interrupted run. */
-async function make(context: Creating, zun: Zun, inputs: Inputs, references: References) {
+/** Makes the container and what it needs to exist, or takes over those of an interrupted run. */
+async function make(context: Creating, inputs: Inputs) {
   const { session, mark } = context;
-  const sized = newVolumesIn(inputs.mounts);
-  const usesCinder = sized.length > 0 || (context.resumed && session.offers("volume"));
+  const zun = await Zun.of(session);
+  requireMicroversions(fields, inputs, "Zun", zun.version);
+  const references = await resolveReferences(session, inputs);
+  const [sized, login, possible] = [
+    newVolumesIn(inputs.mounts),
+    loginIn(inputs),
+    possibleParts(context, inputs),
+  ];
+  const ownRegistry = registryName(mark.nonce);
+  context.record({
+    __ids: references.ids,
+    __volumeNonce: sized.length > 0 ? mark.nonce : undefined,
+    __registryName: login && ownRegistry,
+  });
   const given = Object.fromEntries(references.volumes.map(({ mountPath, volume }) => [mountPath, volume.id]));
   let made: Record<string, string> | undefined;
-  try {
-    const id = await context.createOnce(async () => {
-      await requireFree(session, references);
-      made = usesCinder ? await provideVolumes(context, sized) : {};
-      const labels = {
-        ...markLabels(mark),
-        ...(sized.length > 0 && { [VOLUMES_LABEL]: String(sized.length) }),
-      };
-      const parts = { ...references, labels, volumeIds: { ...given, ...made } };
-      return (await zun.run(createRequest(inputs, parts, zun.version))).uuid;
-    });
-    made ??= sized.length > 0 ? assignVolumes(await volumesMarked(session, mark.nonce), sized) : {};
-    return { id, volumeIds: { ...given, ...made } };
-  } catch (error) {
-    if (usesCinder) await removeUnusedVolumes(context);
-    throw explained(error, context);
-  }
+  const id = await context.createOnce(async () => {
+    await requireFree(session, references);
+    made = possible.volumes ? await provideVolumes(context, sized) : {};
+    if (possible.registry && !login) await removeRegistry(context, zun, ownRegistry);
+    const registryId = login ? await provideRegistry(zun, ownRegistry, login) : references.registryId;
+    const labels = {
+      ...markLabels(mark),
+      ...(sized.length > 0 && { [VOLUMES_LABEL]: String(sized.length) }),
+    };
+    const parts = { ...references, labels, registryId, volumeIds: { ...given, ...made } };
+    return (await zun.create(createRequest(inputs, parts, zun.version), inputs.running !== false)).uuid;
+  });
+  made ??= sized.length > 0 ? assignVolumes(await volumesMarked(session, mark.nonce), sized) : {};
+  return { zun, id, references, volumeIds: { ...given, ...made } };
 }
 
 export async function create(context: Creating, inputs: Inputs): Promise<Outputs> {
   const { session } = context;
-  const [zun, references] = await Promise.all([Zun.of(session), resolveReferences(session, inputs)]);
-  requireMicroversions(fields, inputs, "Zun", zun.version);
-  const __volumeNonce = newVolumesIn(inputs.mounts).length > 0 ? context.mark.nonce : undefined;
-  context.record({ __ids: references.ids, __volumeNonce });
-  const { id, volumeIds } = await make(context, zun, inputs, references);
-  context.record({ volumeIds });
+  const { zun, id, references, volumeIds } = await make(context, inputs).catch(async (error: unknown) => {
+    await removeUnusedParts(context, inputs);
+    throw explained(error, context);
+  });
+  const outputs: Partial<Outputs> = { volumeIds, __ids: references.ids };
+  const record = (more: Partial<Outputs>) => context.record(Object.assign(outputs, more));
+  record({});
+  if (inputs.floatingIp) record(await inheritFloatingIp(context, id));
+  else await releaseFloatingIps(context, nextContainerOf(context.mark.owner));
 
-  const container = await waitUntilRun(zun, id, context);
+  const container = await waitUntilReady(zun, id, inputs, context);
   // With no networks listed Zun has chosen one, which goes if the program later lists its own.
-  const outputs = { volumeIds, __ids: references.ids, __networks: Object.keys(attachedTo(container)) };
-  context.record(outputs);
+  const declared = references.attachments.map(({ networkId }) => networkId);
+  record({ __networks: [...new Set([...declared, ...Object.keys(attachedTo(container))])] });
+  if (inputs.floatingIp) record(await applyFloatingIp(context, container, references.floatingIp, outputs));
   const names = references.attachments.flatMap(({ networkId, networkName }) =>
     networkName ? [[networkId, networkName] as const] : [],
   );

@@ -1,14 +1,19 @@
-import type { Context, Existing } from "../lifecycle/definition";
+import type { Context, DeleteContext, Existing } from "../lifecycle/definition";
 import { done, pending, waitFor } from "../lifecycle/wait";
 import { hasStatus, type Session } from "../openstack";
-import { perform } from "./actions";
+import { reallocate } from "../openstack/floating-ip";
 import { type Container, Zun } from "./api";
-import { volumeNonceOf } from "./read";
 import type { Inputs, Outputs } from "./fields";
+import { nextContainerOf, removeFloatingIp } from "./floating-ip";
+import { volumeNonceOf } from "./read";
+import { ownRegistryName, removeRegistry } from "./registry";
+import { isWrongState, stop, unpause } from "./run-state";
 import { deletionProgress, describe } from "./status";
 import { removeVolumes, volumesMarked } from "./volumes";
 
 const DELETABLE = ["Running", "Created", "Error", "Stopped", "Deleted", "Dead"];
+
+const byForce = (id: string) => `have an administrator run \`openstack appcontainer delete --force ${id}\``;
 
 /** Asks Zun to delete it, if its state allows. Returns whether the deletion is under way. */
 async function requestDeletion(zun: Zun, container: Container, context: Context<Session>): Promise<boolean> {
@@ -17,8 +22,7 @@ async function requestDeletion(zun: Zun, container: Container, context: Context<
   // Zun starts a container that it has just created, and would not stop it first if asked to delete it now.
   if (task && ["Creating", "Created"].includes(status)) return false;
   if (status === "Paused") {
-    const isDone = (now: Container) => now.status !== "Paused";
-    await perform(zun, uuid, { action: "unpause", doing: "unpausing the container", isDone }, context);
+    await unpause(zun, container, context);
     return false;
   }
   // One with no action on record never reached a host, and stays in Creating for good.
@@ -28,8 +32,9 @@ async function requestDeletion(zun: Zun, container: Container, context: Context<
     await zun.delete(uuid, DELETABLE.includes(status) ? "stop" : "force");
     return true;
   } catch (error) {
-    if (hasStatus(error, 409) && /state/.test(error.detail)) return false;
+    if (isWrongState(error)) return false;
     if (!hasStatus(error, 403) || DELETABLE.includes(status)) throw error;
+    if (status === "Restarting") await stop(zun, uuid, context);
     if (status !== "Unknown") return false;
     throw new Error(
       `The container ${uuid} is ${describe(container)}. Have its host brought back, or ${byForce(uuid)}.`,
@@ -37,17 +42,12 @@ async function requestDeletion(zun: Zun, container: Container, context: Context<
   }
 }
 
-const byForce = (id: string) => `have an administrator run \`openstack appcontainer delete --force ${id}\``;
-
-export async function deleteContainer(
-  context: Context<Session>,
-  { id, outputs }: Existing<Inputs, Outputs>,
-): Promise<void> {
-  const zun = await Zun.of(context.session);
-  let nonce = outputs.__volumeNonce;
+/** Returns the container as it was before, if it was still there. */
+async function deleteAndWait(context: Context<Session>, zun: Zun, id: string) {
+  let first: Container | undefined;
   const attempt = async () => {
     const container = await zun.find(id);
-    if (container) nonce ??= volumeNonceOf(container);
+    first ??= container;
     return { container, isUnderWay: !container || (await requestDeletion(zun, container, context)) };
   };
   const { container } = await waitFor(
@@ -58,6 +58,25 @@ export async function deleteContainer(
         : pending(`it cannot be deleted while ${container?.status}; if that lasts, ${byForce(id)}`),
     context,
   );
-  if (container) await waitFor(() => zun.find(id), deletionProgress(container), context);
-  if (nonce) await removeVolumes(context, await volumesMarked(context.session, nonce), id);
+  if (!container) return first;
+  // A listing shows Zun's record alone. Reading the container has Zun ask Docker for what it is removing.
+  const poll = async () => (await zun.list(container.name)).find(({ uuid }) => uuid === id) ?? zun.find(id);
+  await waitFor(poll, deletionProgress(container), context);
+  return first;
+}
+
+export async function deleteContainer(
+  context: DeleteContext<Session>,
+  { id, outputs }: Existing<Inputs, Outputs>,
+): Promise<void> {
+  const { session, replacementOwner } = context;
+  const zun = await Zun.of(session);
+  const container = await deleteAndWait(context, zun, id);
+
+  if (replacementOwner) await reallocate(session, id, nextContainerOf(replacementOwner));
+  else await removeFloatingIp(context, id, outputs);
+  const registry = outputs.__registryName ?? (container && ownRegistryName(container));
+  if (registry) await removeRegistry(context, zun, registry);
+  const nonce = outputs.__volumeNonce ?? (container && volumeNonceOf(container));
+  if (nonce) await removeVolumes(context, await volumesMarked(session, nonce), id);
 }

@@ -4,11 +4,13 @@ import type { Context, Diff, Existing, PlannedChange, InputChanges } from "../li
 import { InputError } from "../lifecycle/errors";
 import { asSet } from "../lifecycle/fields";
 import { NONCE_LABEL } from "../lifecycle/marks";
-import { HttpError, plainAddress, requireMicroversion, type Session } from "../openstack";
+import { isRecord } from "../lifecycle/paths";
+import { HttpError, canonicalAddress, requireMicroversion, type Session, type Wire } from "../openstack";
+import { requireAddressOutlives } from "../openstack/floating-ip";
 import { Zun } from "./api";
 import { attachedTo } from "./networks";
 import { type References, requireFree, resolveReferences } from "./references";
-import { type Inputs, type Outputs, plainPath } from "./fields";
+import { fields, type Inputs, type Outputs, plainPath, RESTRICTED } from "./fields";
 import { newVolumesIn } from "./volumes";
 
 /** A name and the id that it stood for are the same thing. */
@@ -36,18 +38,35 @@ function compareByIds(
   }
 }
 
-function uniqueValues({ networks = [], mounts = [] }: Inputs, outputs: Partial<Outputs>): string[] {
+/** A new login changes the entry in place. Another registry may hold another image under the same name. */
+function compareRegistries({ inputs: olds }: Existing<Inputs, Outputs>, changes: InputChanges<Inputs>): void {
+  const identity = (registry: unknown) => (isRecord(registry) ? [registry.domain] : registry);
+  if (
+    changes.get("registry") === "update" &&
+    !isDeepStrictEqual(identity(olds.registry), identity(changes.given.registry))
+  )
+    changes.set("registry", "replace");
+}
+
+function uniqueValues(
+  { networks = [], mounts = [], floatingIp }: Inputs,
+  outputs: Partial<Outputs>,
+): string[] {
   const named = Object.entries(outputs.__ids ?? {}).filter(([name]) => name.startsWith("volume "));
   const addresses = Object.values(outputs.addresses ?? {}).flat();
   const ports = Object.entries(outputs.__ids ?? {}).filter(([, id]) =>
     addresses.some(({ port }) => port === id),
   );
+  const floating = [floatingIp?.address, outputs.floatingIpAddress].filter(
+    (address) => address !== undefined,
+  );
   return [
+    ...floating.map((address) => `floating IP ${address}`),
     ...networks.flatMap(({ port, fixedIp }) =>
-      port ? `port ${port}` : fixedIp ? `address ${plainAddress(fixedIp)}` : [],
+      port ? `port ${port}` : fixedIp ? `address ${canonicalAddress(fixedIp)}` : [],
     ),
     ...mounts.flatMap(({ volumeId }) => (volumeId ? `volume ${volumeId}` : [])),
-    ...addresses.flatMap(({ addr, port }) => [`address ${plainAddress(addr)}`, `port ${port}`]),
+    ...addresses.flatMap(({ addr, port }) => [`address ${canonicalAddress(addr)}`, `port ${port}`]),
     ...Object.values(outputs.volumeIds ?? {}).map((id) => `volume ${id}`),
     ...[...named, ...ports].map(([name]) => name),
   ];
@@ -117,14 +136,20 @@ async function requireImage(zun: Zun, { image, imageDriver }: Inputs): Promise<v
   );
 }
 
-/** Zun cannot be asked who may set it, but by default those are the ones who may see it. */
-async function requirePullPolicy(zun: Zun, id: string): Promise<void> {
-  const container = await zun.find(id);
-  if (!container || "image_pull_policy" in container) return;
-  throw new InputError(
-    "imagePullPolicy",
-    `this cloud seems to let only an administrator set it, and the old container would be deleted first. Leave it out. ${HOW_TO_FORCE}`,
-  );
+/** Zun cannot be asked who may set an input, but by default nobody may who cannot see it. */
+async function requirePermission(
+  zun: Zun,
+  { existing, inputs }: PlannedChange<Inputs, Outputs>,
+): Promise<void> {
+  for (const input of Object.keys(RESTRICTED) as (keyof typeof RESTRICTED)[]) {
+    if (!inputs[input] || existing.inputs[input]) continue;
+    const container = await zun.find(existing.id);
+    if (!container || (fields[input].wire as Wire).name in container) continue;
+    throw new InputError(
+      input,
+      `this cloud seems to let only an administrator set it, and the old container would be deleted first. Leave it out. ${HOW_TO_FORCE}`,
+    );
+  }
 }
 
 async function withService(
@@ -138,13 +163,17 @@ async function withService(
   const references = await resolveReferences(session, inputs);
   await refuseWhatGoesWithIt(zun, existing, references);
   if (!deleteFirst) return;
+  await requireAddressOutlives(session, { noun: "container", id: existing.id }, inputs.floatingIp?.address);
   await requireFree(session, references, existing.id);
   if (changed.has("image") || changed.has("imageDriver")) await requireImage(zun, inputs);
-  if (inputs.imagePullPolicy && !existing.inputs.imagePullPolicy) await requirePullPolicy(zun, existing.id);
+  await requirePermission(zun, change);
 }
 
 export const diff: Diff<Inputs, Outputs, Session> = {
-  inputs: compareByIds,
+  inputs(existing, inputs, changes) {
+    compareByIds(existing, inputs, changes);
+    compareRegistries(existing, changes);
+  },
   withService,
   uniqueValues,
   dataLost,

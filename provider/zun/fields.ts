@@ -1,23 +1,24 @@
 /** One descriptor for each of a container's inputs and outputs. `ZunContainerArgs` documents them. */
 import { posix } from "node:path";
+import { join } from "shlex";
 import { z } from "zod";
 import type { ZunAddress, ZunContainerArgs } from "../../sdk/zun/container";
+import { splitShellWords } from "../formats/shell-words";
 import { asSet, defineFields, type InputsOf, type OutputFields, schemaOf } from "../lifecycle/fields";
 import { isMark } from "../lifecycle/marks";
-import { UNKNOWN } from "../lifecycle/paths";
+import { formatPath, UNKNOWN } from "../lifecycle/paths";
 import {
   asText,
   atLeast,
   cloudFields,
   declaredPart,
   nicSchema,
-  plainAddress,
+  canonicalAddress,
   UNREADABLE,
   unreadable,
   type Wires,
 } from "../openstack";
 import type { Container } from "./api";
-import { canBeSplit, joinWords, wordsOf } from "./words";
 
 /** On a container whose volumes this package made. Like the other marks, it never changes. */
 export const VOLUMES_LABEL = "pulumi_volumes";
@@ -29,7 +30,10 @@ const absolutePath = z.string().startsWith("/", 'must be an absolute path, such 
 const commandLine = z.union([
   z
     .string()
-    .refine(canBeSplit, "has a quote or a backslash that is left open. Close it, or give a list of words."),
+    .refine(
+      (command) => splitShellWords(command) !== undefined,
+      "has a quote or a backslash that is left open. Close it, or give a list of words.",
+    ),
   z.array(z.string()),
 ]);
 
@@ -38,11 +42,42 @@ const mount = z
     mountPath: absolutePath.max(255),
     volumeId: text.optional(),
     volumeSizeGiB: z.int().positive().optional(),
+    allowFormat: z.boolean().optional(),
   })
   .refine(
     ({ volumeId, volumeSizeGiB }) => (volumeId === undefined) !== (volumeSizeGiB === undefined),
     "needs exactly one of volumeId (a volume that exists) and volumeSizeGiB (a new one).",
   );
+
+const registry = z.union([
+  text,
+  z.strictObject({
+    domain: z
+      .string()
+      .regex(
+        /^[\w.-]+(:\d+)?(\/[\w.-]+)*$/,
+        'must be a host with no "https://", such as "registry.example.org".',
+      ),
+    username: text,
+    password: text,
+  }),
+]);
+
+const floatingIp = z
+  .strictObject({ pool: text.optional(), address: z.ipv4("must be an IPv4 address.").optional() })
+  .refine(
+    ({ pool, address }) => (pool === undefined) !== (address === undefined),
+    "needs exactly one of pool (for a new address) and address (one that the project has).",
+  );
+
+/** Zun parses the name after it has recorded the container, which a bad one leaves stuck in Creating. */
+const IMAGE_PART = String.raw`[a-z\d]+(([._]|__|-+)[a-z\d]+)*`;
+const IMAGE = new RegExp(
+  String.raw`^([A-Za-z\d.-]+(:\d+)?/)?${IMAGE_PART}(/${IMAGE_PART})*(:\w[\w.-]{0,127})?(@[\w+.-]+:[\dA-Fa-f]+)?$`,
+);
+
+/** The registry that an image's name starts with. */
+const hostIn = (image: string) => /^(localhost|[^/]*[.:][^/]*)\//.exec(image)?.[1];
 
 export const plainPath = (path: string): string => posix.normalize(path).replace(/(.)\/$/, "$1");
 const plainPort = (port: number | string): string =>
@@ -54,6 +89,12 @@ function isPort(port: number | string): boolean {
 }
 
 type CommandLine = z.infer<typeof commandLine>;
+
+const wordsOf = (command: CommandLine): string[] =>
+  typeof command === "string" ? (splitShellWords(command) ?? []) : command;
+
+/** Zun leaves out of its answer what policy does not let this user see. */
+const ifShown = <T>(value: T | undefined) => value ?? UNREADABLE;
 
 /** Zun fills an empty one in from the image. */
 function readCommandLine(value: Container["command"], declared?: CommandLine) {
@@ -99,17 +140,29 @@ export const fields = defineFields<ZunContainerArgs, Wires<ZunContainerArgs>>()(
     schema: z.array(nicSchema).optional(),
     change: "update",
     meaning: (nics) =>
-      asSet(nics.map(({ network, port, fixedIp }) => [network, port, fixedIp && plainAddress(fixedIp)])),
+      asSet(nics.map(({ network, port, fixedIp }) => [network, port, fixedIp && canonicalAddress(fixedIp)])),
   },
+  floatingIp: { schema: floatingIp.optional(), change: "update" },
+  running: { schema: z.boolean().optional(), change: "update" },
+  waitFor: { schema: z.enum(["running", "exit"]).optional(), change: "update", serviceDefault: "running" },
+  // Only the login changes in place: see diff.ts.
+  registry: { schema: registry.optional(), change: "update", secret: () => [["password"]], since: "1.31" },
   image: {
-    schema: z.string().min(2).max(255).regex(/^\S*$/, "must not contain spaces."),
+    schema: z
+      .string()
+      .min(2)
+      .max(255)
+      .regex(
+        IMAGE,
+        'must be a name such as "registry.example.org/team/app:1.2", with no spaces, and no capitals before the tag. Give the id of a Glance image whose name is not.',
+      ),
     change: "replace",
     wire: "image",
   },
   imageDriver: {
     schema: z.enum(["docker", "glance"]).optional(),
     change: "replace",
-    wire: { name: "image_driver", read: (driver: Container["image_driver"]) => driver ?? UNREADABLE },
+    wire: { name: "image_driver", read: ifShown<Container["image_driver"]> },
   },
   imagePullPolicy: {
     schema: z.enum(["ifnotpresent", "always", "never"]).optional(),
@@ -124,7 +177,7 @@ export const fields = defineFields<ZunContainerArgs, Wires<ZunContainerArgs>>()(
       name: "command",
       send(command, microversion) {
         const argv = wordsOf(command);
-        return atLeast(microversion, "1.20") || argv.length === 0 ? argv : joinWords(argv);
+        return atLeast(microversion, "1.20") || argv.length === 0 ? argv : join(argv);
       },
       read: readCommandLine,
     },
@@ -201,7 +254,7 @@ export const fields = defineFields<ZunContainerArgs, Wires<ZunContainerArgs>>()(
   // This and `availabilityZone` came in Rocky with no microversion of their own; 1.20 has both.
   autoHeal: {
     schema: z.boolean().optional(),
-    change: "replace",
+    change: "update",
     serviceDefault: false,
     wire: "auto_heal",
     since: "1.20",
@@ -240,6 +293,42 @@ export const fields = defineFields<ZunContainerArgs, Wires<ZunContainerArgs>>()(
     meaning: asText,
     wire: { name: "hints", send: asText, read: unreadable },
   },
+  diskGiB: { schema: z.int().positive().optional(), change: "replace", wire: "disk" },
+  cpuPolicy: {
+    schema: z.enum(["shared", "dedicated"]).optional(),
+    change: "replace",
+    serviceDefault: "shared",
+    wire: "cpu_policy",
+    since: "1.28",
+  },
+  runtime: { schema: text.optional(), change: "replace", wire: { name: "runtime", read: ifShown<string> } },
+  host: {
+    schema: z
+      .string()
+      .regex(/^[\w.-]{1,255}$/, 'must be a host name of letters, digits, "_", "." or "-".')
+      .optional(),
+    change: "replace",
+    wire: { name: "host", read: ifShown<string> },
+    since: "1.39",
+  },
+  privileged: {
+    schema: z.boolean().optional(),
+    change: "replace",
+    serviceDefault: false,
+    // Policy would refuse `false` too.
+    wire: {
+      name: "privileged",
+      send: (privileged) => privileged || undefined,
+      read: (privileged?: boolean, declared?: boolean) => privileged ?? (declared ? UNREADABLE : false),
+    },
+    since: "1.21",
+  },
+  files: {
+    schema: z.array(z.strictObject({ path: absolutePath.max(255), content: z.string() })).optional(),
+    change: "replace",
+    meaning: (files) => asSet(files.map(({ path, content }) => [plainPath(path), content])),
+    since: "1.23",
+  },
   securityGroups: { schema: z.array(text).optional(), change: "replace", meaning: asSet },
   exposedPorts: {
     schema: z
@@ -273,7 +362,9 @@ export const fields = defineFields<ZunContainerArgs, Wires<ZunContainerArgs>>()(
   },
 });
 
-export const schema = schemaOf(fields).superRefine(({ securityGroups, exposedPorts, mounts }, context) => {
+export const schema = schemaOf(fields).superRefine((inputs, context) => {
+  const { securityGroups, exposedPorts, mounts, files, image, registry, waitFor, restartPolicy, cpu } =
+    inputs;
   const refuse = (path: (string | number)[], message: string) =>
     context.addIssue({ code: "custom", path, message });
   if (securityGroups?.length && exposedPorts?.length) {
@@ -282,13 +373,46 @@ export const schema = schemaOf(fields).superRefine(({ securityGroups, exposedPor
       "cannot go with securityGroups, since Zun makes a group for them. Open the ports in your own group.",
     );
   }
-  const paths = (mounts ?? []).map(({ mountPath }) => plainPath(mountPath));
-  paths.forEach((path, index) => {
-    const first = paths.indexOf(path);
-    if (first < index && path !== UNKNOWN)
-      refuse(["mounts", index, "mountPath"], `is also that of mounts[${first}]. Choose another.`);
-  });
+  const targets = [
+    ...(mounts ?? []).map((one, index) => ({ at: ["mounts", index, "mountPath"], path: one.mountPath })),
+    ...(files ?? []).map((one, index) => ({ at: ["files", index, "path"], path: one.path })),
+  ].filter(({ path }) => path !== UNKNOWN);
+  for (const target of targets) {
+    const first = targets.find(({ path }) => plainPath(path) === plainPath(target.path));
+    if (first && first !== target)
+      refuse(target.at, `is also that of ${formatPath(first.at.slice(0, 2))}. Choose another.`);
+  }
+  if (
+    waitFor === "exit" &&
+    (inputs.running || restartPolicy === "always" || restartPolicy === "unless-stopped")
+  ) {
+    refuse(
+      ["waitFor"],
+      '"exit" cannot go with running: true or a restartPolicy that starts the command again after it has succeeded. Remove one.',
+    );
+  }
+  if (inputs.cpuPolicy === "dedicated" && cpu !== undefined && !Number.isInteger(cpu))
+    refuse(["cpu"], 'must be a whole number with cpuPolicy "dedicated".');
+  const host = hostIn(image);
+  if (
+    host &&
+    typeof registry === "object" &&
+    host.toLowerCase() !== registry.domain.split("/")[0]?.toLowerCase()
+  ) {
+    refuse(
+      ["registry", "domain"],
+      "is not the registry that image names, to which Zun would send this password. Make them agree.",
+    );
+  }
 });
+
+/** The inputs that policy keeps from members by default, each with its rule's name after `container:create:`. */
+export const RESTRICTED = {
+  imagePullPolicy: "image_pull_policy",
+  runtime: "runtime",
+  host: "requested_destination",
+  privileged: "privileged",
+} as const;
 
 export type Inputs = InputsOf<typeof fields>;
 export type Mount = z.infer<typeof mount>;
@@ -298,13 +422,21 @@ export interface Outputs {
   status: string;
   addresses: Record<string, ZunAddress[]>;
   ipAddress?: string;
+  floatingIpAddress?: string;
   volumeIds: Record<string, string>;
+  exitCode?: number;
+  logs?: string;
   /** The id of each security group, volume and port that the inputs name, under "KIND NAME". */
   __ids: Record<string, string>;
   /** The networks that this resource attached, and so may detach. */
   __networks: string[];
   /** The nonce on the volumes that go with the container. */
   __volumeNonce?: string;
+  /** The name of the registry entry that goes with the container. */
+  __registryName?: string;
+  __floatingIpId?: string;
+  /** The replaced container's port, while the floating IP that this one inherited is still on it. */
+  __replacedPortId?: string;
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
@@ -312,8 +444,16 @@ export const outputs: OutputFields<Inputs, Outputs> = {
   status: {},
   addresses: { from: ["networks"] },
   ipAddress: { from: ["networks"] },
+  floatingIpAddress: { from: ["floatingIp"] },
   volumeIds: { from: ["mounts"] },
+  exitCode: {},
+  logs: {
+    from: ["command", "entrypoint", "environment", "files", "hostname", "workdir", "networks", "mounts"],
+  },
   __ids: { from: ["networks", "mounts", "securityGroups"] },
   __networks: { from: ["networks"] },
   __volumeNonce: {},
+  __registryName: {},
+  __floatingIpId: {},
+  __replacedPortId: {},
 };

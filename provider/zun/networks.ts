@@ -1,7 +1,7 @@
 /** Decides which networks to attach and detach, and reads back those that are attached. */
 import { isIP } from "node:net";
 import type { ZunAddress } from "../../sdk/zun/container";
-import { type Nic, plainAddress } from "../openstack";
+import { type Nic, canonicalAddress } from "../openstack";
 import type { Step } from "./actions";
 import type { Attached, Container } from "./api";
 import type { Attachment } from "./references";
@@ -12,7 +12,7 @@ function satisfies(addresses: Attached[] | undefined, { port, fixedIp }: Attachm
   if (!addresses) return false;
   if (port) return addresses.some((address) => address.port === port.id);
   if (addresses.some((address) => address.preserve_on_delete)) return false;
-  return !fixedIp || addresses.some(({ addr }) => plainAddress(addr) === fixedIp);
+  return !fixedIp || addresses.some(({ addr }) => canonicalAddress(addr) === fixedIp);
 }
 
 export function missingFrom(container: Container, wanted: Attachment[]): Attachment[] {
@@ -75,7 +75,7 @@ export function matchEntries(
           : id === network.toLowerCase() || names[id] === network,
       ) ?? [];
     if (networkId === undefined) return [];
-    if (!fixedIp || addresses.some(({ addr }) => plainAddress(addr) === plainAddress(fixedIp)))
+    if (!fixedIp || addresses.some(({ addr }) => canonicalAddress(addr) === canonicalAddress(fixedIp)))
       return [{ networkId, observed: entry }];
     const actual = addresses.find(({ version }) => version === isIP(fixedIp))?.addr;
     return [{ networkId, observed: actual ? { network, fixedIp: actual } : { network } }];

@@ -7,7 +7,7 @@ import { InputError, TakenError } from "../lifecycle/errors";
 import type { Path } from "../lifecycle/paths";
 import {
   type Nic,
-  plainAddress,
+  canonicalAddress,
   type Port,
   portWith,
   resolveNetwork,
@@ -17,7 +17,9 @@ import {
   type Session,
   type Volume,
 } from "../openstack";
+import { type FloatingIpSource, requireFloatingIpFree, resolveFloatingIp } from "../openstack/floating-ip";
 import type { Inputs } from "./fields";
+import { resolveRegistry } from "./registry";
 
 export interface Attachment {
   field: Path;
@@ -31,12 +33,16 @@ export interface MountedVolume {
   field: Path;
   mountPath: string;
   volume: Volume;
+  allowFormat?: boolean;
 }
 
 export interface References {
   attachments: Attachment[];
   securityGroupIds: string[];
   volumes: MountedVolume[];
+  /** Of a registry that is given by name or id. */
+  registryId?: string;
+  floatingIp?: FloatingIpSource;
   /** For `Outputs.__ids`. */
   ids: Record<string, string>;
 }
@@ -67,7 +73,12 @@ async function resolveAttachment(session: Session, entry: Nic, field: Path): Pro
   }
   const { id, name } = await resolveNetwork(session, entry.network ?? "", [...field, "network"]);
   if (entry.fixedIp) await requireInSubnet(session, id, entry.fixedIp, [...field, "fixedIp"]);
-  return { field, networkId: id, networkName: name, fixedIp: entry.fixedIp && plainAddress(entry.fixedIp) };
+  return {
+    field,
+    networkId: id,
+    networkName: name,
+    fixedIp: entry.fixedIp && canonicalAddress(entry.fixedIp),
+  };
 }
 
 export async function resolveAttachments(session: Session, entries: Nic[] = []): Promise<Attachment[]> {
@@ -96,18 +107,25 @@ export const portIdsOf = (attachments: Attachment[]) =>
   );
 
 export async function resolveReferences(session: Session, inputs: Partial<Inputs>): Promise<References> {
-  const { securityGroups = [], mounts = [] } = inputs;
-  const resolveMounts = mounts.flatMap(({ volumeId, mountPath }, index) => {
+  const { securityGroups = [], mounts = [], registry } = inputs;
+  const resolveMounts = mounts.flatMap(({ volumeId, mountPath, allowFormat }, index) => {
     const field = ["mounts", index, "volumeId"];
     if (volumeId === undefined) return [];
-    return resolveVolume(session, volumeId, field).then((volume) => ({ field, mountPath, volume }));
+    return resolveVolume(session, volumeId, field).then((volume) => ({
+      field,
+      mountPath,
+      volume,
+      allowFormat,
+    }));
   });
-  const [attachments, groups, volumes] = await Promise.all([
+  const [attachments, groups, volumes, registryId, floatingIp] = await Promise.all([
     resolveAttachments(session, inputs.networks),
     Promise.all(
       securityGroups.map((group, index) => resolveSecurityGroup(session, group, ["securityGroups", index])),
     ),
     Promise.all(resolveMounts),
+    typeof registry === "string" ? resolveRegistry(session, registry) : undefined,
+    inputs.floatingIp && resolveFloatingIp(session, inputs.floatingIp),
   ]);
   const ids = {
     ...portIdsOf(attachments),
@@ -117,7 +135,8 @@ export async function resolveReferences(session: Session, inputs: Partial<Inputs
       volumes.map(({ volume }) => volume),
     ),
   };
-  return { attachments, securityGroupIds: [...new Set(groups.map(({ id }) => id))], volumes, ids };
+  const securityGroupIds = [...new Set(groups.map(({ id }) => id))];
+  return { attachments, securityGroupIds, volumes, registryId, floatingIp, ids };
 }
 
 async function holderOf(
@@ -132,9 +151,11 @@ async function holderOf(
 /** @param self A container that may hold them, because it keeps them or is deleted first. */
 export async function requireFree(
   session: Session,
-  { attachments, volumes }: Pick<References, "attachments" | "volumes">,
+  { attachments, volumes, floatingIp }: Pick<References, "attachments" | "volumes" | "floatingIp">,
   self?: string,
 ): Promise<void> {
+  const portIds = attachments.flatMap(({ port }) => port?.id ?? []);
+  if (floatingIp) await requireFloatingIpFree(session, floatingIp, portIds, self);
   for (const { field, volume } of volumes) {
     const holder = volume.attachments.find(({ server_id }) => server_id !== self);
     if (holder && !volume.multiattach)

@@ -2,10 +2,34 @@
 import type { Unhealthy } from "../lifecycle/definition";
 import { done, failed, pending, type Progress } from "../lifecycle/wait";
 import type { Container } from "./api";
+import type { Inputs } from "./fields";
+
+/** The inputs that say whether a container should run. */
+export type RunInputs = Pick<Inputs, "running" | "waitFor" | "restartPolicy">;
+
+/** How long a command must last for its start to count as a success. */
+const START_CHECK_MS = 1500;
+
+/** Zun puts a registry's answer through Python's `%` formatting, and may report only that this failed. */
+const PULL_FAILURE =
+  /Cannot download image|Error on pulling image|^Image .* could not be found|format character/;
 
 export function describe({ status, status_reason: reason, status_detail: detail }: Container): string {
-  const why = (reason || detail)?.trim();
+  // "None ago" is Zun's way to say "under a second ago".
+  const why = (reason || detail?.replace(/ None( ago)?/, ""))?.trim();
   return why && why !== status ? `${status}: ${why}` : status;
+}
+
+export function exitCodeOf({ status, status_detail: detail }: Container): number | undefined {
+  const code = /^Exited\((\d+)\)/.exec(detail ?? "")?.[1];
+  return status === "Stopped" && code !== undefined ? Number(code) : undefined;
+}
+
+export function describeExit(container: Container): string {
+  const code = exitCodeOf(container);
+  if (code === undefined) return `is ${describe(container)}`;
+  const hint = code === 137 ? ", which means that it was killed, perhaps for passing memoryMiB" : "";
+  return `ended with exit code ${code}${hint}`;
 }
 
 /**
@@ -20,50 +44,81 @@ function failedToStart({ status, status_reason: reason, status_detail: detail }:
 const lacksNetwork = ({ status, status_reason: reason }: Container) =>
   status === "Stopped" && reason === "failed to configure network";
 
-/** A container that stops by itself is a job that has finished, unless it was to wait for input. */
-export function runProgress(container: Container): Progress {
-  const { uuid, status, task_state: task, interactive } = container;
+export const isStopped = ({ status }: Container): boolean => status === "Created" || status === "Stopped";
+
+/** Whether a container that is not running is meant to be. Zun does not tell a stopped service from a finished job. */
+export function shouldRun(
+  container: Container,
+  { running, waitFor, restartPolicy = "no" }: RunInputs,
+): boolean {
+  if (running === false) return false;
+  if (container.status === "Created" || lacksNetwork(container)) return true;
+  const succeeded = exitCodeOf(container) === 0;
+  if (waitFor === "exit") return !succeeded;
+  if (running || container.interactive) return true;
+  return restartPolicy.startsWith("on-failure") ? !succeeded : restartPolicy !== "no";
+}
+
+/** Zun gives the time since the last start, in whole seconds of its clock, so it may be up to one too many. */
+function hasStayedUp({ status_detail: detail }: Container, watchedMs: number): boolean {
+  const [, count, unit] = /^Up (None|\d+) ?(\w*)/.exec(detail ?? "") ?? [];
+  if (count === "None") return false;
+  const isLong = count !== undefined && (unit !== "seconds" || (Number(count) - 1) * 1000 >= START_CHECK_MS);
+  return isLong || watchedMs >= START_CHECK_MS;
+}
+
+function errorOf(container: Container): string {
+  const { uuid, image, status_reason: reason } = container;
+  if (!reason || !PULL_FAILURE.test(reason)) return `The container ${uuid} is ${describe(container)}`;
+  return (
+    `The image ${image} could not be pulled. Check its name and tag, the input registry if it needs a login, ` +
+    `and that the cloud's hosts can reach it.${/format/.test(reason) ? "" : ` Zun says: ${reason}`}`
+  );
+}
+
+/** @param watchedMs How long ago it was first seen running. */
+export function runProgress(container: Container, inputs: RunInputs, watchedMs: number): Progress {
+  const { uuid, status, task_state: task } = container;
   if (task) return pending(`${status}, ${task.replaceAll("_", " ")}`);
   if (failedToStart(container) || lacksNetwork(container))
     return failed(`The container ${uuid} did not start, and is ${describe(container)}`);
+  if (inputs.running === false && isStopped(container)) return done();
   if (["Creating", "Created", "Rebuilding"].includes(status)) return pending(status);
-  if (status === "Running" || (status === "Stopped" && !interactive)) return done();
-  const subject = status === "Stopped" ? "The interactive container" : "The container";
-  const lacksImage = /^Image .* could not be found/.test(container.status_reason ?? "");
-  const fix = lacksImage ? " Check its name and tag, and that the cloud's hosts can reach its registry." : "";
-  return failed(`${subject} ${uuid} is ${describe(container)}${fix}`);
+  if (inputs.waitFor === "exit" && ["Running", "Restarting"].includes(status))
+    return pending("waiting for its command to end");
+  if (status === "Running")
+    return hasStayedUp(container, watchedMs) ? done() : pending("checking that it keeps running");
+  if (status !== "Stopped") return failed(errorOf(container));
+  const ended = `The container ${uuid} ${describeExit(container)}`;
+  if (exitCodeOf(container)) return failed(`${ended}.`);
+  return shouldRun(container, inputs) ? failed(`${ended}, but it is meant to keep running.`) : done();
 }
 
 /** Zun takes a failed container's volumes and host from it, so starting it again would not repair it. */
-export function healthOf(container: Container): Unhealthy | undefined {
+export function healthOf(container: Container, inputs: RunInputs): Unhealthy | undefined {
+  const { status } = container;
   const reason = `it is ${describe(container)}`;
-  if (["Error", "Dead", "Deleted", "Deleting"].includes(container.status) || failedToStart(container))
-    return { reason, repair: "replace" };
-  return runProgress({ ...container, task_state: null }).state === "done"
-    ? undefined
-    : { reason, repair: "update" };
+  if (["Error", "Dead", "Deleted", "Deleting"].includes(status) || failedToStart(container)) {
+    const isPullFailure = PULL_FAILURE.test(container.status_reason ?? "");
+    return { reason: isPullFailure ? "its image could not be pulled" : reason, repair: "replace" };
+  }
+  if (isStopped(container)) return shouldRun(container, inputs) ? { reason, repair: "update" } : undefined;
+  if (inputs.running === false) return { reason: `it is ${status}, and running is false`, repair: "update" };
+  return status === "Running" ? undefined : { reason, repair: "update" };
 }
 
-export function wakingAction(container: Container): "start" | "unpause" | undefined {
-  const { status, task_state: task, interactive } = container;
-  if (task) return undefined;
-  if (status === "Paused") return "unpause";
-  const shouldRun = status === "Created" || (status === "Stopped" && interactive) || lacksNetwork(container);
-  return shouldRun ? "start" : undefined;
-}
-
-/** A failed deletion shows as a new reason, beside Error or whatever state Docker reports in its place. */
+/**
+ * A failed deletion shows as a new reason, beside Error or whatever state Docker reports in its place. Whoever
+ * reads the container after Docker has removed it also leaves a reason, which is no failure.
+ */
 export function deletionProgress(before: Container): (now: Container | undefined) => Progress {
   let hasOldReason = true;
   return (now) => {
     if (!now) return done();
-    const isDeleting = now.status === "Deleting";
-    hasOldReason &&= !isDeleting && now.status_reason === before.status_reason;
-    if (isDeleting || hasOldReason || now.task_state || !now.status_reason) return pending("deleting");
+    const { status, status_reason: reason, task_state: task } = now;
+    hasOldReason &&= status !== "Deleting" && reason === before.status_reason;
+    if (status === "Deleting" || hasOldReason || task || !reason || reason.includes("No such container"))
+      return pending("deleting");
     return failed(`Zun could not delete the container ${now.uuid}, which is ${describe(now)}`);
   };
-}
-
-export function failedExitOf({ status, status_detail: detail }: Container): string | undefined {
-  return status === "Stopped" ? /^Exited\(([1-9]\d*)\)/.exec(detail ?? "")?.[1] : undefined;
 }

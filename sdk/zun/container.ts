@@ -10,10 +10,45 @@ type TextMap = Input<Record<string, Input<string | number | boolean>>>;
 export interface ZunMountArgs {
   /** The absolute path in the container. */
   mountPath: Input<string>;
-  /** The name or id of a volume that exists. It outlives the container. */
+  /** The name or id of a volume that exists. It outlives the container. **Zun formats it unless it holds ext4.** */
   volumeId?: Input<string>;
   /** The size of a new volume. **It is deleted with the container, also when that is replaced.** */
   volumeSizeGiB?: Input<number>;
+  /**
+   * Accepts that Zun formats the volume unless it holds ext4. Without it, the preview warns of that, and refuses a
+   * bootable volume. Changing it touches nothing.
+   * @default false
+   */
+  allowFormat?: Input<boolean>;
+}
+
+/** A file that is mounted in the container. */
+export interface ZunFileArgs {
+  /** The absolute path in the container. */
+  path: Input<string>;
+  /** The text, which may be a secret. */
+  content: Input<string>;
+}
+
+/** A login to a private registry. It is kept in Zun for as long as the container exists. */
+export interface ZunRegistryArgs {
+  /**
+   * The registry's host, which Zun puts before an `image` that names none. **Changing it replaces.**
+   * @example "registry.example.org:5000"
+   */
+  domain: Input<string>;
+  /** The user to log in as. */
+  username: Input<string>;
+  /** The user's password or token. It is always secret. */
+  password: Input<string>;
+}
+
+/** Where a container's floating IP comes from. Give exactly one of `pool` and `address`. */
+export interface ZunFloatingIpArgs {
+  /** The name or id of the external network to allocate from. The address is released with the resource. */
+  pool?: Input<string>;
+  /** A floating IP that the project has already. It is never released. */
+  address?: Input<string>;
 }
 
 /** One network of the container. Give exactly one of `network` and `port`. */
@@ -63,6 +98,12 @@ export interface ZunContainerArgs extends OpenStackArgs {
    */
   image: Input<string>;
   /**
+   * The login for pulling the image: the name or id of a registry in Zun, or the login itself. A new `username` or
+   * `password` changes in place, and **any other change replaces.**
+   * @example { domain: "registry.example.org", username: "deploy", password: config.requireSecret("token") }
+   */
+  registry?: Input<string | ZunRegistryArgs>;
+  /**
    * Where the image comes from. Changing it replaces.
    * @default the cloud's choice
    */
@@ -84,7 +125,8 @@ export interface ZunContainerArgs extends OpenStackArgs {
    */
   entrypoint?: Words;
   /**
-   * How many CPUs it may use, fractions included. It changes in place, and stays as it is if removed.
+   * Its share of a busy host, counted in CPUs. **It is a weight and not a limit:** idle CPUs are used freely. It
+   * changes in place, and stays as it is if removed.
    * @default the cloud's choice
    */
   cpu?: Input<number>;
@@ -93,6 +135,32 @@ export interface ZunContainerArgs extends OpenStackArgs {
    * @default the cloud's choice
    */
   memoryMiB?: Input<number>;
+  /**
+   * The limit on what it writes outside its mounts. Not every host can set one. Changing it replaces.
+   * @default the cloud's choice
+   */
+  diskGiB?: Input<number>;
+  /**
+   * `"dedicated"` pins it to `cpu` whole CPUs, on a host that is set up for that. Changing it replaces.
+   * @default "shared"
+   */
+  cpuPolicy?: Input<"shared" | "dedicated">;
+  /**
+   * `true` keeps it running: `pulumi up` starts it if a refresh finds it stopped. `false` keeps it stopped.
+   * @default started once, and kept running only if `restartPolicy` or `interactive` says so
+   */
+  running?: Input<boolean>;
+  /**
+   * `"exit"` makes it a job: `pulumi up` waits for the command to end, and fails unless the exit code is 0.
+   * `"running"` waits until the command has lasted 1.5 s, or has ended with 0.
+   * @default "running"
+   */
+  waitFor?: Input<"running" | "exit">;
+  /**
+   * Files to mount, made from text. Changing them replaces.
+   * @example [{ path: "/etc/app.conf", content: "port = 80" }]
+   */
+  files?: Input<Input<ZunFileArgs>[]>;
   /** Environment variables. Numbers and booleans become text. Changing them replaces. */
   environment?: TextMap;
   /**
@@ -123,7 +191,7 @@ export interface ZunContainerArgs extends OpenStackArgs {
    */
   tty?: Input<boolean>;
   /**
-   * Has Zun rebuild it if it vanishes from its host. Changing it replaces.
+   * Has Zun rebuild it if it vanishes from its host. It changes in place.
    * @default false
    */
   autoHeal?: Input<boolean>;
@@ -137,6 +205,22 @@ export interface ZunContainerArgs extends OpenStackArgs {
    * @default the cloud's choice
    */
   availabilityZone?: Input<string>;
+  /**
+   * The host to run on. Most clouds let only an administrator set it. Changing it replaces.
+   * @default the scheduler's choice
+   */
+  host?: Input<string>;
+  /**
+   * The OCI runtime. Most clouds let only an administrator set it. Changing it replaces.
+   * @default the cloud's choice
+   * @example "kata"
+   */
+  runtime?: Input<string>;
+  /**
+   * Gives it all of root's powers on its host. Zun's default policy lets nobody set it. Changing it replaces.
+   * @default false
+   */
+  privileged?: Input<boolean>;
   /**
    * Hints for Zun's scheduler. Changing them replaces.
    * @example { "label:disk": "ssd" }
@@ -160,6 +244,11 @@ export interface ZunContainerArgs extends OpenStackArgs {
    * @default one that Zun chooses: the project's oldest
    */
   networks?: Input<Input<ZunNetworkArgs>[]>;
+  /**
+   * A floating IP, which passes to the container's replacement. It changes in place.
+   * @example { pool: "public" }
+   */
+  floatingIp?: Input<ZunFloatingIpArgs>;
 }
 
 /** One address of a container. */
@@ -174,10 +263,19 @@ export interface ZunAddress {
   subnetId: string;
 }
 
-const OUTPUTS = ["name", "status", "addresses", "ipAddress", "volumeIds"] satisfies (keyof ZunContainer)[];
+const OUTPUTS = [
+  "name",
+  "status",
+  "addresses",
+  "ipAddress",
+  "floatingIpAddress",
+  "volumeIds",
+  "exitCode",
+  "logs",
+] satisfies (keyof ZunContainer)[];
 
 /**
- * A container in OpenStack's Zun. It is ready when it runs, or has run to its end.
+ * A container in OpenStack's Zun. It is ready when its command keeps running, or has ended with exit code 0.
  *
  * @example
  * new ZunContainer("web", { image: "nginx:1.27", networks: [{ network: "private" }], exposedPorts: [80] });
@@ -191,8 +289,17 @@ export class ZunContainer extends PrivateCloudResource {
   declare readonly addresses: Output<Record<string, ZunAddress[]>>;
   /** Its address on the first network, IPv4 if it has one. */
   declare readonly ipAddress: Output<string | undefined>;
+  /** The address of its `floatingIp`. */
+  declare readonly floatingIpAddress: Output<string | undefined>;
   /** The id of the volume at each `mountPath`. It is empty after `import` and `get`. */
   declare readonly volumeIds: Output<Record<string, string>>;
+  /** What its command ended with, while it is `Stopped`. */
+  declare readonly exitCode: Output<number | undefined>;
+  /**
+   * With `waitFor: "exit"`, the last 1,000 lines that it printed, up to 65,536 characters. It is secret if the container
+   * was given a secret.
+   */
+  declare readonly logs: Output<string | undefined>;
 
   constructor(name: string, args: ZunContainerArgs, opts?: ResourceOptions) {
     super("ZunContainer", name, withCloud(args), OUTPUTS, opts);

@@ -184,7 +184,7 @@ describe("rotating a password", () => {
   const [username, file] = [uniqueName("user"), join(scratchFolder(), "clouds.yaml")];
   const [named, explicit] = [new Subject(ZunContainer), new Subject(ZunContainer)];
   const passwords = [uniqueName("first"), uniqueName("second"), uniqueName("third")];
-  const args = { image: process.env.LAB_CONTAINER_IMAGE, networks: [{ network: "private" }] };
+  const args = { image: process.env.LAB_CONTAINER_IMAGE, running: false, networks: [{ network: "private" }] };
   const settings = (password: string) => ({ ...labSettings(), username, password });
   const ambient = (work) => withEnv({ OS_CLIENT_CONFIG_FILE: file, OS_CLOUD: "mine" }, work);
   let [userId, auth] = ["", {}];

@@ -1,6 +1,8 @@
 /** What Zun, Neutron and Cinder hold, for the container tests. */
 import { ZunContainer } from "../../../sdk/zun/container";
-import { ask, must, type Options, show, until } from "../../support/openstack";
+import { run } from "../../support/child-process";
+import { ask, must, type Options, show } from "../../support/openstack";
+import { until } from "../../support/wait";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 
@@ -9,6 +11,20 @@ export const IMAGE = labSetting("LAB_CONTAINER_IMAGE");
 export const small = { image: IMAGE, cpu: 0.1, memoryMiB: 16, networks: [{ network: "private" }] };
 
 export const held = (id: string, options?: Options) => show("container", `/containers/${id}`, options);
+
+/** What Docker holds. */
+export async function inspect(id: string) {
+  return JSON.parse(await run("docker", "inspect", `zun-${id}`))[0];
+}
+
+export const runInside = (id: string, script: string) =>
+  run("docker", "exec", `zun-${id}`, "sh", "-c", script);
+
+export const shell = (script: string) => ["sh", "-c", script];
+
+export async function pageAt(address: string, path = "/") {
+  return (await fetch(`http://${address}${path}`, { signal: AbortSignal.timeout(30_000) })).text();
+}
 
 export async function idsNamed(prefix: string) {
   const { containers } = await must("container", "GET", "/containers");

@@ -19,7 +19,7 @@ keepsTheContract(ZunContainer, () => ({
   secret: (value) => ({ environment: { PASSWORD: value } }),
   failure: {
     args: { image: `${IMAGE}-mistyped` },
-    reason: /is Error/,
+    reason: /The image \S+-mistyped could not be pulled\. Check its name/,
   },
   elsewhere: { args: { cloud: "lab-other", networks: undefined }, env: { OS_CLOUD: "lab-other" } },
   uniqueNames: false,

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { Front, type Seen } from "../../support/front";
-import { endpoint, until } from "../../support/openstack";
+import { endpoint } from "../../support/openstack";
+import { until } from "../../support/wait";
 import { callInProcess, KILLED } from "../../support/provider-process";
 import { fixtures, held, idsNamed, portsOf, small, volumesNamed } from "./containers";
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { must, show, until } from "../../support/openstack";
-import { fixtures, idsNamed, removeBehindItsBack, small, volumesNamed } from "./containers";
+import { must, show } from "../../support/openstack";
+import { until } from "../../support/wait";
+import { fixtures, idsNamed, removeBehindItsBack, runInside, small, volumesNamed } from "./containers";
 
 const volumeOf = async (id: string) => (await show("volume", `/volumes/${id}`))?.volume;
 const attachmentsOf = async (id: string) => (await volumeOf(id)).attachments.map((one) => one.server_id);
@@ -11,11 +12,20 @@ describe("a ZunContainer's mounts", () => {
 
   describe("of a given volume and a new one", () => {
     const subject = make.subject();
-    let given, args;
+    let given, args, warnings;
     before(async () => {
       given = await make.volume();
       args = { ...small, mounts: [{ mountPath: "/data", volumeId: given.name }, sized] };
-      await subject.up(args);
+      ({ warnings } = await subject.up(args));
+    });
+
+    it("warns that Zun may format the given one, unless the mount allows that", async () => {
+      assert.match(
+        warnings,
+        new RegExp(`^mounts\\[0\\]\\.volumeId: Zun formats .* ext4.*${given.id}.*allowFormat`),
+      );
+      const mounts = [{ ...args.mounts[0], allowFormat: true }, sized];
+      assert.equal((await subject.preview({ ...args, mounts })).step, "same");
     });
 
     it("attaches each at its path", async () => {
@@ -37,6 +47,7 @@ describe("a ZunContainer's mounts", () => {
       const made = subject.outputs.volumeIds["/cache"];
       assert.match(warnings, new RegExp(`destroys the 2 GiB volume ${made} at /cache .*volumeId`));
       assert.equal(deleteFirst, true);
+      assert.doesNotMatch(warnings, /formats/, "it has mounted the given one already");
     });
 
     it("makes no container for a volume that is unknown or in use", async () => {
@@ -48,7 +59,7 @@ describe("a ZunContainer's mounts", () => {
       assert.deepEqual([await idsNamed(other.name), await volumesNamed(other.name)], [[], []]);
     });
 
-    it("hands a volume that it made to its successor only once the mark is off", async () => {
+    it("hands a volume that it made to its successor, files and all, only once the mark is off", async () => {
       const made = subject.outputs.volumeIds["/cache"];
       const kept = {
         ...args,
@@ -59,7 +70,9 @@ describe("a ZunContainer's mounts", () => {
         /would be deleted with the old container.*unset --property pulumi_nonce/,
       );
       await must("volume", "DELETE", `/volumes/${made}/metadata/pulumi_nonce`);
+      await runInside(subject.id, "echo given >/data/file; echo made >/cache/file");
       assert.equal((await subject.up(kept)).step, "replace");
+      assert.equal(await runInside(subject.id, "cat /data/file /cache/file"), "given\nmade");
       assert.deepEqual(await attachmentsOf(made), [subject.id]);
     });
 
@@ -70,6 +83,15 @@ describe("a ZunContainer's mounts", () => {
       for (const id of [given.id, kept]) assert.equal((await volumeOf(id)).status, "available");
       await must("volume", "DELETE", `/volumes/${kept}`);
     });
+  });
+
+  it("refuses a bootable volume, unless the mount allows formatting", async () => {
+    const { id } = await make.volume();
+    await must("volume", "POST", `/volumes/${id}/action`, { "os-set_bootable": { bootable: true } });
+    const mounting = (allowFormat?: boolean) =>
+      make.subject().preview({ ...small, mounts: [{ mountPath: "/data", volumeId: id, allowFormat }] });
+    await assert.rejects(mounting(), /mounts\[0\]\.volumeId: the volume \S+ is bootable.*allowFormat/);
+    assert.equal((await mounting(true)).warnings, "");
   });
 
   it("leaves no volume when no host is found", async () => {

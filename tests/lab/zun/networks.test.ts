@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { behindProxy } from "../../support/behind-proxy";
 import { must, show } from "../../support/openstack";
-import { fixtures, held, idsNamed, portsOf, settled, small } from "./containers";
+import { fixtures, held, idsNamed, pageAt, portsOf, settled, small } from "./containers";
 
 describe("a ZunContainer's networks", () => {
   const make = fixtures();
@@ -82,6 +82,7 @@ describe("a ZunContainer's networks", () => {
       subject.up({ ...args, imagePullPolicy: "never" }),
       /imagePullPolicy: .*deleted first/,
     );
+    await assert.rejects(subject.up({ ...args, runtime: "runc" }), /runtime: .*deleted first/);
     const networks = [{ port: (await portOn(dual)).id }];
     await assert.rejects(
       subject.up({ ...args, hostname: "other", networks }),
@@ -96,6 +97,7 @@ describe("a ZunContainer's networks", () => {
     await up(args.networks[0], { network: third.name, fixedIp: "10.33.0.9" });
     assert.deepEqual(await portOn(dual), kept);
     assert.deepEqual(await addressesOn(third), ["10.33.0.9"]);
+    assert.match(await pageAt("10.33.0.9"), /Hello/);
     assert.equal((await show("network", `/ports/${port.id}`)).port.device_id, "");
     assert.deepEqual(Object.keys((await held(subject.id)).addresses).sort(), [dual.id, third.id].sort());
   });

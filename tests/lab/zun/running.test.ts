@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { ask, endpoint, must } from "../../support/openstack";
 import { Front } from "../../support/front";
 import { uniqueName } from "../../support/scratch";
-import { fixtures, held, idsNamed, portsOf, settled, small } from "./containers";
+import { fixtures, held, idsNamed, inspect, pageAt, portsOf, runInside, settled, small } from "./containers";
 
 describe("ZunContainer", () => {
   const make = fixtures();
@@ -22,9 +22,16 @@ describe("ZunContainer", () => {
       interactive: true,
       tty: true,
       autoHeal: true,
-      healthcheck: { command: "curl -f localhost", intervalSeconds: 5, timeoutSeconds: 2, retries: 4 },
+      healthcheck: { command: "wget -q localhost -O -", intervalSeconds: 5, timeoutSeconds: 2, retries: 4 },
       exposedPorts: [80, "53/udp"],
       hints: { "label:rack": 7 },
+      diskGiB: 2,
+      cpuPolicy: "shared",
+      privileged: false,
+      files: [
+        { path: "/www/index.html", content: 'Grüße, "$HOME" <&>\r\n' },
+        { path: "/etc/app/empty", content: "" },
+      ],
     };
     before(() => subject.up(args));
 
@@ -46,10 +53,23 @@ describe("ZunContainer", () => {
         interactive: true,
         tty: true,
         auto_heal: true,
-        healthcheck: { test: "curl -f localhost", interval: 5, timeout: 2, retries: 4 },
+        healthcheck: { test: "wget -q localhost -O -", interval: 5, timeout: 2, retries: 4 },
         ports: [53, 80],
+        disk: 2,
+        cpu_policy: "shared",
       };
       assert.deepEqual({ ...container, labels }, { ...container, ...expected });
+    });
+
+    it("runs with its environment, limits and files, and answers on its address", async () => {
+      const { id, outputs } = subject;
+      assert.equal(await pageAt(outputs.ipAddress), args.files[0].content);
+      assert.equal(
+        await runInside(id, 'echo "$PORT $PWD $(hostname) $(wc -c </etc/app/empty)"'),
+        "8080 /srv web-1 0",
+      );
+      const { Memory, CpuShares, StorageOpt } = (await inspect(id)).HostConfig;
+      assert.deepEqual([Memory, CpuShares, StorageOpt], [16 << 20, 102, { size: "2G" }]);
     });
 
     it("makes a name that Zun accepts of one that it would not", async () => {
@@ -64,11 +84,12 @@ describe("ZunContainer", () => {
         environment: { EMPTY: "", DEBUG: "false", PORT: "8080" },
         workdir: "/srv/",
         exposedPorts: ["53/udp", "80/tcp"],
+        files: args.files.toReversed(),
       };
       assert.equal((await subject.preview({ ...args, ...respelled })).step, "same");
     });
 
-    it("is replaced for a change to anything but its name, limits and networks", async () => {
+    it("is replaced for a change to what Zun cannot change in place", async () => {
       const changes = {
         image: `${small.image}0`,
         imageDriver: "glance",
@@ -82,7 +103,12 @@ describe("ZunContainer", () => {
         restartPolicy: "always",
         interactive: false,
         tty: undefined,
-        autoHeal: false,
+        diskGiB: 3,
+        cpuPolicy: "dedicated",
+        runtime: "other",
+        host: "other",
+        privileged: true,
+        files: [{ path: "/www/index.html", content: "other" }],
         healthcheck: { command: "true" },
         availabilityZone: "nova",
         hints: { "label:disk": "ssd" },
@@ -90,7 +116,7 @@ describe("ZunContainer", () => {
         mounts: [{ mountPath: "/data", volumeSizeGiB: 1 }],
       };
       for (const [field, value] of Object.entries(changes)) {
-        assert.deepEqual((await subject.preview({ ...args, [field]: value })).replaces, [field]);
+        assert.deepEqual((await subject.preview({ ...args, cpu: 1, [field]: value })).replaces, [field]);
       }
     });
 
@@ -108,11 +134,12 @@ describe("ZunContainer", () => {
       });
     }
 
-    it("changes its name, CPU and memory in place, and is then found by that name", async () => {
+    it("changes its name, CPU, memory and autoHeal in place, and is then found by that name", async () => {
       const [{ id }, name] = [subject, uniqueName("renamed")];
-      await subject.up({ ...args, name, cpu: 0.5, memoryMiB: 64 });
+      await subject.up({ ...args, name, cpu: 0.5, memoryMiB: 64, autoHeal: undefined });
       const container = await held(id);
-      assert.deepEqual([container.name, container.cpu, container.memory], [name, 0.5, "64"]);
+      assert.deepEqual([container.name, container.cpu, container.auto_heal], [name, 0.5, false]);
+      assert.equal((await inspect(id)).HostConfig.Memory, 64 << 20);
       assert.equal((await make.subject().get(name)).id, id);
     });
 
@@ -125,49 +152,35 @@ describe("ZunContainer", () => {
     });
   });
 
-  it("takes a job that has finished as a success, and warns if its status was not 0", async () => {
-    const subject = make.subject();
-    const args = { ...small, command: "sh -c 'echo starting; exit 3'" };
-    assert.match((await subject.up(args)).warnings, /ended with status 3\.\n.*\nstarting/);
-    assert.equal((await held(subject.id)).status, "Stopped");
-    assert.equal(await subject.refresh(), "same");
-    const stated = { ...args, tty: false, restartPolicy: "no" };
-    assert.equal((await subject.preview(stated)).step, "update", "saying what is so replaces nothing");
-  });
-
-  it("fails when an interactive container stops", async () => {
-    const failing = make.subject().up({ ...small, command: "true", interactive: true });
-    await assert.rejects(failing, /The interactive container \S+ is Stopped/);
-  });
-
-  it("fails with Zun's reason and the end of the log, and leaves no port after a destroy", async () => {
-    const subject = make.subject();
-    await assert.rejects(subject.up({ ...small, command: "absent" }), /"absent": executable file not found/);
-    const { id } = subject;
-    await subject.destroy();
-    assert.deepEqual([await held(id), await portsOf(id)], [undefined, []]);
-  });
-
-  it("sends imagePullPolicy for an administrator, fails on a state that is no success, and can delete it", async () => {
+  it("sends what only an administrator may set, and reads it back", async () => {
     const subject = make.subject();
     const { networks } = await must("network", "GET", "/networks?name=private");
-    const args = { ...small, cloud: "lab-admin", networks: [{ network: networks[0].id }] };
-    await assert.rejects(
-      subject.up({ ...args, image: "flapping", imagePullPolicy: "never" }),
-      /is Restarting/,
+    const restricted = { imagePullPolicy: "always", runtime: "runc", host: "lab-containers" };
+    const args = { ...small, ...restricted, cloud: "lab-admin", networks: [{ network: networks[0].id }] };
+    await assert.rejects(subject.up({ ...args, host: "nowhere" }), /host: Zun has no such host/);
+    await assert.rejects(subject.up({ ...args, privileged: true }), /privileged: .*policy does not let you/);
+    await subject.up({ ...args, running: false });
+    const container = await held(subject.id, { cloud: "lab-admin" });
+    assert.deepEqual(
+      [container.image_pull_policy, container.host, (await inspect(subject.id)).HostConfig.Runtime],
+      ["always", "lab-containers", "runc"],
     );
-    const { id } = subject;
-    assert.equal((await held(id, { cloud: "lab-admin" })).image_pull_policy, "never");
-    await subject.destroy();
-    assert.equal(await held(id, { cloud: "lab-admin" }), undefined);
+    assert.equal(await subject.refresh(), "same");
   });
 
-  it("tells a member that imagePullPolicy is not for them", async () => {
+  it("tells a member which input is not for them", async () => {
     const subject = make.subject();
-    await assert.rejects(
-      subject.up({ ...small, imagePullPolicy: "always" }),
-      /imagePullPolicy: .*administrator/,
-    );
+    const restricted = {
+      imagePullPolicy: "always",
+      runtime: "runc",
+      host: "lab-containers",
+      privileged: true,
+    };
+    for (const [input, value] of Object.entries(restricted)) {
+      await assert.rejects(subject.up({ ...small, [input]: value }), {
+        message: new RegExp(`^${input}: this cloud's policy does not let you set it.*administrator`),
+      });
+    }
     assert.deepEqual(await idsNamed(subject.name), []);
   });
 

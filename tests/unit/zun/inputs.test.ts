@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
+import { splitShellWords } from "../../../provider/formats/shell-words";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { createRequest } from "../../../provider/zun/create";
 import { schema } from "../../../provider/zun/fields";
-import { deletionProgress, runProgress, healthOf, wakingAction } from "../../../provider/zun/status";
-import { canBeSplit, joinWords, wordsOf } from "../../../provider/zun/words";
+import { deletionProgress, healthOf, runProgress, shouldRun } from "../../../provider/zun/status";
+
+const parts = { labels: {}, attachments: [], securityGroupIds: [], volumeIds: {} };
 
 describe("a container's command", () => {
   it("is split as sh splits it", () => {
@@ -14,19 +16,19 @@ describe("a container's command", () => {
       .sample(fc.array(pieces, { maxLength: 12 }), { seed: 1, numRuns: 600 })
       .map((all) => all.join(""));
     // An unquoted newline would end the shell's command, and a bare $ might expand.
-    const commands = texts.filter((text) => canBeSplit(text) && !/\\\\\n|\\"\\\$/.test(text));
+    const commands = texts.filter((text) => splitShellWords(text) && !/\\\\\n|\\"\\\$/.test(text));
     const script = commands.map(
       (text) => `set -- ${text}\nfor word; do printf '%s\\0' "$word"; done; printf '\\1'`,
     );
     const printed = execFileSync("sh", { input: script.join("\n"), encoding: "utf8" }).split("\x01");
     assert.ok(commands.length > 100);
     commands.forEach((text, index) =>
-      assert.deepEqual(wordsOf(text), printed[index].split("\0").slice(0, -1), text),
+      assert.deepEqual(splitShellWords(text), printed[index].split("\0").slice(0, -1), text),
     );
   });
 
   it("has nothing expanded, and its comments dropped", () => {
-    assert.deepEqual(wordsOf("echo $HOME ~ * `id` $'\\n' # why\n more"), [
+    assert.deepEqual(splitShellWords("echo $HOME ~ * `id` $'\\n' # why\n more"), [
       "echo",
       "$HOME",
       "~",
@@ -38,15 +40,33 @@ describe("a container's command", () => {
   });
 
   it("survives being joined for an older Zun", () => {
+    const sentToOldZun = (command) => createRequest({ image: "nginx", command }, parts, "1.13").command ?? "";
     fc.assert(
-      fc.property(fc.array(fc.string()), (words) => assert.deepEqual(wordsOf(joinWords(words)), words)),
+      fc.property(fc.array(fc.string()), (words) =>
+        assert.deepEqual(splitShellWords(sentToOldZun(words)), words),
+      ),
       { seed: 1 },
     );
   });
 });
 
 describe("a container's inputs", () => {
+  const login = { domain: "a.test", username: "u", password: "p" };
   const refusals: [object, RegExp][] = [
+    [{ image: "Team/App" }, /^image: must be a name such as/],
+    [{ image: "nginx:" }, /^image: must be a name such as/],
+    [{ registry: { ...login, domain: "https://a.test" } }, /^registry\.domain: must be a host/],
+    [{ image: "b.test/app", registry: login }, /^registry\.domain: is not the registry that image names/],
+    [{ registry: { domain: "a.test", username: "u" } }, /^registry\.password: is required/],
+    [{ waitFor: "exit", running: true }, /^waitFor: "exit" cannot go with running/],
+    [{ waitFor: "exit", restartPolicy: "always" }, /^waitFor: "exit" cannot go with/],
+    [{ cpuPolicy: "dedicated", cpu: 0.5 }, /^cpu: must be a whole number/],
+    [{ floatingIp: {} }, /^floatingIp: needs exactly one of pool/],
+    [{ files: [{ path: "etc/a", content: "" }] }, /^files\[0\]\.path: must be an absolute path/],
+    [
+      { files: [{ path: "/a", content: "" }], mounts: [{ mountPath: "/a/", volumeSizeGiB: 1 }] },
+      /^files\[0\]\.path: is also that of mounts\[0\]/,
+    ],
     [{ name: "a b" }, /^name: must be 2 to 255/],
     [{ command: "echo 'open" }, /^command: has a quote/],
     [{ entrypoint: "end\\" }, /^entrypoint: has a quote or a backslash/],
@@ -80,12 +100,21 @@ describe("a container's inputs", () => {
     });
   }
 
+  it("can name an image in each way that Zun knows", () => {
+    const images = [
+      "nginx",
+      "a_b/c--d:V1.2",
+      "Host.test:5000/a/b",
+      `a:1@sha256:${"0".repeat(64)}`,
+      "0b1c-44d2",
+    ];
+    for (const image of images) assert.deepEqual(problemsWith(schema, { image }), [], image);
+  });
+
   it("cannot have a longer mount path than Zun and Cinder keep", () => {
     const mounts = [{ mountPath: "/".padEnd(256, "a"), volumeSizeGiB: 1 }];
     assert.match(problemsWith(schema, { image: "nginx", mounts }).join(), /^mounts\[0\]\.mountPath: .*255/);
   });
-
-  const parts = { labels: {}, attachments: [], securityGroupIds: [], volumeIds: {} };
 
   it("are sent only where they are set", () => {
     const empty = { command: "", entrypoint: [], exposedPorts: [], mounts: [], networks: [] };
@@ -106,31 +135,64 @@ describe("a container's state", () => {
   const container = (status: string, more = {}) => ({ uuid: "c", name: "c", image: "i", status, ...more });
 
   it("is no success while Zun still works on it", () => {
-    assert.equal(runProgress(container("Running", { task_state: "container_starting" })).state, "pending");
+    assert.equal(
+      runProgress(container("Running", { task_state: "container_starting" }), {}, 9999).state,
+      "pending",
+    );
   });
 
   it("is a failure if it is unheard of", () => {
-    assert.deepEqual(runProgress(container("Melting", { status_reason: "hot" })), {
+    assert.deepEqual(runProgress(container("Melting", { status_reason: "hot" }), {}, 0), {
       state: "failed",
       reason: "The container c is Melting: hot",
     });
   });
 
-  // These are the records that Zun's Docker driver leaves. The lab's runtime has no state of its own to report.
+  it("is a success once it has lasted 1.5 s, by our clock or by Zun's", () => {
+    const stateAt = (status_detail: string, watchedMs: number) =>
+      runProgress(container("Running", { status_detail }), {}, watchedMs).state;
+    assert.deepEqual(
+      [stateAt("Up 2 seconds", 1400), stateAt("Up None", 1500), stateAt("Up 1 seconds", 1500)],
+      ["pending", "pending", "done"],
+    );
+    assert.deepEqual([stateAt("Up 3 seconds", 0), stateAt("Up 1 mins", 0)], ["done", "done"]);
+  });
+
+  it("should run again, once stopped, only if an input says so", () => {
+    const cases: [object, afterSuccess: boolean, afterFailure: boolean][] = [
+      [{}, false, false],
+      [{ running: true }, true, true],
+      [{ restartPolicy: "unless-stopped" }, true, true],
+      [{ restartPolicy: "on-failure:3" }, false, true],
+      [{ waitFor: "exit" }, false, true],
+      [{ restartPolicy: "always", running: false }, false, false],
+    ];
+    for (const [inputs, ...expected] of cases) {
+      const stopped = [0, 1].map((code) =>
+        container("Stopped", { status_detail: `Exited(${code}) 2 mins ago ` }),
+      );
+      assert.deepEqual(
+        stopped.map((one) => shouldRun(one, inputs)),
+        expected,
+        JSON.stringify(inputs),
+      );
+    }
+  });
+
   it("is a failed start, though Docker's own state has taken the place of Error", () => {
     const record = { status_reason: "exec: not found", status_detail: "Exited(127)  ago (error)" };
     for (const failure of [container("Created", record), container("Stopped", record)]) {
       const reason = `The container c did not start, and is ${failure.status}: exec: not found`;
-      assert.deepEqual(runProgress(failure), { state: "failed", reason });
-      assert.equal(healthOf(failure)?.repair, "replace");
+      assert.deepEqual(runProgress(failure, {}, 0), { state: "failed", reason });
+      assert.equal(healthOf(failure, {})?.repair, "replace");
     }
   });
 
   it("is no finished job if Zun stopped it for want of its network, and calls for another start", () => {
     const unplugged = container("Stopped", { status_reason: "failed to configure network" });
     assert.deepEqual(
-      [runProgress(unplugged).state, healthOf(unplugged)?.repair, wakingAction(unplugged)],
-      ["failed", "update", "start"],
+      [runProgress(unplugged, {}, 0).state, healthOf(unplugged, {})?.repair, shouldRun(unplugged, {})],
+      ["failed", "update", true],
     );
   });
 
@@ -148,7 +210,7 @@ describe("a container's state", () => {
 
   it("calls for a replacement only when the container is beyond starting", () => {
     const repairs = ["Running", "Stopped", "Unknown", "Paused", "Error", "Dead"].map(
-      (status) => healthOf(container(status))?.repair,
+      (status) => healthOf(container(status), {})?.repair,
     );
     assert.deepEqual(repairs, [undefined, undefined, "update", "update", "replace", "replace"]);
   });
