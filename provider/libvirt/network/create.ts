@@ -21,12 +21,17 @@ async function refuseIfTaken(host: Host, id: string, { name = "", cidr, bridge, 
 
 export async function create(
   context: CreateContext<Host, Outputs>,
-  given: InputsWithDefaults,
+  inputs: InputsWithDefaults,
 ): Promise<Outputs> {
   const { session: host, name, mark } = context;
-  const inputs = { ...given, name };
   // Its UUID is the mark's nonce, so that defining it twice makes one network.
-  const xml = element("network", {}, element("uuid", {}, mark.nonce), markXml(mark));
+  const xml = element(
+    "network",
+    {},
+    element("name", {}, name),
+    element("uuid", {}, mark.nonce),
+    markXml(mark),
+  );
   for (const field of xmlFields) field.wire.write(xml, inputs[field.name], []);
   const uuid = await context.createOnce(async () => {
     await refuseIfTaken(host, mark.nonce, inputs);

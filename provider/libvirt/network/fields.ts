@@ -12,7 +12,7 @@ import { hostFields } from "../host";
 import { objectName } from "../names";
 import { dhcpXml, leasesXml, macOf } from "./dhcp";
 import { isAddress, isCidr } from "./subnet";
-import { bridgeXml, cidrXml, dnsDomainXml, modeXml, nameXml, type XmlMapping } from "./xml";
+import { bridgeXml, cidrXml, dnsDomainXml, modeXml, type XmlMapping } from "./xml";
 
 const address = z.string().refine(isAddress, "must be an IPv4 address, such as 10.0.0.10.");
 
@@ -38,7 +38,7 @@ type Wires<Args> = { [K in keyof Required<Args>]: XmlMapping<ValueOf<Args, K>> }
 /** They are written to the XML in this order, and `dhcp` and `leases` go inside the element of `cidr`. */
 export const fields = defineFields<LibvirtNetworkArgs, Wires<LibvirtNetworkArgs>>()({
   ...hostFields,
-  name: { schema: objectName.optional(), change: "replace", wire: nameXml },
+  name: { schema: objectName.optional(), change: "replace" },
   mode: {
     schema: z.enum(["nat", "routed", "isolated", "bridged"]).optional(),
     change: "replace",
@@ -92,8 +92,9 @@ export type InputsWithDefaults = WithDefaults<typeof fields>;
 export type Lease = z.infer<typeof lease>;
 
 /** The inputs that are kept in the network's XML. */
-export const xmlFields = Object.entries(fields).flatMap(([name, { wire }]) =>
-  wire ? { name: name as keyof Inputs, wire: wire as XmlMapping<unknown> } : [],
+export const xmlFields = Object.entries(fields).flatMap(
+  ([name, { wire }]: [string, { wire?: XmlMapping<unknown> }]) =>
+    wire ? { name: name as keyof Inputs, wire } : [],
 );
 
 export interface Outputs {

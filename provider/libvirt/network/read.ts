@@ -21,7 +21,7 @@ export async function read(
 ): Promise<Observation<Inputs, Outputs> | undefined> {
   const network = await readNetwork(session, id);
   if (!network) return undefined;
-  const { defined, live, autostart } = network;
+  const { ref, defined, live, autostart } = network;
   // A change to the running network is drift, and so is one that waits in its definition.
   const values = xmlFields.map(({ name, wire }) => {
     const now = wire.read(live ?? defined, inputs[name]);
@@ -29,7 +29,7 @@ export async function read(
   });
   return {
     outputs: outputsOf(network),
-    observed: { ...Object.fromEntries(values), autostart },
+    observed: { ...Object.fromEntries(values), name: ref.name, autostart },
     unhealthy: live ? undefined : { reason: "it is stopped", repair: "update" },
   };
 }

@@ -1,16 +1,6 @@
 /** Where the inputs are in a network's XML. What they do not cover is carried through untouched. */
 import { type Mark, markLabels, NONCE_LABEL, OWNER_LABEL } from "../../lifecycle/marks";
-import {
-  attributeAt,
-  dropNamed,
-  element,
-  elementsIn,
-  find,
-  findAll,
-  put,
-  textAt,
-  type XmlElement,
-} from "../xml";
+import { attributeAt, dropNamed, element, elementsIn, find, findAll, put, type XmlElement } from "../xml";
 import { addressOf, isAddress, prefixOf, type Subnet, subnetAround, subnetOf } from "./subnet";
 
 /** The `wire` of a field's descriptor. */
@@ -49,11 +39,6 @@ export function ipv4Of(network: XmlElement): Ipv4 | undefined {
   const length = Number(prefix ?? (netmask && prefixOf(netmask)) ?? byClass);
   return { ip, gateway, subnet: subnetAround(gateway, length) };
 }
-
-export const nameXml: XmlMapping<string> = {
-  read: (network) => textAt(network, "name"),
-  write: (network, name) => put(network, element("name", {}, name)),
-};
 
 const FORWARD_MODES = { nat: "nat", routed: "route", bridged: "bridge", isolated: undefined } as const;
 type Mode = keyof typeof FORWARD_MODES;

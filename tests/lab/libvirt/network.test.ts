@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { LibvirtNetwork } from "../../../sdk";
@@ -162,6 +162,12 @@ describe("LibvirtNetwork", () => {
     );
     assert.equal((await network.up({ cidr: args.cidr, mode: "isolated" })).deleteFirst, true);
     assert.doesNotMatch(await liveXml(network.id), /<forward/);
+  });
+
+  it("shows no drift in a name that is only spaces", async () => {
+    const [network, name] = [newNetwork(), " ".repeat(randomInt(1, 200))];
+    await network.up({ name, mode: "isolated" });
+    assert.equal(await network.refresh(), "same");
   });
 
   it("plugs VMs into a bridge that the host has, and leaves that bridge when it goes", async () => {
