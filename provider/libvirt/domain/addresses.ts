@@ -7,7 +7,7 @@ import { attributeAt, type XmlElement } from "../xml";
 import { calls, type GuestInterface, type Vm } from "./api";
 import type { Outputs } from "./fields";
 import { type AddressSearch, reachableProgress, SSH_PORT } from "./status";
-import { agentChannelOf } from "./xml/peripherals";
+import { agentChannels } from "./xml/peripherals";
 
 const BANNER_MS = 5000;
 
@@ -41,14 +41,15 @@ async function findAddresses(
   accept: (addresses: string[]) => boolean | Promise<boolean>,
 ): Promise<AddressSearch> {
   const answers: string[] = [];
+  const [channel] = agentChannels(live);
   let first: string[] = [];
   for (const [source, label] of SOURCES.entries()) {
-    if (source === AGENT && attributeAt(agentChannelOf(live), "target", "state") !== "connected") {
-      answers.push(`${label}: ${agentChannelOf(live) ? "not running" : "no channel"}`);
+    if (source === AGENT && attributeAt(channel, "target", "state") !== "connected") {
+      answers.push(`${label}: ${channel ? "not running" : "no channel"}`);
       continue;
     }
     try {
-      const { interfaces } = await vm.host.call(calls.addresses, { domain: vm.ref, source, flags: 0 });
+      const { interfaces } = await vm.call(calls.addresses, { source, flags: 0 });
       const addresses = usableAddresses(interfaces, macs);
       answers.push(`${label}: ${addresses.join(", ") || "none"}`);
       if (addresses.length > 0 && (await accept(addresses))) return { addresses, answers, accepted: true };

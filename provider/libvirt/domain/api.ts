@@ -1,6 +1,16 @@
 /** The domain calls of libvirt's `remote_protocol.x`, but for those that ../vms.ts shares. */
 import type { Host } from "../host";
-import { action, type DomainRef, domainRef, ignoring, networkRef, procedures, repeatable, xdr } from "../rpc";
+import {
+  action,
+  type DomainRef,
+  domainRef,
+  ignoring,
+  networkRef,
+  type Procedure,
+  procedures,
+  repeatable,
+  xdr,
+} from "../rpc";
 import { AS_DEFINED, domainXml } from "../vms";
 import { findAll, parseXml, renderXml, textAt, type XmlElement } from "../xml";
 
@@ -111,8 +121,12 @@ export class Vm {
     return new Vm(this.host.forCleanup(), this.uuid, this.ref.name);
   }
 
+  call<A extends { domain: DomainRef }, R>(procedure: Procedure<A, R>, args: Omit<A, "domain">): Promise<R> {
+    return this.host.call(procedure, { ...args, domain: this.ref } as A);
+  }
+
   async state(): Promise<State> {
-    return STATES[(await this.host.call(calls.state, { domain: this.ref, flags: 0 })).state] ?? "nostate";
+    return STATES[(await this.call(calls.state, { flags: 0 })).state] ?? "nostate";
   }
 
   defined(): Promise<XmlElement> {
@@ -137,7 +151,7 @@ export class Vm {
 
   /** The size that the guest sees, also of a file in no pool. */
   async capacityOf(target: string): Promise<number> {
-    return (await this.host.call(calls.blockInfo, { domain: this.ref, disk: target, flags: 0 })).capacity;
+    return (await this.call(calls.blockInfo, { disk: target, flags: 0 })).capacity;
   }
 
   private async xml(flags: number): Promise<XmlElement> {

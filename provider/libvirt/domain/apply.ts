@@ -3,31 +3,28 @@
  * definition, which holds every other change too. `activate` brings the VM itself in line with that definition,
  * live or by a restart. `finish` reports the result.
  */
-import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { RecordingContext } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import { minionKeyFor, seedDrive, seedMethod } from "../../seed";
 import type { Host } from "../host";
 import { isLibvirtError } from "../rpc";
-import { createWithContent, openPool } from "../storage";
 import type { XmlElement } from "../xml";
 import { currentAddresses, waitUntilReachable } from "./addresses";
 import { calls } from "./api";
 import { withoutConflicts } from "./conflicts";
-import { DEFAULT_POOL } from "./disks/list";
 import { createDisks, deleteDisposableVolumes, growDisk } from "./disks/volumes";
 import { type Outputs, shutdownSeconds, STORED } from "./fields";
-import { applyLive } from "./hotplug";
+import { applyLive, type LiveAction } from "./hotplug";
 import { type Metadata, withMetadata } from "./metadata";
 import { macsOf } from "./nics";
 import { outputsOf } from "./outputs";
 import { type Plan, restartReasons, restartWarning } from "./plan";
 import { rename, start, stop } from "./power";
+import { storeDrive } from "./seed";
 import { isRestartPending } from "./status";
 import { editDomain, type EditedDomain, planLive } from "./xml/definition";
 import { unmatchedElements } from "./xml/extra";
-import type { LiveAction } from "./xml/mapping";
 
 /** The longest that a guest gets to give up a device or memory. */
 const MAX_HOTPLUG_SECONDS = 30;
@@ -66,8 +63,31 @@ function blameExtraXml(error: unknown): never {
   );
 }
 
+/** The metadata that goes with the new definition. */
+function nextMetadata(
+  plan: Plan,
+  before: XmlElement,
+  edited: EditedDomain,
+  minionPublicKey?: string,
+): Metadata {
+  const { info, seed, metadata: old } = plan;
+  // A VM that is off may be resumed from a managed save, which lags behind any change.
+  const needsRestart = info.live
+    ? seed !== undefined || planLive(info.live, edited, plan).restartFor.length > 0
+    : !isDeepStrictEqual(edited.domain, before);
+  const oldDrive = seed && old.drive ? [old.drive] : [];
+  return {
+    ...old,
+    ...edited.managed,
+    incomplete: false,
+    revision: old.revision + Number(needsRestart),
+    disposable: [...old.disposable.filter((path) => !newVolumes(plan).includes(path)), ...oldDrive],
+    minionPublicKey: seed ? minionPublicKey : old.minionPublicKey,
+  };
+}
+
 export function define(plan: Plan, undo: UndoLog, oldMinionKey?: string): Promise<Defined> {
-  const { vm, info, inputs, seed, metadata: old } = plan;
+  const { vm, info, inputs, seed } = plan;
   const volumes = newVolumes(plan);
   return withoutConflicts(plan, async () => {
     for (const warning of plan.warnings) vm.operation.warn(warning);
@@ -78,46 +98,23 @@ export function define(plan: Plan, undo: UndoLog, oldMinionKey?: string): Promis
     }
     const minionKey = seed && (await minionKeyFor(inputs, oldMinionKey));
     vm.operation.hide(minionKey?.privateKey);
-    const identity = { name: inputs.name ?? info.name, minionKey };
-    const offline = old.incomplete && seedMethod(inputs) === "qemu-nbd";
-    const disks = await createDisks(
-      vm.host,
-      plan.disks ?? [],
-      offline ? { ...identity, settings: inputs } : undefined,
-    );
+    const guest = { name: inputs.name ?? info.name, minionKey };
+    const isOffline = plan.metadata.incomplete && seedMethod(inputs) === "qemu-nbd";
+    const offlineSeed = isOffline ? { ...guest, settings: inputs } : undefined;
+    const created = await createDisks(vm.host, plan.disks ?? [], offlineSeed);
 
     // An upload takes long enough for someone to have edited the VM meanwhile.
     if (volumes.length > 0) undo.definition = await vm.defined();
     const before = undo.definition ?? info.defined;
-    const edited = editDomain(before, info.live, { ...plan, disks: plan.disks && disks });
-    const drive =
-      seed && seedDrive(inputs, { ...identity, instanceId: seed.instanceId, macs: edited.managed.macs });
-    if (drive && seed.path !== undefined) {
-      const pool = await openPool(vm.host, inputs.pool ?? DEFAULT_POOL, "pool");
-      await createWithContent(
-        vm.host,
-        { pool, name: posix.basename(seed.path), format: "raw", overwrite: true },
-        drive,
-      );
-    }
+    const edited = editDomain(before, info.live, { ...plan, disks: plan.disks && created });
+    const { macs } = edited.managed;
+    const drive = seed && seedDrive(inputs, { ...guest, instanceId: seed.instanceId, macs });
+    if (drive && seed.path !== undefined) await storeDrive(vm.host, inputs, seed.path, drive);
 
-    // A VM that is off may be resumed from a managed save, which lags behind any change.
-    const needsRestart = info.live
-      ? seed !== undefined || planLive(info.live, edited, plan).restartFor.length > 0
-      : !isDeepStrictEqual(edited.domain, before);
-    const oldDrive = seed && old.drive ? [old.drive] : [];
-    const metadata: Metadata = {
-      ...old,
-      ...edited.managed,
-      incomplete: false,
-      revision: old.revision + Number(needsRestart),
-      disposable: [...old.disposable.filter((path) => !volumes.includes(path)), ...oldDrive],
-      minionPublicKey: seed ? minionKey?.publicKey : old.minionPublicKey,
-    };
+    const metadata = nextMetadata(plan, before, edited, minionKey?.publicKey);
+    const strictly = edited.rewritten.has("extraXml");
     undo.definition = before;
-    await vm
-      .define(withMetadata(edited.domain, metadata), edited.rewritten.has("extraXml"))
-      .catch(blameExtraXml);
+    await vm.define(withMetadata(edited.domain, metadata), strictly).catch(blameExtraXml);
     return { edited, metadata, minionKey: seed ? minionKey?.privateKey : oldMinionKey };
   });
 }
@@ -182,7 +179,7 @@ export async function finish(
   const { autostart, extraXml, waitFor = "running" } = inputs;
   context.record({ [STORED.minionKey]: minionKey });
   if (changed.has("autostart") && autostart !== undefined) {
-    await vm.host.call(calls.setAutostart, { domain: vm.ref, autostart });
+    await vm.call(calls.setAutostart, { autostart });
   }
   if (metadata.disposable.length > 0) await deleteDisposableVolumes(vm);
 

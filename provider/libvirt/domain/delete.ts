@@ -5,11 +5,11 @@ import { ignoring } from "../rpc";
 import { descendants } from "../xml";
 import { calls, Vm } from "./api";
 import { deleteOwnVolumes } from "./disks/volumes";
-import { pathOf, pathsOf } from "./disks/xml";
+import { pathsOf } from "./disks/xml";
 import { type ExistingVm, shutdownSeconds, STORED } from "./fields";
 import { type ManagedDevices, metadataOf, ownVolumes } from "./metadata";
 import { stop } from "./power";
-import { devicesOf } from "./xml/devices";
+import { devicesOf, pathOf } from "./xml/devices";
 
 /** Its managed save, the records of its snapshots and checkpoints, and its NVRAM. */
 const WITH_ALL_STATE = 1 | 2 | 4 | 16;
@@ -22,7 +22,7 @@ export async function deleteVm(vm: Vm, inState: ManagedDevices | undefined, seco
   if (!defined) return deleteOwnVolumes(vm, own);
   await stop(vm, seconds);
   await deleteOwnVolumes(vm, own, pathsOf(defined));
-  await vm.host.call(calls.undefine, { domain: vm.ref, flags: WITH_ALL_STATE }).catch(ignoring("noDomain"));
+  await vm.call(calls.undefine, { flags: WITH_ALL_STATE }).catch(ignoring("noDomain"));
 
   // After a snapshot the definition names the image beneath its disks, which counted as a use of it just now.
   if (descendants(defined, "backingStore").length > 0) await deleteOwnVolumes(vm, own, pathsOf(defined));

@@ -57,7 +57,9 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
     ignoring("noDomain"),
   );
   if (!plan)
-    throw new Error("The VM no longer exists. Run `pulumi refresh`, and the next `up` makes a new one.");
+    throw new Error(
+      "The VM no longer exists. Run `pulumi refresh`, and the next `pulumi up` makes a new one.",
+    );
   const { defined, live } = plan.info;
   for (const warning of plan.warnings) context.warn(warning);
   if (!live && plan.running && !changed.has("running") && existing.outputs.state !== "shutoff") {
@@ -68,9 +70,7 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
   const disks = plan.disks && (await Promise.all(plan.disks.map((disk) => withExpectedKind(host, disk))));
   const livePlan = planLive(live, editDomain(defined, live, { ...plan, disks }), plan);
   const reasons = restartReasons(plan, livePlan);
-  const needGuest = livePlan.steps.filter(
-    ({ action }) => action.kind === "detach" || action.kind === "memory",
-  );
+  const needGuest = livePlan.steps.filter(({ action }) => action.guest);
   if (reasons.length > 0) context.warn(restartWarning(inputs, reasons));
   else if (needGuest.length > 0 && inputs.restart !== "never") {
     const what = [...new Set(needGuest.map(({ input }) => input))].join(" and ");

@@ -13,10 +13,8 @@ import {
   type XmlElement,
 } from "../xml";
 import type { Nic } from "./fields";
-import { addDevice, devicesOf, dropDevices } from "./xml/devices";
-import { type LiveStep, plug, unplug, updateDevice } from "./xml/mapping";
-
-export const macOf = (card: XmlElement): string => attributeAt(card, "mac", "address")?.toLowerCase() ?? "";
+import { type LiveStep, plug, unplug, updateDevice } from "./hotplug";
+import { addDevice, devicesOf, dropDevices, macOf } from "./xml/devices";
 
 export const allMacs = (domain: XmlElement): string[] => findAll(domain, "devices/interface").map(macOf);
 

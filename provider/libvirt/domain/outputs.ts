@@ -1,12 +1,12 @@
 /** What a VM tells the rest of the program. */
 import { seedMethod } from "../../seed";
-import { deviceFor, pathOf } from "./disks/xml";
+import { deviceFor } from "./disks/xml";
 import { type Inputs, type Outputs, STORED } from "./fields";
 import { managedDevices } from "./metadata";
 import { macsOf } from "./nics";
 import type { FoundVm } from "./plan";
 import { isRestartPending, SSH_PORT } from "./status";
-import { devicesOf } from "./xml/devices";
+import { devicesOf, pathOf } from "./xml/devices";
 
 export function outputsOf({ vm, info, metadata }: FoundVm, inputs: Inputs, addresses: string[]): Outputs {
   const { name, state, defined } = info;

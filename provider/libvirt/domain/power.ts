@@ -17,15 +17,13 @@ async function stateOf(vm: Vm): Promise<State> {
   return (await vm.state().catch(ignoring("noDomain"))) ?? "shutoff";
 }
 
-async function wake({ host, ref: domain }: Vm, state: State): Promise<void> {
-  if (state === "paused") await host.call(calls.resume, { domain }).catch(ignoring("operationInvalid"));
-  if (state === "pmsuspended") await host.call(calls.wakeUp, { domain, flags: 0 });
+async function wake(vm: Vm, state: State): Promise<void> {
+  if (state === "paused") await vm.call(calls.resume, {}).catch(ignoring("operationInvalid"));
+  if (state === "pmsuspended") await vm.call(calls.wakeUp, { flags: 0 });
 }
 
 async function powerOff(vm: Vm): Promise<void> {
-  await vm.host
-    .call(calls.powerOff, { domain: vm.ref, flags: 0 })
-    .catch(ignoring("operationInvalid", "noDomain"));
+  await vm.call(calls.powerOff, { flags: 0 }).catch(ignoring("operationInvalid", "noDomain"));
 }
 
 export function start(vm: Vm): Promise<void> {
@@ -35,7 +33,7 @@ export function start(vm: Vm): Promise<void> {
     if (!isStopped(state)) return wake(vm, state);
     if (state === "crashed") await powerOff(vm);
     vm.operation.progress("starting");
-    await vm.host.call(calls.start, { domain: vm.ref, flags: 0 }).catch(async (error: unknown) => {
+    await vm.call(calls.start, { flags: 0 }).catch(async (error: unknown) => {
       // A start whose answer was lost may have finished meanwhile.
       if (!(error instanceof LibvirtError) || (await vm.state()) !== "running") throw error;
     });
@@ -53,7 +51,7 @@ export async function stop(vm: Vm, seconds: number): Promise<void> {
     askedAt = performance.now();
     try {
       await wake(vm, state);
-      await vm.host.call(calls.shutDown, { domain: vm.ref, flags: 0 });
+      await vm.call(calls.shutDown, { flags: 0 });
     } catch (error) {
       // It may have stopped just now, or its agent may have gone down before it could answer.
       if (!(error instanceof LibvirtError)) throw error;
@@ -75,6 +73,6 @@ export async function stop(vm: Vm, seconds: number): Promise<void> {
 export function rename(vm: Vm, name: string): Promise<void> {
   return vm.host.retryOnLostReply(async () => {
     if (textAt(await vm.defined(), "name") === name) return;
-    await vm.host.call(calls.rename, { domain: vm.ref, name, flags: 0 });
+    await vm.call(calls.rename, { name, flags: 0 });
   });
 }

@@ -20,10 +20,7 @@ import { platformOf } from "./xml/platform";
 async function observe(vm: Vm, existing: ExistingVm): Promise<Observation<Inputs, Outputs>> {
   const { inputs, outputs, imported } = existing;
   const { extraXml, nics = [] } = inputs;
-  const [info, { autostart }] = await Promise.all([
-    vm.info(),
-    vm.host.call(calls.autostart, { domain: vm.ref }),
-  ]);
+  const [info, { autostart }] = await Promise.all([vm.info(), vm.call(calls.autostart, {})]);
   const { name, defined, state } = info;
   const metadata = metadataOf(defined, outputs[STORED.managed], imported);
   // An imported VM's disks and NICs are paired with the program's the first time that it lists them.

@@ -4,6 +4,8 @@ import { posix } from "node:path";
 import type { InputChanges } from "../../lifecycle/definition";
 import { UNKNOWN } from "../../lifecycle/paths";
 import { hasDrive, seedChanges, seedMethod } from "../../seed";
+import type { Host } from "../host";
+import { createWithContent, openPool } from "../storage";
 import { DEFAULT_POOL, volumeName } from "./disks/list";
 import type { PoolFinder } from "./disks/plan";
 import { type ExistingVm, fields, INPUT_NAMES, type Inputs, STORED } from "./fields";
@@ -76,4 +78,13 @@ export async function planSeed(
   const folder = (await findPool(vm.host, pool, "pool"))?.folder ?? pool;
   const name = volumeName(info.name, vm.uuid, `seed-${instanceId.slice(0, 8)}`, "iso");
   return { instanceId, path: posix.join(folder, name) };
+}
+
+export async function storeDrive(host: Host, inputs: Inputs, path: string, content: Buffer): Promise<void> {
+  const pool = await openPool(host, inputs.pool ?? DEFAULT_POOL, "pool");
+  await createWithContent(
+    host,
+    { pool, name: posix.basename(path), format: "raw", overwrite: true },
+    content,
+  );
 }

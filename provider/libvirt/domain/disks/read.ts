@@ -3,10 +3,10 @@ import type { XmlElement } from "../../xml";
 import type { Disk, ExistingVm, Inputs } from "../fields";
 import type { DiskRecord } from "../metadata";
 import type { FoundVm } from "../plan";
-import { devicesOf } from "../xml/devices";
+import { devicesOf, pathOf } from "../xml/devices";
 import { formatGiB, isSize, namedDisks } from "./list";
 import { capacityOf } from "./volumes";
-import { busOf, defaultBus, deviceFor, fileOf, formatOf, isCdrom, isVolume, pathOf } from "./xml";
+import { busOf, defaultBus, deviceFor, fileOf, formatOf, isCdrom, isVolume } from "./xml";
 
 /** A detached disk keeps its entry: a gap would shift the default names, and hide that it is still ours. */
 const DETACHED = "detached" as Disk["bus"];

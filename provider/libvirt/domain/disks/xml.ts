@@ -15,9 +15,9 @@ import {
   type XmlElement,
 } from "../../xml";
 import type { Disk } from "../fields";
+import { type LiveStep, plug, unplug, updateDevice } from "../hotplug";
 import type { DiskRecord } from "../metadata";
-import { addDevice, allDevices, devicesOf, dropDevices } from "../xml/devices";
-import { type LiveStep, plug, unplug, updateDevice } from "../xml/mapping";
+import { addDevice, allDevices, devicesOf, dropDevices, pathOf } from "../xml/devices";
 
 type Bus = NonNullable<Disk["bus"]>;
 
@@ -27,16 +27,9 @@ export interface ListedDisk {
   record: DiskRecord;
 }
 
-const pathIn = ({ attributes }: XmlElement) => attributes.file ?? attributes.dev;
-
-export function pathOf(device: XmlElement): string | undefined {
-  const source = find(device, "source");
-  return source && pathIn(source);
-}
-
 /** With the files beneath a disk, since a snapshot puts a new one on top. */
 export const pathsOf = (parent: XmlElement | undefined): string[] =>
-  descendants(parent, "source").flatMap((source) => pathIn(source) ?? []);
+  descendants(parent, "source").flatMap(({ attributes }) => attributes.file ?? attributes.dev ?? []);
 
 export const busOf = (device: XmlElement) => attributeAt(device, "target", "bus") as Bus;
 export const targetOf = (device: XmlElement): string => attributeAt(device, "target", "dev") ?? "";

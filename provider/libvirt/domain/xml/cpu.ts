@@ -1,7 +1,9 @@
 /** The VM's processors. */
 import { isDeepStrictEqual } from "node:util";
 import { attributeAt, dropNamed, ensure, find, setAttributes, textAt, type XmlElement } from "../../xml";
+import { calls, LIVE } from "../api";
 import type { Inputs } from "../fields";
+import type { LiveAction } from "../hotplug";
 import { extraXmlHas } from "./extra-input";
 import type { Desired, XmlMapping } from "./mapping";
 import { isX86, platformOf } from "./platform";
@@ -37,7 +39,10 @@ export const vcpusXml: XmlMapping = {
   hotplug(live, defined) {
     const [before, after] = [vcpusOf(live), vcpusOf(defined)];
     if (before.maxVcpus !== after.maxVcpus || after.vcpus < before.vcpus) return undefined;
-    return [{ action: { kind: "vcpus", count: after.vcpus }, undo: { kind: "vcpus", count: before.vcpus } }];
+    const to = (count: number): LiveAction => ({
+      send: (vm) => vm.call(calls.setVcpus, { count, flags: LIVE }),
+    });
+    return [{ action: to(after.vcpus), undo: to(before.vcpus) }];
   },
 };
 
@@ -56,13 +61,21 @@ export function cpusIn(cpuset = ""): number[] {
   return [...cpus].sort((a, b) => a - b);
 }
 
-export const sameCpus = (a?: string, b?: string): boolean => isDeepStrictEqual(cpusIn(a), cpusIn(b));
-
 const cpusetOf = (domain: XmlElement) => attributeAt(domain, "vcpu", "cpuset");
+
+const pin = (live: XmlElement, cpuset: string): LiveAction => ({
+  async send(vm) {
+    const cpus = Buffer.alloc((Math.max(...cpusIn(cpuset)) >> 3) + 1);
+    for (const cpu of cpusIn(cpuset)) cpus[cpu >> 3] = (cpus[cpu >> 3] ?? 0) | (1 << (cpu & 7));
+    await vm.call(calls.pinEmulator, { cpus, flags: LIVE });
+    for (let vcpu = 0; vcpu < vcpusOf(live).vcpus; vcpu++)
+      await vm.call(calls.pinVcpu, { vcpu, cpus, flags: LIVE });
+  },
+});
 
 export const cpusetXml: XmlMapping = {
   read: (domain) => ({ cpuset: cpusetOf(domain) }),
-  matches: (domain, { inputs }) => sameCpus(cpusetOf(domain), inputs.cpuset),
+  matches: (domain, { inputs }) => isDeepStrictEqual(cpusIn(cpusetOf(domain)), cpusIn(inputs.cpuset)),
   matchesLive: false,
   write(domain, { inputs }) {
     const vcpu = ensure(domain, "vcpu");
@@ -71,9 +84,8 @@ export const cpusetXml: XmlMapping = {
   hotplug(live, defined, { inputs }) {
     // Pins of single CPUs outrank the set, and "all of them" cannot be told to a running VM.
     if (inputs.cpuset === undefined || find(defined, "cputune")) return undefined;
-    const pin = (set: string) => ({ kind: "pin", cpus: cpusIn(set), vcpus: vcpusOf(live).vcpus }) as const;
     const before = attributeAt(live, "cputune/emulatorpin", "cpuset") ?? cpusetOf(live);
-    return [{ action: pin(inputs.cpuset), undo: before ? pin(before) : undefined }];
+    return [{ action: pin(live, inputs.cpuset), undo: before ? pin(live, before) : undefined }];
   },
   rarelyRestarts: true,
 };

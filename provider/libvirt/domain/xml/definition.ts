@@ -3,12 +3,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { XmlElement } from "../../xml";
 import { diskSteps, driveSteps, type ListedDisk, writeBootOrder, writeDisks, writeDrive } from "../disks/xml";
 import { fields, INPUT_NAMES, type InputName, type Inputs } from "../fields";
+import type { LiveStep } from "../hotplug";
 import type { ManagedDevices } from "../metadata";
 import { nicSteps, writeNics } from "../nics";
 import { writeExtraXml } from "./extra";
 import { extraXmlHas } from "./extra-input";
 import { pinNvramPath } from "./firmware";
-import type { Desired, LiveStep, XmlMapping } from "./mapping";
+import type { Desired, XmlMapping } from "./mapping";
 
 export interface XmlChange extends Desired {
   changed: ReadonlySet<InputName>;

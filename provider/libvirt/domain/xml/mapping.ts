@@ -1,6 +1,7 @@
 /** How an input is tied to its place in the domain's XML. */
 import type { XmlElement } from "../../xml";
 import type { InputName, Inputs } from "../fields";
+import type { LiveStep } from "../hotplug";
 
 /** What the program asks for, and of which host. */
 export interface Desired {
@@ -26,28 +27,4 @@ export interface XmlMapping {
   rarelyRestarts?: boolean;
   /** Other inputs on which its default depends. */
   dependsOn?: InputName[];
-}
-
-/** A change to a running VM. */
-export type LiveAction =
-  | { kind: "attach" | "detach" | "update"; device: XmlElement }
-  | { kind: "memory"; kib: number }
-  | { kind: "vcpus"; count: number }
-  | { kind: "pin"; cpus: number[]; vcpus: number };
-
-export interface LiveStep {
-  action: LiveAction;
-  undo?: LiveAction;
-}
-
-export function plug(device: XmlElement): LiveStep {
-  return { action: { kind: "attach", device }, undo: { kind: "detach", device } };
-}
-
-export function unplug(device: XmlElement): LiveStep {
-  return { action: { kind: "detach", device }, undo: { kind: "attach", device } };
-}
-
-export function updateDevice(before: XmlElement, after: XmlElement): LiveStep {
-  return { action: { kind: "update", device: after }, undo: { kind: "update", device: before } };
 }

@@ -1,12 +1,13 @@
 /** The VM's memory. libvirt gives every size back in KiB. */
 import { attributeAt, element, ensure, find, put, setAttributes, textAt, type XmlElement } from "../../xml";
+import { calls, LIVE } from "../api";
+import type { LiveAction } from "../hotplug";
 import type { Desired, XmlMapping } from "./mapping";
 
 export const DEFAULT_MEMORY_MIB = 1024;
 
 const maxKiB = (domain: XmlElement) => Number(textAt(domain, "memory") ?? 0);
-export const currentKiB = (domain: XmlElement): number =>
-  Number(textAt(domain, "currentMemory") ?? maxKiB(domain));
+const currentKiB = (domain: XmlElement): number => Number(textAt(domain, "currentMemory") ?? maxKiB(domain));
 const desiredKiB = ({ inputs }: Desired) => (inputs.memoryMiB ?? DEFAULT_MEMORY_MIB) * 1024;
 
 /**
@@ -17,6 +18,11 @@ export function unexpectedMaxMiB(domain: XmlElement, imported: boolean): number 
   const isExpected = maxKiB(domain) === currentKiB(domain) || imported || find(domain, "cpu/numa");
   return isExpected ? undefined : maxKiB(domain) / 1024;
 }
+
+const balloon = (kib: number): LiveAction => ({
+  send: (vm) => vm.call(calls.setMemory, { kib, flags: LIVE }),
+  guest: { task: "resize its memory", isDone: (live) => currentKiB(live) === kib },
+});
 
 export const memoryXml: XmlMapping = {
   read: (domain) => ({ memoryMiB: currentKiB(domain) / 1024 }),
@@ -34,6 +40,6 @@ export const memoryXml: XmlMapping = {
     const kib = desiredKiB(desired);
     const hasBalloon = attributeAt(live, "devices/memballoon", "model")?.startsWith("virtio");
     if (!hasBalloon || kib > maxKiB(live)) return undefined;
-    return [{ action: { kind: "memory", kib }, undo: { kind: "memory", kib: currentKiB(live) } }];
+    return [{ action: balloon(kib), undo: balloon(currentKiB(live)) }];
   },
 };

@@ -10,20 +10,54 @@ import {
   textAt,
   type XmlElement,
 } from "../../xml";
-import type { Inputs } from "../fields";
+import type { InputName, Inputs } from "../fields";
+import { plug, unplug } from "../hotplug";
 import { addDevice, devicesOf, dropDevices } from "./devices";
-import { plug, unplug, type XmlMapping } from "./mapping";
+import type { Desired, XmlMapping } from "./mapping";
 
-type Settings<K extends keyof Inputs> = Exclude<Inputs[K], boolean | undefined>;
+type Settings<K extends InputName> = Exclude<Inputs[K], boolean | undefined>;
 
-/** `true` stands for every default. */
-function settingsOf<T extends object>(value: T | boolean | undefined): Partial<T> | undefined {
-  return value === true ? {} : value || undefined;
+interface OptionalDevice<T> {
+  /** The first is the device. They all go when the input is `false` or absent. */
+  find(domain: XmlElement): XmlElement[];
+  create(): XmlElement;
+  /** With no key for what is not set. */
+  read?(device: XmlElement): T;
+  /** @param inherited What the device has now, if the VM was imported. */
+  withDefaults?(given: T, inherited?: T): T;
+  write?(device: XmlElement, settings: T, domain: XmlElement): void;
 }
 
-const rngOf = (domain: XmlElement) => devicesOf(domain, "rng")[0];
+/** The mapping of an input that is `false` for no device, `true` for one with every default, or its settings. */
+export function optionalDevice<K extends InputName>(
+  input: K,
+  device: OptionalDevice<Settings<K>>,
+): XmlMapping {
+  const none = {} as Settings<K>;
+  function actualIn(domain: XmlElement) {
+    const [found] = device.find(domain);
+    return found && (device.read?.(found) ?? none);
+  }
+  function desiredIn(domain: XmlElement, { inputs, imported }: Desired) {
+    const given = (inputs[input] === true ? none : inputs[input] || undefined) as Settings<K> | undefined;
+    return given && (device.withDefaults?.(given, imported ? actualIn(domain) : undefined) ?? given);
+  }
+  return {
+    read(domain) {
+      const actual = actualIn(domain) ?? false;
+      return { [input]: isDeepStrictEqual(actual, none) || actual };
+    },
+    matches: (domain, desired) => isDeepStrictEqual(actualIn(domain), desiredIn(domain, desired)),
+    write(domain, desired) {
+      const settings = desiredIn(domain, desired);
+      if (!settings) return dropDevices(domain, device.find(domain));
+      const target = device.find(domain)[0] ?? addDevice(domain, device.create());
+      device.write?.(target, settings, domain);
+    },
+  };
+}
 
-function fullRng({ model = "random", backend = "/dev/urandom", rate }: Settings<"rng">): Settings<"rng"> {
+function rngDefaults({ model = "random", backend = "/dev/urandom", rate }: Settings<"rng">): Settings<"rng"> {
   return {
     model,
     ...(model === "random" && { backend }),
@@ -31,33 +65,27 @@ function fullRng({ model = "random", backend = "/dev/urandom", rate }: Settings<
   };
 }
 
-function readRng(device: XmlElement | undefined): Settings<"rng"> | false {
-  const { bytes, period = 1000 } = find(device, "rate")?.attributes ?? {};
-  if (!device) return false;
-  return fullRng({
-    model: attributeAt(device, "backend", "model") as Settings<"rng">["model"],
-    backend: textAt(device, "backend") || "/dev/random",
-    rate: bytes === undefined ? undefined : { bytes: Number(bytes), periodMs: Number(period) },
-  });
-}
-
 export const rngXml: XmlMapping = {
-  matches(domain, { inputs }) {
-    const wanted = settingsOf(inputs.rng);
-    return isDeepStrictEqual(readRng(rngOf(domain)), wanted ? fullRng(wanted) : false);
-  },
-  read: (domain) => ({ rng: readRng(rngOf(domain)) }),
-  write(domain, { inputs }) {
-    const wanted = settingsOf(inputs.rng);
-    if (!wanted) return dropDevices(domain, devicesOf(domain, "rng"));
-    const { model, backend, rate } = fullRng(wanted);
-    const device = rngOf(domain) ?? addDevice(domain, element("rng", { model: "virtio" }));
-    put(device, element("backend", { model }, backend));
-    if (rate) put(device, element("rate", { bytes: rate.bytes, period: rate.periodMs }));
-    else dropNamed(device, "rate");
-  },
+  ...optionalDevice("rng", {
+    find: (domain) => devicesOf(domain, "rng"),
+    create: () => element("rng", { model: "virtio" }),
+    read(device) {
+      const { bytes, period = 1000 } = find(device, "rate")?.attributes ?? {};
+      return rngDefaults({
+        model: attributeAt(device, "backend", "model") as Settings<"rng">["model"],
+        backend: textAt(device, "backend") || "/dev/random",
+        rate: bytes === undefined ? undefined : { bytes: Number(bytes), periodMs: Number(period) },
+      });
+    },
+    withDefaults: rngDefaults,
+    write(device, { model, backend, rate }) {
+      put(device, element("backend", { model }, backend));
+      if (rate) put(device, element("rate", { bytes: rate.bytes, period: rate.periodMs }));
+      else dropNamed(device, "rate");
+    },
+  }),
   hotplug(live, defined) {
-    const [before, after] = [rngOf(live), rngOf(defined)];
+    const [[before], [after]] = [devicesOf(live, "rng"), devicesOf(defined, "rng")];
     return [...(before ? [unplug(before)] : []), ...(after ? [plug(after)] : [])];
   },
   rarelyRestarts: true,
@@ -65,84 +93,59 @@ export const rngXml: XmlMapping = {
 
 const LOOPBACK = "127.0.0.1";
 
-const vncOf = (domain: XmlElement) =>
-  devicesOf(domain, "graphics").find(({ attributes }) => attributes.type === "vnc");
-
-function readVnc(device: XmlElement | undefined): Settings<"vnc"> | false {
-  if (!device) return false;
-  const { autoport, port = "-1", passwd, listen } = device.attributes;
-  return {
-    listen: attributeAt(device, "listen", "address") ?? listen ?? LOOPBACK,
-    ...(autoport !== "yes" && Number(port) > 0 && { port: Number(port) }),
-    ...(passwd !== undefined && { password: passwd }),
-  };
-}
-
-export const vncXml: XmlMapping = {
-  matches(domain, { inputs, imported }) {
-    const [actual, wanted] = [readVnc(vncOf(domain)), settingsOf(inputs.vnc)];
-    if (!actual || !wanted) return !actual && !wanted;
-    return isDeepStrictEqual(actual, { ...(imported ? actual : { listen: LOOPBACK }), ...wanted });
+const vncDevice = optionalDevice("vnc", {
+  find: (domain) => devicesOf(domain, "graphics").filter(({ attributes }) => attributes.type === "vnc"),
+  create: () => element("graphics", { type: "vnc" }),
+  read(device) {
+    const { autoport, port = "-1", passwd, listen } = device.attributes;
+    return {
+      listen: attributeAt(device, "listen", "address") ?? listen ?? LOOPBACK,
+      ...(autoport !== "yes" && Number(port) > 0 && { port: Number(port) }),
+      ...(passwd !== undefined && { password: passwd }),
+    };
   },
-  read(domain, { inputs }) {
-    const actual = readVnc(vncOf(domain));
-    // Someone else's password stays out of state, which encrypts this field only if the program has one in it.
-    const hidden =
-      actual && actual.password !== undefined && actual.password !== settingsOf(inputs.vnc)?.password;
-    return { vnc: hidden ? { ...actual, password: "[secret]" } : actual };
-  },
-  write(domain, { inputs, imported }) {
-    const wanted = settingsOf(inputs.vnc);
-    if (!wanted) return dropDevices(domain, [vncOf(domain)]);
-    const { listen = LOOPBACK, port, password } = { ...(imported && readVnc(vncOf(domain))), ...wanted };
-    const device = vncOf(domain) ?? addDevice(domain, element("graphics", { type: "vnc" }));
+  withDefaults: (given, inherited) => ({ listen: LOOPBACK, ...inherited, ...given }),
+  write(device, { listen, port, password }) {
     const autoport = port === undefined ? "yes" : "no";
     setAttributes(device, { port: port ?? -1, autoport, listen, passwd: password, socket: undefined });
     put(device, element("listen", { type: "address", address: listen }));
   },
+});
+
+const passwordOf = ({ vnc }: Inputs) => (typeof vnc === "object" ? vnc.password : undefined);
+
+export const vncXml: XmlMapping = {
+  ...vncDevice,
+  /** Someone else's password stays out of state, which encrypts this field only if the program has one in it. */
+  read(domain, desired) {
+    const actual = vncDevice.read(domain, desired);
+    const isKnown = [undefined, passwordOf(desired.inputs)].includes(passwordOf(actual));
+    return isKnown ? actual : { vnc: { ...(actual.vnc as object), password: "[secret]" } };
+  },
 };
 
-const serialOf = (domain: XmlElement): XmlElement | undefined =>
-  devicesOf(domain, "serial")[0] ?? devicesOf(domain, "console")[0];
-
-function readConsole(domain: XmlElement): NonNullable<Inputs["console"]> {
-  const logPath = attributeAt(serialOf(domain), "log", "file");
-  return logPath === undefined ? serialOf(domain) !== undefined : { logPath };
-}
-
-export const consoleXml: XmlMapping = {
-  matches(domain, { inputs, imported }) {
-    const [actual, wanted] = [settingsOf(readConsole(domain)), settingsOf(inputs.console)];
-    if (!actual || !wanted) return !actual && !wanted;
-    return actual.logPath === (wanted.logPath ?? (imported ? actual.logPath : undefined));
-  },
-  read: (domain) => ({ console: readConsole(domain) }),
-  write(domain, { inputs }) {
-    const wanted = settingsOf(inputs.console);
-    if (!wanted)
-      return dropDevices(domain, [...devicesOf(domain, "serial"), ...devicesOf(domain, "console")]);
-    const device = serialOf(domain) ?? addDevice(domain, element("serial", { type: "pty" }));
+export const consoleXml = optionalDevice("console", {
+  find: (domain) => [...devicesOf(domain, "serial"), ...devicesOf(domain, "console")],
+  create: () => element("serial", { type: "pty" }),
+  read: (device) => (find(device, "log") ? { logPath: attributeAt(device, "log", "file") } : {}),
+  withDefaults: (given, inherited) => ({ ...inherited, ...given }),
+  write(device, { logPath }, domain) {
     // libvirt lists the first serial port a second time, as a console, and makes that copy again.
     const isCopy = (other: XmlElement) =>
       other !== device && attributeAt(other, "target", "type") === "serial";
     dropDevices(domain, devicesOf(domain, "console").filter(isCopy));
-    if (wanted.logPath === undefined) dropNamed(device, "log");
-    else put(device, element("log", { file: wanted.logPath, append: "on" }));
+    if (logPath === undefined) dropNamed(device, "log");
+    else put(device, element("log", { file: logPath, append: "on" }));
   },
-};
+});
 
 const AGENT_CHANNEL = "org.qemu.guest_agent.0";
 
-export const agentChannelOf = (domain: XmlElement): XmlElement | undefined =>
-  devicesOf(domain, "channel").find((channel) => attributeAt(channel, "target", "name") === AGENT_CHANNEL);
+export const agentChannels = (domain: XmlElement): XmlElement[] =>
+  devicesOf(domain, "channel").filter((channel) => attributeAt(channel, "target", "name") === AGENT_CHANNEL);
 
-export const guestAgentXml: XmlMapping = {
-  read: (domain) => ({ guestAgent: agentChannelOf(domain) !== undefined }),
-  write(domain, { inputs }) {
-    if (!inputs.guestAgent) return dropDevices(domain, [agentChannelOf(domain)]);
-    addDevice(
-      domain,
-      element("channel", { type: "unix" }, element("target", { type: "virtio", name: AGENT_CHANNEL })),
-    );
-  },
-};
+export const guestAgentXml = optionalDevice("guestAgent", {
+  find: agentChannels,
+  create: () =>
+    element("channel", { type: "unix" }, element("target", { type: "virtio", name: AGENT_CHANNEL })),
+});
