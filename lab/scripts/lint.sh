@@ -1,7 +1,7 @@
 #!/bin/sh
 # Checks all code with the formatters and linters, and the source with the type checkers, and the docs
 # against the source.
-# With --fix, rewrites what the formatters can mend and what is generated.
+# With --fix, rewrites what the formatters can fix and what is generated.
 set -eu
 . "$(dirname "$0")/setup.sh"
 cd "$checkout"

@@ -69,6 +69,3 @@ export async function peekImage(
   const cached = digest && (await asInputError(field, cachedImage(source, digest)));
   return cached ?? asInputError(field, peek(source, operation));
 }
-
-export { asInputError as blaming };
-export type { ImageSummary as Glimpse };

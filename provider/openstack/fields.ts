@@ -75,10 +75,6 @@ export const cloudFields = defineFields<OpenStackArgs>()({
 
 export type CloudInputs = InputsOf<typeof cloudFields>;
 
-/** For the resources that have no descriptors yet. */
-export const cloudShape = { cloud: cloudFields.cloud.schema, region: cloudFields.region.schema };
-export const cloudCredentials = (): string[][] => SECRET_SETTINGS.map((setting) => ["cloud", setting]);
-
 export function settingsOf({ cloud }: CloudInputs): CloudSettings {
   return typeof cloud === "string" ? { name: cloud } : (cloud ?? {});
 }

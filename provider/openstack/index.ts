@@ -17,20 +17,11 @@ export {
 } from "./lookups";
 export { atLeast } from "./microversions";
 export { type Nic, nicSchema, canonicalAddress } from "./nics";
-export {
-  cloudCredentials,
-  cloudFields,
-  type CloudInputs,
-  type CloudSettings,
-  cloudShape,
-  settingsOf,
-} from "./fields";
+export { cloudFields, type CloudInputs, type CloudSettings, settingsOf } from "./fields";
 export { type CallOptions, path, type Service } from "./service";
 export type { Credential, Session } from "./session";
 export { asText, changedSince, declaredPart, isSameSet } from "./values";
 export { deleteVolume, findVolume, type Volume } from "./volumes";
-export { onlyMatch as theOnly } from "./lookups";
-export { canonicalAddress as plainAddress } from "./nics";
 export {
   fromResponse,
   requireMicroversion,

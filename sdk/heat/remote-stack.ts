@@ -48,7 +48,7 @@ export interface HeatRemoteStackArgs extends HeatPlacementArgs {
    */
   timeoutMinutes?: Input<number>;
   /**
-   * Keeps what a failed create or update left, to be looked at and then mended. With `false` Heat undoes it.
+   * Keeps what a failed create or update left, to be looked at and then repaired. With `false` Heat undoes it.
    * @default true
    */
   disableRollback?: Input<boolean>;

@@ -30,8 +30,8 @@ describe("the poller", () => {
   it("shows each status and returns the last answer", async () => {
     const answers = ["queued", "active"];
     const operation = operationWith();
-    const judge = (status) => (status === "active" ? done() : pending(status));
-    assert.equal(await waitFor(async () => answers.shift(), judge, operation), "active");
+    const progressOf = (status) => (status === "active" ? done() : pending(status));
+    assert.equal(await waitFor(async () => answers.shift(), progressOf, operation), "active");
     assert.deepEqual(operation.shown, ["queued"]);
   });
 

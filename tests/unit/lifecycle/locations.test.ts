@@ -6,11 +6,11 @@ import { Shelf } from "../../support/toy";
 import { assertNoTrace } from "../../support/wire";
 import { freshToy } from "./fresh-toy";
 
-describe("the route to a place", () => {
+describe("the settings that reach a location", () => {
   const setPassword = (shelf: Shelf, password: string) =>
     writeFileSync(join(shelf.folder, "password"), password);
 
-  it("changes in state alone when it reaches the same place", async () => {
+  it("changes in state alone when it reaches the same location", async () => {
     const { shelf, toy } = freshToy();
     await toy.up({});
     assert.equal((await toy.up({ shelf: shelf.folder, region: "north", password: "x" })).step, "update");
@@ -24,7 +24,7 @@ describe("the route to a place", () => {
     assert.deepEqual([step, deleteFirst], ["replace", false]);
   });
 
-  it("does not take a change of region as leave to change the rest of the place", async () => {
+  it("does not take a change of region as leave to change the rest of the location", async () => {
     const { toy } = freshToy();
     await toy.up({});
     await assert.rejects(toy.preview({ region: "south", shelf: scratchFolder() }), /settings now reach/);
