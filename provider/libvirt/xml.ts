@@ -141,13 +141,11 @@ export function renderXml(...elements: XmlElement[]): string {
   return fragment.end();
 }
 
-const [ELEMENT_NODE, TEXT_NODE, CDATA_NODE] = [1, 3, 4];
-
 function childrenOf(parent: Node): XmlNode[] {
   return [...parent.childNodes].flatMap((node): XmlNode[] => {
-    const { nodeType, nodeName, nodeValue } = node;
-    if (nodeType === TEXT_NODE || nodeType === CDATA_NODE) return nodeValue?.trim() ? [nodeValue] : [];
-    if (nodeType !== ELEMENT_NODE) return [];
+    const { nodeName, nodeValue } = node;
+    if (nodeName === "#text" || nodeName === "#cdata-section") return nodeValue?.trim() ? [nodeValue] : [];
+    if (!("attributes" in node)) return [];
     const attributes = [...(node as Element).attributes].map(({ name, value }) => [name, value] as const);
     return [{ name: nodeName, attributes: Object.fromEntries(attributes), children: childrenOf(node) }];
   });

@@ -229,7 +229,7 @@ describe("a VM's hardware", () => {
     let vm;
     before(() => (vm = newVm()).up(args));
 
-    it("adds devices and merges the rest, with no drift from libvirt's respelling", async () => {
+    it("adds devices and merges the rest, with no drift from what libvirt rewrites", async () => {
       const domain = await definedXml(vm.id);
       assert.equal(textAt(domain, "description"), "R & D");
       assert.equal(textAt(domain, "memtune/hard_limit"), String(2 * 2 ** 20));

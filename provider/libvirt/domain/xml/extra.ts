@@ -6,7 +6,6 @@ import {
   drop,
   element,
   elementsIn,
-  find,
   findAll,
   renderXml,
   setAttributes,
@@ -28,7 +27,7 @@ const REPEATED = (
   "sysinfo timer vcpupin vcpusched"
 ).split(" ");
 
-/** libvirt respells numbers: `6` comes back as `0x06`. */
+/** libvirt rewrites numbers: `6` comes back as `0x06`. */
 const sameValue = (a: string, b: string | undefined) =>
   a === b || (a.trim() !== "" && Number(a) === Number(b));
 
@@ -43,7 +42,7 @@ function contains(actual: XmlElement, stated: XmlElement): boolean {
   );
 }
 
-/** The alias finds a device again however libvirt has respelled it. `repeats` counts the equal ones before it. */
+/** The alias finds a device again however libvirt has rewritten it. `repeats` counts the equal ones before it. */
 function aliasFor(device: XmlElement, repeats: number): string | undefined {
   if (WITHOUT_ALIAS.includes(device.name)) return undefined;
   const digest = createHash("sha256")
