@@ -124,8 +124,8 @@ class Reader {
     }
   }
 
-  private error(problem: string, pyYamlMayAccept?: boolean): YamlError {
-    return new YamlError(`${this.source}, line ${this.line}: ${problem}`, pyYamlMayAccept);
+  private error(problem: string, isOverLimit?: boolean): YamlError {
+    return new YamlError(`${this.source}, line ${this.line}: ${problem}`, isOverLimit);
   }
 }
 

@@ -2,6 +2,7 @@
 import type * as Yaml from "yaml";
 import { yaml } from "../libraries";
 import { MAX_FILE_BYTES, normalizeText, NOT_UTF8, tooLarge } from "./text";
+import { indentContinuations } from "./yaml-indent";
 import { type ScalarType, typeOfPlainScalar, typeOfTag } from "./yaml-scalar";
 
 /** The library needs hundreds of bytes of memory for each token, and searches all anchors for each alias. */
@@ -28,10 +29,10 @@ export interface SyntaxOptions {
 }
 
 export class YamlError extends Error {
-  /** @param pyYamlMayAccept The text is over a limit of ours, or breaks a rule that PyYAML does not enforce. */
+  /** @param isOverLimit The text may be valid, and is only too much to read. */
   constructor(
     message: string,
-    readonly pyYamlMayAccept = false,
+    readonly isOverLimit = false,
   ) {
     super(message);
   }
@@ -45,15 +46,15 @@ export function notYaml(cause: string): string {
 /** The library reads it as part of a key or a text, which leaves the YAML valid and changes what it says. */
 const NO_BREAK_SPACE_AS_SYNTAX = /^([\w.-]+:|-)?\u00A0/;
 const LEFT_OPEN = /sufficiently indented|Missing closing/;
+/** PyYAML takes `"a"#b` for a text and a comment, and so does the library after it has complained. */
+const HARMLESS = /^Comments must be separated/;
 
 function syntaxProblem({ code, message }: Yaml.YAMLError): string {
   if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   if (code === "MULTIPLE_DOCS") return "a second document starts here. Keep one document in a file.";
   if (code === "TAB_AS_INDENT") return "YAML is indented with spaces, and this line has a tab.";
   if (code === "BAD_DQ_ESCAPE") return "a backslash starts no valid escape. Double it, or use single quotes.";
-  if (LEFT_OPEN.test(message)) {
-    return "a quote or a bracket is still open here. Close it, or indent its later lines deeper than its key.";
-  }
+  if (LEFT_OPEN.test(message)) return "a quote or a bracket is still open here. Close it.";
   // What follows a colon in the library's message is a piece of the text.
   return notYaml(message.replace(/: .*/s, ""));
 }
@@ -76,13 +77,9 @@ function checkSize(text: string, source: string): void {
   }
 }
 
-export function parseNodes(given: string, source: string, options: SyntaxOptions): Node {
-  checkSize(given, source);
-  const { isAlias, isScalar, LineCounter, parseDocument, Scalar, visit } = yaml();
-  const text = normalizeText(given);
-  const json = isJson(text);
-  const lineCounter = new LineCounter();
-  const document = parseDocument(json ? text.replaceAll("\t", " ") : text, {
+function parseStrictly(text: string) {
+  const lineCounter = new (yaml().LineCounter)();
+  const document = yaml().parseDocument(text, {
     schema: "failsafe",
     merge: false,
     resolveKnownTags: false,
@@ -90,19 +87,40 @@ export function parseNodes(given: string, source: string, options: SyntaxOptions
     prettyErrors: false,
     lineCounter,
   });
+  return {
+    text,
+    document,
+    lineCounter,
+    fault: document.errors.find(({ message }) => !HARMLESS.test(message)),
+  };
+}
+
+function parseLeniently(text: string, source: string) {
+  const strict = parseStrictly(text);
+  const indented = strict.fault ? indentContinuations(text) : text;
+  if (indented !== undefined) return indented === text ? strict : parseStrictly(indented);
+  const fix = "Indent their later lines deeper than their keys.";
+  throw new YamlError(
+    `${source} has too many values in quotes or brackets that are under-indented. ${fix}`,
+    true,
+  );
+}
+
+export function parseNodes(given: string, source: string, options: SyntaxOptions): Node {
+  checkSize(given, source);
+  const { isAlias, isScalar, Scalar, visit } = yaml();
+  const normalized = normalizeText(given);
+  const json = isJson(normalized);
+  const { text, document, lineCounter, fault } = parseLeniently(
+    json ? normalized.replaceAll("\t", " ") : normalized,
+    source,
+  );
   const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
-  const error = (offset: number | undefined, problem: string, pyYamlMayAccept?: boolean) =>
-    new YamlError(`${source}, line ${lineAt(offset)}: ${problem}`, pyYamlMayAccept);
+  const error = (offset: number | undefined, problem: string, isOverLimit?: boolean) =>
+    new YamlError(`${source}, line ${lineAt(offset)}: ${problem}`, isOverLimit);
 
   if (text.includes("\0")) throw error(text.indexOf("\0"), `this ${NOT_UTF8}`);
-  const [first] = document.errors;
-  if (first) {
-    throw error(
-      first.pos[0],
-      syntaxProblem(first),
-      LEFT_OPEN.test(first.message) || first.code === "MISSING_CHAR",
-    );
-  }
+  if (fault) throw error(fault.pos[0], syntaxProblem(fault));
 
   const anchors = new Set<string>();
   let aliases = 0;

@@ -1,7 +1,6 @@
 import type { Check } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import { changedSince, type Listed, listNames, path, requireMicroversion, type Session } from "../openstack";
-import { cloudConfigWarnings } from "../seed/text";
 import { type Flavor, type Image, VERSIONS } from "./api";
 import type { Inputs } from "./fields";
 import { resolveReferences } from "./references";
@@ -99,10 +98,6 @@ async function checkDefaultNetwork(session: Session): Promise<void> {
 }
 
 export const check = {
-  inputs(operation, { known }) {
-    for (const warning of cloudConfigWarnings("userData", known.userData)) operation.warn(warning);
-  },
-
   /** Only what has changed is asked about: the image of a running server may well have been retired. */
   async withService({ session }, { known, unknown, olds }) {
     if (!olds) requireImageAndFlavor(known, unknown);

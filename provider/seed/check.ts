@@ -8,7 +8,7 @@ import { ownSection } from "./salt";
 import type { SeedSettings } from "./fields";
 import { type CloudInit, isRsaPrivateKey } from "./schema";
 import { enabledCloudInit, guestSettings, seedMethod } from "./settings";
-import { cloudConfigWarnings, guestYaml, kindOf, yamlWarnings } from "./text";
+import { guestYaml, kindOf } from "./text";
 
 /** Not `user`, which also says whom to connect as. */
 const GUEST_FIELDS = ["hostname", "sshKeys", "files", "saltMinion"] as const;
@@ -90,11 +90,8 @@ export function checkSeed(
   const ignored = method === "none" ? GUEST_FIELDS.filter((field) => known[field] !== undefined) : [];
   const warnings = [
     ...ignored.map((field) => `${field} will not reach the guest, because seed is false.`),
-    ...(["userData", "vendorData"] as const).flatMap((field) => [
-      ...headerWarnings(`cloudInit.${field}`, cloudInit[field]),
-      ...cloudConfigWarnings(`cloudInit.${field}`, cloudInit[field]),
-    ]),
-    ...yamlWarnings("cloudInit.networkConfig", cloudInit.networkConfig),
+    ...headerWarnings("cloudInit.userData", cloudInit.userData),
+    ...headerWarnings("cloudInit.vendorData", cloudInit.vendorData),
     ...(method === "cloud-init" ? emptyListWarnings(cloudInit.userData) : []),
   ];
   for (const warning of warnings) operation.warn(warning);

@@ -39,7 +39,7 @@ export function guestYaml(text: string): { value?: unknown; error?: YamlError } 
 /** Why the guest could not read the text as a YAML map, where that is certain. */
 export function yamlMapProblem(text: string): string | undefined {
   const { value, error } = guestYaml(text);
-  if (error) return error.pyYamlMayAccept ? encodingProblem(text) : error.message;
+  if (error) return error.isOverLimit ? encodingProblem(text) : error.message;
   return isRecord(value) ? undefined : 'must be a YAML map. Write "key: value" lines.';
 }
 
@@ -47,18 +47,4 @@ export function yamlMapProblem(text: string): string | undefined {
 export function userDataProblem(text: string): string | undefined {
   if (text.includes("\0")) return NOT_UTF8;
   return kindOf(text) === "cloud-config" ? yamlMapProblem(text) : encodingProblem(text);
-}
-
-/** For text that `yamlMapProblem` let pass unread. To refuse it would force a change, and with it a new seed or server. */
-export function yamlWarnings(field: string, text: unknown): string[] {
-  const error = typeof text === "string" ? guestYaml(text).error : undefined;
-  return error
-    ? [`${field} goes to the guest unchecked, since it cannot be read here: ${error.message}`]
-    : [];
-}
-
-export function cloudConfigWarnings(field: string, userData: unknown): string[] {
-  return typeof userData === "string" && kindOf(userData) === "cloud-config"
-    ? yamlWarnings(field, userData)
-    : [];
 }

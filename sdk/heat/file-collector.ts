@@ -60,7 +60,7 @@ function templateIn(bytes: Buffer, source: string): Document | undefined {
   } catch (error) {
     // Heat would read it as a template, and miss the files that were not collected.
     const isTemplateToHeat =
-      error instanceof YamlError && error.pyYamlMayAccept && /^heat_template_version:/m.test(text);
+      error instanceof YamlError && error.isOverLimit && /^heat_template_version:/m.test(text);
     if (isTemplateToHeat) throw error;
     return undefined;
   }

@@ -40,11 +40,8 @@ describe("previewing a NovaServer", () => {
     it(`refuses ${what}`, () => assert.rejects(preview(args), problem));
   }
 
-  it("warns of cloud-config that it cannot read, and of no other", async () => {
-    const warningsFor = async (line) => (await preview({ userData: `#cloud-config\n${line}\n` })).warnings;
-    assert.match(await warningsFor('motd: "open'), /userData goes to the guest unchecked/);
-    assert.doesNotMatch(await warningsFor('motd: "closed"'), /userData/);
-  });
+  it("refuses cloud-config with an open quote", () =>
+    assert.rejects(preview({ userData: '#cloud-config\nmotd: "open\n' }), /userData: .*still open/));
 
   it("refuses an image that does not fit, and a name that two images have", async () => {
     const image = uniqueName("large");

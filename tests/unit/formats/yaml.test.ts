@@ -57,6 +57,25 @@ describe("YAML files", () => {
     );
   });
 
+  it("may continue brackets and quotes in any column, as PyYAML allows", () => {
+    const text = `a:\n  b: [{\n    c: "[",\n  }, d\ne]\n  f: "one\n\ntwo \\"\nthree"\n  g: |\n    ["\nh: 'it''\ns'\n`;
+    const file = parseYaml(text, "f");
+    assert.deepEqual(file.value, {
+      a: { b: [{ c: "[" }, "d e"], f: 'one\ntwo " three', g: '["\n' },
+      h: "it' s",
+    });
+    assert.equal(file.lineOf(["h"]), 12);
+  });
+
+  it("are refused when indenting such lines would make them huge", () => {
+    const text = `${" ".repeat(1e4)}a: [${"\nb,".repeat(1e4)}]`;
+    assert.throws(() => valueOf(text), { message: /Indent their later lines/, isOverLimit: true });
+  });
+
+  it("may have a comment right after a quote or a bracket, as PyYAML allows", () => {
+    assert.deepEqual(valueOf('a: "b"#c\nd: [e]#f'), { a: "b", d: ["e"] });
+  });
+
   it("keep the later of two equal keys, unless that is to be refused", () => {
     assert.deepEqual(valueOf("a: 1\na: 2"), { a: 2 });
     assert.throws(
@@ -77,8 +96,8 @@ describe("YAML files", () => {
 
   for (const [text, problem] of [
     ["a: 1\nb: [hush\nc: 2", /line 3: a quote or a bracket is still open/],
-    ["a:\n  b: [\nhush]", /line 3: .*indent its later lines/],
-    ["a: 1\nb: 'one\nhush'", /line 2: .*indent its later lines/],
+    ["a: 1\nb: 'one\nhush", /line 3: a quote or a bracket is still open/],
+    ["a: [one,\n---\nhush]", /line 2: a quote or a bracket is still open/],
     ['a: 1\nb: "hush" hush', /line 2: this is not valid YAML/],
     ['a: 1\nb: "\\hush"', /line 2: a backslash/],
     ["a: 1\nb: |hush", /line 2: this is not valid YAML/],

@@ -60,10 +60,18 @@ describe("collecting a template's files", () => {
     assert.equal(collected.files!["d.yaml"], `# verbatim\n${HEADER}`);
   });
 
+  it("follows the references of a template whose brackets continue at the margin", async () => {
+    const tree = { "app.yaml": reading("a.yaml"), "a.yaml": `${HEADER}all: [\n{get_file: note}]`, note: "" };
+    assert.deepEqual(names(await from(tree)), ["a.yaml", "note"]);
+  });
+
   it("refuses a template that get_file reads if its own references cannot be followed", () =>
     assert.rejects(
-      from({ "app.yaml": reading("a.yaml"), "a.yaml": `${HEADER}all: [\n{get_file: note}]` }),
-      /a\.yaml, line 3: .*indent its later lines/,
+      from({
+        "app.yaml": reading("a.yaml"),
+        "a.yaml": `${HEADER}all:\n${" ".repeat(1e4)}- [${"\nb,".repeat(1e4)}]`,
+      }),
+      /a\.yaml has too many values/,
     ));
 
   it("takes the program's files in place of those on disk", async () => {

@@ -131,11 +131,8 @@ describe("the preview of a seed", () => {
       file({ content: "caf\uFFFD" }),
       /^files\[0\].content: line 1 has bytes/,
     ],
-    [
-      "warns that it cannot check later lines that are not indented, which cloud-init accepts",
-      userData("#cloud-config\nruncmd:\n- 'echo\nnot indented'\npackages: [\ngit\n]"),
-      /^warning: cloudInit.userData goes to the guest unchecked.* line 3: .*indent its later lines/,
-    ],
+    ["refuses an open quote", userData('#cloud-config\na: "b\nc: d'), /^cloudInit.userData: .*still open/],
+    ["refuses a line with no key", userData("#cloud-config\na: 1\nb\n"), /^cloudInit.userData: .*line 3/],
     ["warns of a header with a space", userData("# cloud-config\na: 1"), /^warning: .*"#cloud-config"/],
     [
       "warns of an empty list that would drop ours",
@@ -159,6 +156,7 @@ describe("the preview of a seed", () => {
       "\n#cloud-config\na: &x {b: 1}\na: {<<: *x}\nc: !!binary aG k=",
       "#cloud-config\n# caf\uFFFD\na: 1 # caf\uFFFD",
       "#!/bin/sh\n# caf\uFFFD\ntrue",
+      "#cloud-config\nruncmd:\n- 'echo\nnot indented'\npackages: [\ngit\n]",
       "#!/bin/sh\n: [",
       "## template: jinja\n#cloud-config\n{% if a %}",
       "#cloud-config-archive\n- a",
