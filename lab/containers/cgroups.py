@@ -1,6 +1,7 @@
 """The containers' cgroups, which belong to the machine and so outlast the lab's namespaces."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from lab.paths import STATE
@@ -10,8 +11,9 @@ PARENT = f"pulumi-lab-{hashlib.sha256(bytes(STATE.resolve())).hexdigest()[:12]}"
 
 
 def _deepest_first() -> list[Path]:
-    parents = Path("/sys/fs/cgroup").glob(f"**/{PARENT}")
-    return sorted((group for parent in parents for group in parent.glob("**")), reverse=True)
+    # Unlike `glob`, this passes over the cgroups that others remove meanwhile.
+    groups = (Path(folder) for folder, _, _ in os.walk("/sys/fs/cgroup", topdown=False))
+    return [group for group in groups if PARENT in group.parts]
 
 
 def thaw() -> None:

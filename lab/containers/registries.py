@@ -48,7 +48,9 @@ def start() -> None:
     passwords = docker.FOLDER / "htpasswd"
     passwords.write_text(f"{_USERNAME}:{_PASSWORD_HASH}\n")
     _start("registry", _OPEN_PORT, {})
-    _start("registry-private", _PRIVATE_PORT, {"auth": {"htpasswd": {"realm": "lab", "path": str(passwords)}}})
+    _start(
+        "registry-private", _PRIVATE_PORT, {"auth": {"htpasswd": {"realm": "lab", "path": str(passwords)}}}
+    )
     pushed = docker.FOLDER / "pushed"
     if not pushed.exists():
         _push_images()

@@ -196,7 +196,10 @@ def _zun(daemon: Daemon, home: Path) -> Sections:
             "port": daemon.port,
             "api_paste_config": _shipped("zun/api-paste.ini"),
         },
-        "compute": {f"initial_{kind}_allocation_ratio": 256 for kind in ("cpu", "ram", "disk")},
+        "compute": {
+            **{f"initial_{kind}_allocation_ratio": 256 for kind in ("cpu", "ram", "disk")},
+            "resume_container_state": True,
+        },
         "docker": {"api_url": f"unix://{docker.SOCKET}", "default_registry": registries.OPEN},
         "glance": {"images_directory": home / "images"},
         "network": {"driver": "lab", "driver_name": "bridge"},

@@ -45,6 +45,15 @@ export async function perform(zun: Zun, id: string, step: Step, operation: Opera
     .container;
 }
 
+/** A failure that Zun did not expect leaves a container in Creating for good, and only its action tells. */
+export async function hasFailedCreate(
+  zun: Zun,
+  { uuid, status, task_state: task }: Container,
+): Promise<boolean> {
+  if (status !== "Creating" || task) return false;
+  return (await zun.actions(uuid)).some(({ action, message }) => action === "create" && message === "Error");
+}
+
 /** An interrupted update may have left Zun attaching or detaching a network, which no status shows. */
 export async function waitForNetworkActions(zun: Zun, id: string, operation: Operation): Promise<void> {
   const abandonedAt = performance.now() + ABANDONED_AFTER_MS;

@@ -46,7 +46,14 @@ export const check: Check<Inputs, Session> = {
   async withService(context, { known, olds }) {
     const zun = await Zun.of(context.session);
     requireMicroversions(fields, known, "Zun", zun.version);
-    const { volumes } = await resolveReferences(context.session, changedSince(olds, known));
+    const changed = changedSince(olds, known);
+    if (changed.cpuPolicy === "dedicated") {
+      context.warn(
+        'cpuPolicy: "dedicated" needs the cloud to have CpuSetFilter and CPU pinning on. Without the filter, Zun ' +
+          "leaves a container that only an administrator can delete.",
+      );
+    }
+    const { volumes } = await resolveReferences(context.session, changed);
     for (const mounted of volumes) await checkFormatting(context, zun, mounted);
   },
 };

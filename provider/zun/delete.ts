@@ -2,18 +2,17 @@ import type { Context, DeleteContext, Existing } from "../lifecycle/definition";
 import { done, pending, waitFor } from "../lifecycle/wait";
 import { hasStatus, type Session } from "../openstack";
 import { reallocate } from "../openstack/floating-ip";
+import { hasFailedCreate } from "./actions";
 import { type Container, Zun } from "./api";
 import type { Inputs, Outputs } from "./fields";
 import { nextContainerOf, removeFloatingIp } from "./floating-ip";
 import { volumeNonceOf } from "./read";
 import { ownRegistryName, removeRegistry } from "./registry";
 import { isWrongState, stop, unpause } from "./run-state";
-import { deletionProgress, describe } from "./status";
+import { byForce, deletionProgress, describe, stuckInCreating } from "./status";
 import { removeVolumes, volumesMarked } from "./volumes";
 
 const DELETABLE = ["Running", "Created", "Error", "Stopped", "Deleted", "Dead"];
-
-const byForce = (id: string) => `have an administrator run \`openstack appcontainer delete --force ${id}\``;
 
 /** Asks Zun to delete it, if its state allows. Returns whether the deletion is under way. */
 async function requestDeletion(zun: Zun, container: Container, context: Context<Session>): Promise<boolean> {
@@ -25,15 +24,17 @@ async function requestDeletion(zun: Zun, container: Container, context: Context<
     await unpause(zun, container, context);
     return false;
   }
+  const hasFailed = await hasFailedCreate(zun, container);
   // One with no action on record never reached a host, and stays in Creating for good.
   const isStuck = status === "Creating" ? (await zun.actions(uuid)).length === 0 : status !== "Rebuilding";
-  if (!DELETABLE.includes(status) && !isStuck) return false;
+  if (!DELETABLE.includes(status) && !isStuck && !hasFailed) return false;
   try {
     await zun.delete(uuid, DELETABLE.includes(status) ? "stop" : "force");
     return true;
   } catch (error) {
     if (isWrongState(error)) return false;
     if (!hasStatus(error, 403) || DELETABLE.includes(status)) throw error;
+    if (hasFailed) throw new Error(stuckInCreating(uuid));
     if (status === "Restarting") await stop(zun, uuid, context);
     if (status !== "Unknown") return false;
     throw new Error(

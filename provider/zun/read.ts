@@ -3,6 +3,7 @@ import type { Context, Existing, Marked, Observation, ReadContext, Search } from
 import { NONCE_LABEL, OWNER_LABEL } from "../lifecycle/marks";
 import { fromResponse, isUuid, namesOf, type Session, onlyMatch } from "../openstack";
 import { warnOfFloatingIps } from "../openstack/floating-ip";
+import { hasFailedCreate } from "./actions";
 import { type Container, Zun } from "./api";
 import { fields, type Inputs, type Outputs, VOLUMES_LABEL } from "./fields";
 import { readFloatingIp } from "./floating-ip";
@@ -77,7 +78,9 @@ export async function observe(
   const declaredIds = matches.map(({ networkId }) => networkId);
   const inOrder = [...declaredIds, ...Object.keys(attached).sort()].map((id) => attached[id] ?? []);
   const first = inOrder.find((addresses) => addresses.length > 0) ?? [];
-  const unhealthy = healthOf(container, inputs);
+  const unhealthy = (await hasFailedCreate(await Zun.of(session), container))
+    ? ({ reason: "Zun failed in creating it", repair: "replace" } as const)
+    : healthOf(container, inputs);
   const hasGroup = (group: string) =>
     container.security_groups?.includes(ids[`group ${group}`] ?? group.toLowerCase());
   return {

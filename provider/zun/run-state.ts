@@ -3,12 +3,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Operation } from "../lifecycle/operation";
 import { done, waitFor } from "../lifecycle/wait";
 import { hasStatus } from "../openstack";
-import { perform, type Step } from "./actions";
+import { hasFailedCreate, perform, type Step } from "./actions";
 import type { Container, Zun } from "./api";
-import { describeExit, isStopped, type RunInputs, runProgress } from "./status";
+import {
+  describeExit,
+  isStopped,
+  type Run,
+  type RunInputs,
+  runOf,
+  runProgress,
+  stuckInCreating,
+} from "./status";
 
 const LOG_LINES_IN_ERRORS = 20;
 const RESTART_POLL_MS = 100;
+/** Most creates are under way by then, and are spared the extra request. */
+const CHECK_CREATE_AFTER_MS = 2000;
 
 function leaving({ status }: Container, action: Step["action"], doing: string): Step {
   return { action, doing: `${doing} the container`, isDone: (now) => now.status !== status };
@@ -56,12 +66,16 @@ export async function waitUntilReady(
   inputs: RunInputs,
   operation: Operation,
 ): Promise<Container> {
-  let firstSeenRunning: number | undefined;
+  const started = performance.now();
+  let run: Run | undefined;
   const poll = async () => {
+    const askedAt = performance.now();
     const container = await zun.get(id);
     const now = performance.now();
-    if (container.status === "Running" && !container.task_state) firstSeenRunning ??= now;
-    return { container, progress: runProgress(container, inputs, now - (firstSeenRunning ?? now)) };
+    if (now - started > CHECK_CREATE_AFTER_MS && (await hasFailedCreate(zun, container)))
+      throw new Error(stuckInCreating(id));
+    run = runOf(container, run, askedAt, now);
+    return { container, progress: runProgress(container, inputs, now - (run?.firstSeenAt ?? now)) };
   };
   const { container, progress } = await waitFor(
     poll,

@@ -20,6 +20,13 @@ export function describe({ status, status_reason: reason, status_detail: detail 
   return why && why !== status ? `${status}: ${why}` : status;
 }
 
+export const byForce = (id: string): string =>
+  `have an administrator run \`openstack appcontainer delete --force ${id}\``;
+
+export const stuckInCreating = (id: string): string =>
+  `Zun failed in creating the container ${id}, and has left it in Creating, as it does for cpuPolicy "dedicated" ` +
+  `on a cloud that is not set up for it. To be rid of it, ${byForce(id)}.`;
+
 export function exitCodeOf({ status, status_detail: detail }: Container): number | undefined {
   const code = /^Exited\((\d+)\)/.exec(detail ?? "")?.[1];
   return status === "Stopped" && code !== undefined ? Number(code) : undefined;
@@ -59,12 +66,36 @@ export function shouldRun(
   return restartPolicy.startsWith("on-failure") ? !succeeded : restartPolicy !== "no";
 }
 
-/** Zun gives the time since the last start, in whole seconds of its clock, so it may be up to one too many. */
-function hasStayedUp({ status_detail: detail }: Container, watchedMs: number): boolean {
-  const [, count, unit] = /^Up (None|\d+) ?(\w*)/.exec(detail ?? "") ?? [];
-  if (count === "None") return false;
-  const isLong = count !== undefined && (unit !== "seconds" || (Number(count) - 1) * 1000 >= START_CHECK_MS);
-  return isLong || watchedMs >= START_CHECK_MS;
+const UNIT_SECONDS: Record<string, number> = { seconds: 1, mins: 60, hours: 3600, days: 86_400 };
+
+/** Since the last start. Zun drops the fraction of the starting time, so this may be up to a second too many. */
+function uptimeSeconds({ status_detail: detail }: Container): number | undefined {
+  if (detail === "Up None") return 0;
+  const [, count, unit = ""] = /^Up (\d+) (\w+)/.exec(detail ?? "") ?? [];
+  return UNIT_SECONDS[unit] && Number(count) * UNIT_SECONDS[unit];
+}
+
+/** One run of the command, as far as it has been seen. */
+export interface Run {
+  firstSeenAt: number;
+  uptime: number;
+}
+
+/** A restart between two polls shows only as an uptime that is less than it must be by now. */
+export function runOf(
+  container: Container,
+  earlier: Run | undefined,
+  askedAt: number,
+  now: number,
+): Run | undefined {
+  if (container.status !== "Running" || container.task_state) return undefined;
+  const atLeast = earlier ? Math.max(earlier.uptime, Math.floor((askedAt - earlier.firstSeenAt) / 1000)) : 0;
+  const uptime = uptimeSeconds(container) ?? atLeast;
+  return { firstSeenAt: earlier && uptime >= atLeast ? earlier.firstSeenAt : now, uptime };
+}
+
+function hasStayedUp(container: Container, watchedMs: number): boolean {
+  return Math.max(watchedMs, ((uptimeSeconds(container) ?? 0) - 1) * 1000) >= START_CHECK_MS;
 }
 
 function errorOf(container: Container): string {
@@ -76,7 +107,7 @@ function errorOf(container: Container): string {
   );
 }
 
-/** @param watchedMs How long ago it was first seen running. */
+/** @param watchedMs How long its present run has been watched. */
 export function runProgress(container: Container, inputs: RunInputs, watchedMs: number): Progress {
   const { uuid, status, task_state: task } = container;
   if (task) return pending(`${status}, ${task.replaceAll("_", " ")}`);

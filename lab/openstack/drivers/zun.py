@@ -6,8 +6,9 @@ from typing import Any
 from neutronclient.common.exceptions import NotFound
 from zun import objects
 from zun.common import context as contexts
-from zun.common import exception, privileged, utils
+from zun.common import exception, mount, privileged, utils
 from zun.container.docker.driver import CONF, DockerDriver
+from zun.container.docker.utils import docker_client
 from zun.network.kuryr_network import KuryrNetwork
 from zun.network.neutron import NeutronAPI
 from zun.volume import cinder_workflow
@@ -35,8 +36,19 @@ class Driver(DockerDriver):
 
     def search_image(self, context: Any, repo: str, tag: str, driver_name: str | None, exact: bool) -> Any:
         if driver_name != "glance":
-            raise exception.OperationNotSupported("Docker searches only Docker Hub, which the lab cannot reach.")
+            raise exception.OperationNotSupported(
+                "Docker searches only Docker Hub, which the lab cannot reach."
+            )
         return super().search_image(context, repo, tag, driver_name, exact)
+
+    def attach_volume(self, context: Any, volmap: Any) -> None:
+        """After `down` and `up`, Docker applies restart policies before Zun has mounted the volumes again."""
+        was_mounted = mount.check_already_mounted(mount.get_mountpoint(volmap.volume.uuid))
+        super().attach_volume(context, volmap)
+        if volmap.cinder_volume_id and not was_mounted:
+            with docker_client() as docker:
+                for running in docker.containers(filters={"name": volmap.container_uuid}):
+                    docker.restart(running["Id"])
 
     def show_logs(self, *arguments: Any, **options: Any) -> str:
         """The bus carries no bytes."""

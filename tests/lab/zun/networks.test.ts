@@ -1,10 +1,14 @@
 import assert from "node:assert/strict";
 import { behindProxy } from "../../support/behind-proxy";
 import { must, show } from "../../support/openstack";
+import { newSubnet } from "../libvirt/networks";
 import { fixtures, held, idsNamed, pageAt, portsOf, settled, small } from "./containers";
 
 describe("a ZunContainer's networks", () => {
   const make = fixtures();
+  // Each network that a container joins is a bridge, so none may overlap another in the lab.
+  const [A, B, C, D] = Array.from({ length: 4 }, newSubnet);
+  const V6 = `fd00:a${A.split(".")[1]}:a${A.split(".")[2]}`;
   const subject = make.subject();
   let dual, second, third, port, group, args;
   const up = (...networks) => subject.up({ ...args, networks });
@@ -13,22 +17,22 @@ describe("a ZunContainer's networks", () => {
 
   before(async () => {
     [dual, second, third, group] = await Promise.all([
-      make.network("10.31.0.0/24", "fd00:31::/64"),
-      make.network("10.32.0.0/24"),
-      make.network("10.33.0.0/24"),
+      make.network(`${A}.0/24`, `${V6}::/64`),
+      make.network(`${B}.0/24`),
+      make.network(`${C}.0/24`),
       make.group(),
     ]);
     port = await make.port(second);
     args = {
       ...small,
       securityGroups: [group.name],
-      networks: [{ network: dual.name, fixedIp: "FD00:31:0::0050" }, { port: port.name }],
+      networks: [{ network: dual.name, fixedIp: `${V6.toUpperCase()}:0::0050` }, { port: port.name }],
     };
     await subject.up(args);
   });
 
   it("attaches a network by name at an IPv6 address, with its groups, and a port by name", async () => {
-    assert.deepEqual(await addressesOn(dual), ["fd00:31::50"]);
+    assert.deepEqual(await addressesOn(dual), [`${V6}::50`]);
     assert.deepEqual((await portOn(dual)).security_groups, [group.id]);
     assert.equal((await portOn(second)).id, port.id);
     assert.equal(await subject.refresh(), "same");
@@ -40,7 +44,7 @@ describe("a ZunContainer's networks", () => {
     assert.deepEqual(Object.keys(addresses).sort(), [dual.id, dual.name, second.id, second.name].sort());
     assert.deepEqual(addresses[second.name], [{ addr, version: 4, port: port.id, subnetId }]);
     assert.deepEqual(addresses[second.id], addresses[second.name]);
-    assert.equal(ipAddress, "fd00:31::50");
+    assert.equal(ipAddress, `${V6}::50`);
   });
 
   it("can be imported by a program that gives the same names", async () => {
@@ -52,7 +56,7 @@ describe("a ZunContainer's networks", () => {
 
   it("touches nothing when names give way to ids, or the order changes", async () => {
     const before = await portsOf(subject.id);
-    const networks = [{ port: port.id }, { network: dual.id, fixedIp: "fd00:31::50" }];
+    const networks = [{ port: port.id }, { network: dual.id, fixedIp: `${V6}::50` }];
     assert.equal((await subject.up({ ...args, networks, securityGroups: [group.id] })).step, "update");
     assert.deepEqual(await portsOf(subject.id), before);
     assert.equal((await subject.up(args)).step, "update");
@@ -63,7 +67,7 @@ describe("a ZunContainer's networks", () => {
     for (const entry of [
       { port: port.id },
       { port: port.name },
-      { network: dual.id, fixedIp: "fd00:31::50" },
+      { network: dual.id, fixedIp: `${V6}::50` },
     ]) {
       assert.equal((await subject.preview({ ...replaced, networks: [entry] })).deleteFirst, true);
     }
@@ -94,10 +98,10 @@ describe("a ZunContainer's networks", () => {
 
   it("attaches what came, detaches what went, and leaves the rest", async () => {
     const kept = await portOn(dual);
-    await up(args.networks[0], { network: third.name, fixedIp: "10.33.0.9" });
+    await up(args.networks[0], { network: third.name, fixedIp: `${C}.9` });
     assert.deepEqual(await portOn(dual), kept);
-    assert.deepEqual(await addressesOn(third), ["10.33.0.9"]);
-    assert.match(await pageAt("10.33.0.9"), /Hello/);
+    assert.deepEqual(await addressesOn(third), [`${C}.9`]);
+    assert.match(await pageAt(`${C}.9`), /Hello/);
     assert.equal((await show("network", `/ports/${port.id}`)).port.device_id, "");
     assert.deepEqual(Object.keys((await held(subject.id)).addresses).sort(), [dual.id, third.id].sort());
   });
@@ -109,13 +113,13 @@ describe("a ZunContainer's networks", () => {
     await must("container", "POST", `/containers/${id}/network_attach?network=${second.id}`);
     await settled(id, ({ addresses }) => addresses[second.id]);
     assert.equal(await subject.refresh(), "changed");
-    await up({ network: dual.name, fixedIp: "10.31.0.7" }, { network: third.name, fixedIp: "10.33.0.9" });
-    assert.deepEqual([await addressesOn(dual), await addressesOn(third)], [["10.31.0.7"], ["10.33.0.9"]]);
+    await up({ network: dual.name, fixedIp: `${A}.7` }, { network: third.name, fixedIp: `${C}.9` });
+    assert.deepEqual([await addressesOn(dual), await addressesOn(third)], [[`${A}.7`], [`${C}.9`]]);
     assert.ok(await portOn(second));
   });
 
   it("reports an attachment that fails after Zun has accepted it, and keeps what was to go", async () => {
-    const full = await make.network("10.34.0.0/30");
+    const full = await make.network(`${D}.0/30`);
     await make.port(full);
     await assert.rejects(
       up({ network: dual.name }, { network: full.name }),
@@ -163,7 +167,7 @@ describe("a ZunContainer's networks", () => {
     );
     await refused(
       { networks: [{ network: second.id, fixedIp: "10.9.0.1" }] },
-      /fixedIp: .* in 10\.32\.0\.0\/24/,
+      new RegExp(`fixedIp: .* in ${B}.0/24`),
     );
   });
 

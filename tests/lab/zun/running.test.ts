@@ -198,6 +198,21 @@ describe("ZunContainer", () => {
     }
   });
 
+  it("warns of dedicated CPUs, and fails without a long wait where Zun gets stuck on them", async () => {
+    const subject = make.subject();
+    const args = { ...small, cpu: 1, cpuPolicy: "dedicated" };
+    const stuck = /Zun failed in creating the container .*delete --force/;
+    try {
+      await assert.rejects(subject.up(args), stuck);
+      assert.match(subject.warnings, /cpuPolicy: "dedicated" needs .*CpuSetFilter/);
+      assert.equal((await subject.preview(small)).step, "replace");
+      await assert.rejects(subject.destroy(), stuck);
+    } finally {
+      const path = `/containers/${subject.id}?force=true&all_projects=true`;
+      await must("container", "DELETE", path, undefined, { cloud: "lab-admin" });
+    }
+  });
+
   it("warns that no shell acts on the operators in a command", async () => {
     const { warnings } = await make.subject().preview({ ...small, command: "migrate && serve" });
     assert.match(warnings, /no shell runs it, so && is passed on/);

@@ -5,7 +5,7 @@ import { splitShellWords } from "../../../provider/formats/shell-words";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { createRequest } from "../../../provider/zun/create";
 import { schema } from "../../../provider/zun/fields";
-import { deletionProgress, healthOf, runProgress, shouldRun } from "../../../provider/zun/status";
+import { deletionProgress, healthOf, runOf, runProgress, shouldRun } from "../../../provider/zun/status";
 
 const parts = { labels: {}, attachments: [], securityGroupIds: [], volumeIds: {} };
 
@@ -151,11 +151,19 @@ describe("a container's state", () => {
   it("is a success once it has lasted 1.5 s, by our clock or by Zun's", () => {
     const stateAt = (status_detail: string, watchedMs: number) =>
       runProgress(container("Running", { status_detail }), {}, watchedMs).state;
-    assert.deepEqual(
-      [stateAt("Up 2 seconds", 1400), stateAt("Up None", 1500), stateAt("Up 1 seconds", 1500)],
-      ["pending", "pending", "done"],
-    );
+    assert.deepEqual([stateAt("Up 2 seconds", 1400), stateAt("Up 1 seconds", 1500)], ["pending", "done"]);
     assert.deepEqual([stateAt("Up 3 seconds", 0), stateAt("Up 1 mins", 0)], ["done", "done"]);
+  });
+
+  it("is a new run if its uptime has gone back, or has not kept up with the clock", () => {
+    const firstSeenAt = (...polls: [at: number, detail: string][]) =>
+      polls.reduce(
+        (run, [at, status_detail]) => runOf(container("Running", { status_detail }), run, at, at),
+        undefined,
+      ).firstSeenAt;
+    assert.equal(firstSeenAt([0, "Up None"], [900, "Up None"], [1900, "Up 1 seconds"]), 0);
+    assert.equal(firstSeenAt([0, "Up 1 seconds"], [500, "Up None"]), 500);
+    assert.equal(firstSeenAt([0, "Up None"], [2100, "Up 1 seconds"]), 2100);
   });
 
   it("should run again, once stopped, only if an input says so", () => {
