@@ -1,5 +1,4 @@
 /** A reverse proxy in front of one of the lab's services, to watch calls, spoil them, or add TLS. */
-import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import { listen } from "./servers";

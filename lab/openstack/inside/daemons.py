@@ -31,6 +31,7 @@ def _adapt_libraries() -> None:
 
     bus.wake_on_delivery()
     sqlite.queue_writers()
+    sqlite.pool_connections()
 
 
 def _use_threads() -> None:
@@ -58,6 +59,7 @@ def _placement() -> WSGIApplication:
     from lab.openstack.inside import sqlite
 
     sqlite.queue_writers()
+    sqlite.pool_connections()
     from placement.wsgi.api import application
 
     return application
@@ -100,6 +102,10 @@ def _neutron() -> WSGIApplication:
 
     # Listing ports uses a relationship that exists only once this has happened, and may be the first query.
     configure_mappers()
+    from neutron import policy
+
+    # While the first request loads the rules, others that come in with it would be shown nothing.
+    policy.init()
     return application
 
 

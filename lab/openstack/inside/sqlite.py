@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import sqlalchemy
 from sqlalchemy import event
 from sqlalchemy.engine import Engine
+from sqlalchemy.pool import NullPool, QueuePool
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "SAVEPOINT")
 
@@ -22,6 +24,18 @@ def _begin_at_first_write(
     if writes and not cursor.connection.in_transaction:
         cursor.execute("BEGIN IMMEDIATE")
     return statement, parameters
+
+
+def pool_connections() -> None:
+    """oslo.db opens SQLite anew for each transaction, which then reads the whole schema and plans each query."""
+    create_engine = sqlalchemy.create_engine
+
+    def create_pooled_engine(url: Any, **options: Any) -> Engine:
+        if options.get("poolclass") is NullPool:
+            options.update(poolclass=QueuePool, pool_size=8, max_overflow=-1, pool_use_lifo=True)
+        return create_engine(url, **options)
+
+    sqlalchemy.create_engine = create_pooled_engine
 
 
 def queue_writers() -> None:

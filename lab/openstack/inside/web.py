@@ -41,5 +41,7 @@ def serve(application: WSGIApplication, port: int) -> None:
     server.keep_alive_conn_limit = None
     # What is loaded by now stays for good, so the collector need not walk it again and again.
     gc.freeze()
+    # A single query makes more objects than the default of 700, and most are freed without the collector.
+    gc.set_threshold(50_000)
     gc.enable()
     server.start()
