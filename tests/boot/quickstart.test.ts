@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { execFileSync } from "../support/child-process";
 import { CHECKOUT, CliStack } from "../support/cli";
 import { BOOT_TIMEOUT_MS, Guest } from "../support/guest";
-import { labAuth, must, show, until } from "../support/openstack";
+import { labAuth, must, show } from "../support/openstack";
+import { until } from "../support/wait";
 import { assertNoTrace } from "../support/wire";
 
 const virsh = (...words: string[]) => execFileSync("virsh", ["--quiet", ...words], { encoding: "utf8" });

@@ -18,7 +18,7 @@ export interface Contract {
   /** A change in place, and a check that the service holds it. Absent only if nothing changes in place. */
   update?: {
     args: Args;
-    assertHeld(id: string): Promise<void> | void;
+    assertApplied(id: string): Promise<void> | void;
     /** Changes what `args` set, behind Pulumi's back. */
     drift(id: string): Promise<unknown> | unknown;
   };
@@ -145,7 +145,7 @@ export function keepsTheContract(
           const { id } = subject;
           assert.equal((await subject.up((current = args(contract.update!.args)))).step, "update");
           assert.deepEqual(await live(subject), [id]);
-          await contract.update!.assertHeld(id);
+          await contract.update!.assertApplied(id);
           assert.equal(await subject.refresh(), "same");
         });
 
@@ -156,7 +156,7 @@ export function keepsTheContract(
           await subject.refresh();
           assert.deepEqual(subject.state, seen);
           assert.equal((await subject.up(current)).step, "update");
-          await contract.update!.assertHeld(subject.id);
+          await contract.update!.assertApplied(subject.id);
         });
       }
 

@@ -1,19 +1,15 @@
 /** VMs for tests, and virsh's account of them. */
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Vm } from "../../provider/libvirt/domain/api";
 import { attributeAt, findAll, parseXml, renderXml, textAt } from "../../provider/libvirt/xml";
 import { LibvirtDomain } from "../../sdk";
 import { run } from "./child-process";
-import { labSetting, scratchFolder, uniqueName } from "./scratch";
+import { uniqueName } from "./scratch";
 import { Subject } from "./subject";
-
-export { run };
-
-export const virsh = (...words: string[]) =>
-  run("virsh", "-q", "-c", labSetting("LIBVIRT_DEFAULT_URI"), ...words);
+import { virsh, xmlFile } from "./virsh";
 
 /** A VM that costs next to nothing: it never starts. */
 export const STOPPED = {
@@ -44,12 +40,6 @@ export const liveXml = async (id: string) => parseXml(await virsh("dumpxml", "--
 /** libvirt's number for one run of a VM, which a restart changes. */
 export const runOf = (id: string) => virsh("domid", id);
 
-export function xmlFile(xml: string) {
-  const path = join(scratchFolder(), "object.xml");
-  writeFileSync(path, xml);
-  return path;
-}
-
 export function disksIn(domain) {
   return findAll(domain, "devices/disk").map((disk) => ({
     path: attributeAt(disk, "source", "file")!,
@@ -68,9 +58,6 @@ export function nicsIn(domain) {
 }
 
 export const memoryMiBIn = (domain) => Number(textAt(domain, "currentMemory")) / 1024;
-
-export const imageInfo = async (path: string) =>
-  JSON.parse(await run("qemu-img", "info", "-U", "--output=json", path));
 
 export async function poolFolder(pool = "default") {
   return textAt(parseXml(await virsh("pool-dumpxml", pool)), "target/path")!;

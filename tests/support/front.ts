@@ -18,7 +18,7 @@ export type Mishap =
 export class Front {
   readonly seen: Seen[] = [];
   /** The most requests that were open at one time. */
-  mostAtOnce = 0;
+  peakOpen = 0;
   /** Changes the headers of each of the service's replies. */
   amend?: (headers: http.IncomingHttpHeaders) => unknown;
   /** The service's URL, by way of this proxy. */
@@ -65,7 +65,7 @@ export class Front {
   private handle(request: http.IncomingMessage, response: http.ServerResponse) {
     const call = { method: request.method!, path: request.url!, headers: request.headers };
     this.seen.push(call);
-    this.mostAtOnce = Math.max(this.mostAtOnce, ++this.open);
+    this.peakOpen = Math.max(this.peakOpen, ++this.open);
     response.once("close", () => this.open--);
     const index = this.mishaps.findIndex(({ when }) => when(call));
     const mishap = index < 0 ? undefined : this.mishaps.splice(index, 1)[0].mishap;

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
+import { within } from "./wait";
 
 const VERSIONS = { image: "/v2", network: "/v2.0", "key-manager": "/v1" };
 const MICROVERSIONS = { container: "container 1.40" };
@@ -27,11 +28,15 @@ export function labSettings(cloud = "lab") {
   return { authUrl: auth_url, username, password, projectName: project_name, domainName: "Default" };
 }
 
+export function fetchInTime(url: string, request: RequestInit) {
+  return within(`${request.method} ${url} is answered`, fetch(url, request));
+}
+
 async function logIn(cloud: string) {
   const auth = labAuth(cloud);
   const user = { name: auth.username, password: auth.password, domain: { name: auth.user_domain_name } };
   const project = { name: auth.project_name, domain: { name: auth.project_domain_name } };
-  const response = await fetch(`${auth.auth_url}/auth/tokens`, {
+  const response = await fetchInTime(`${auth.auth_url}/auth/tokens`, {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: JSON.stringify({
@@ -71,7 +76,7 @@ export async function ask(type: string, method: string, path: string, body?: unk
     headers.set("content-type", isRaw ? "application/octet-stream" : "application/json");
   if (MICROVERSIONS[type]) headers.set("openstack-api-version", MICROVERSIONS[type]);
   for (const [name, value] of Object.entries(options.headers ?? {})) headers.set(name, value);
-  const response = await fetch((await endpoint(type, options)) + path, {
+  const response = await fetchInTime((await endpoint(type, options)) + path, {
     method,
     headers,
     body: isRaw ? body : JSON.stringify(body),
@@ -103,5 +108,3 @@ export async function show(type: string, path: string, options?: Options) {
   );
   return reply.body;
 }
-
-export { until } from "./wait";

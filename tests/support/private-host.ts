@@ -4,9 +4,9 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { exitOf } from "./child-process";
+import { exitOf, run } from "./child-process";
 import { labSetting, scratchFolder } from "./scratch";
-import { output, virshAt } from "./virsh";
+import { virshAt } from "./virsh";
 import { until } from "./wait";
 
 const ENTER = join(__dirname, "../../lab/libvirt/enter.sh");
@@ -57,7 +57,7 @@ class PrivateHost {
   async smallFolder(size: string) {
     const folder = join(scratchFolder(), "small");
     mkdirSync(folder);
-    await output(
+    await run(
       "nsenter",
       "--mount",
       `--target=${this.daemon!.pid}`,

@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { run, virsh, xmlFile } from "./domains";
+import { run } from "./child-process";
+import { virsh, xmlFile } from "./virsh";
 
 /** Defines and starts a VM as salt-formula-salt does: its disk is in a folder of its own, which is no pool. */
 export async function madeBySalt(

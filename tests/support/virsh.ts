@@ -7,10 +7,7 @@ import { Host } from "../../provider/libvirt/host";
 import { run } from "./child-process";
 import { labSetting, scratchFolder, uniqueName } from "./scratch";
 
-export const output = run;
-
-export const virshAt = (uri: string, ...words: string[]) =>
-  output("virsh", "-q", `--connect=${uri}`, ...words);
+export const virshAt = (uri: string, ...words: string[]) => run("virsh", "-q", `--connect=${uri}`, ...words);
 
 /** Read once, since tests point the variable at proxies and at the other host. */
 const defaultUri = process.env.LIBVIRT_DEFAULT_URI;
@@ -31,7 +28,7 @@ export function xmlFile(xml: string) {
 
 /** What QEMU makes of a file, whatever libvirt believes. */
 export async function imageInfo(path: string, ...options: string[]) {
-  return JSON.parse(await output("qemu-img", "info", "--force-share", "--output=json", ...options, path));
+  return JSON.parse(await run("qemu-img", "info", "--force-share", "--output=json", ...options, path));
 }
 
 /** An operation that keeps what is said to it. */

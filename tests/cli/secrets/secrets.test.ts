@@ -8,7 +8,7 @@ import { newSubnet } from "../../lab/libvirt/networks";
 import { filesystem } from "../../lab/seed/disks";
 import { CliStack } from "../../support/cli";
 import { digestOf, rawImage } from "../../support/images";
-import { labSettings, login } from "../../support/openstack";
+import { fetchInTime, labSettings, login } from "../../support/openstack";
 import { scratchFolder, uniqueName } from "../../support/scratch";
 import { until } from "../../support/wait";
 import { assertNoTrace } from "../../support/wire";
@@ -16,7 +16,11 @@ import { filesIn, watchArguments } from "./traces";
 
 async function keystone(token: string, method: string, path: string, body?: object) {
   const headers = { "x-auth-token": token, "content-type": "application/json" };
-  const reply = await fetch(labSettings().authUrl + path, { method, headers, body: JSON.stringify(body) });
+  const reply = await fetchInTime(labSettings().authUrl + path, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+  });
   assert.ok(reply.ok, `Keystone answered ${reply.status} to ${method} ${path}`);
   return {
     token: reply.headers.get("x-subject-token")!,

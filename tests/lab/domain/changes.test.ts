@@ -8,7 +8,6 @@ import {
   definedXml,
   disksIn,
   IDLE,
-  imageInfo,
   liveXml,
   memoryMiBIn,
   nicsIn,
@@ -17,12 +16,11 @@ import {
   STOPPED,
   useDomains,
   validateEveryDefinition,
-  virsh,
   volumesOf,
-  xmlFile,
 } from "../../support/domains";
 import { scratchFolder, uniqueName } from "../../support/scratch";
 import { unknown } from "../../support/subject";
+import { imageInfo, virsh, xmlFile } from "../../support/virsh";
 
 describe("changing a VM", () => {
   validateEveryDefinition();

@@ -1,17 +1,10 @@
 import assert from "node:assert/strict";
 import { LibvirtDomain } from "../../../sdk";
 import { keepsTheContract } from "../../support/contract";
-import {
-  definedXml,
-  domainsNamed,
-  memoryMiBIn,
-  STOPPED,
-  undefine,
-  virsh,
-  volumesOf,
-} from "../../support/domains";
+import { definedXml, domainsNamed, memoryMiBIn, STOPPED, undefine, volumesOf } from "../../support/domains";
 import { localFile, rawImage, useEmptyCache } from "../../support/images";
 import { labSetting } from "../../support/scratch";
+import { virsh } from "../../support/virsh";
 
 describe("a VM", () => {
   useEmptyCache();
@@ -27,7 +20,7 @@ describe("a VM", () => {
       },
       update: {
         args: { memoryMiB: 96 },
-        assertHeld: async (id) => assert.equal(memoryMiBIn(await definedXml(id)), 96),
+        assertApplied: async (id) => assert.equal(memoryMiBIn(await definedXml(id)), 96),
         drift: (id) => virsh("setmem", id, "48M", "--config"),
       },
       replacement: { disks: [{ name: "system", image: localFile(rawImage(2 ** 20)) }] },

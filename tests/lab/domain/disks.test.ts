@@ -4,25 +4,24 @@ import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { isoImage } from "../../../provider/seed/iso";
 import { LibvirtDomain, LibvirtVolume } from "../../../sdk";
+import { run } from "../../support/child-process";
 import {
   assertSettled,
   definedXml,
   disksIn,
   domainsNamed,
   IDLE,
-  imageInfo,
   poolFolder,
-  run,
   STOPPED,
   useDomains,
   validateEveryDefinition,
-  virsh,
   volumesOf,
 } from "../../support/domains";
 import { digestOf, localFile, rawImage, useEmptyCache, useImageServer } from "../../support/images";
 import { usePrivateHost } from "../../support/private-host";
 import { scratchFolder, uniqueName } from "../../support/scratch";
 import { Subject, unknown } from "../../support/subject";
+import { imageInfo, virsh } from "../../support/virsh";
 
 const MIB = 2 ** 20;
 const sizeOf = async (path: string) => (await imageInfo(path))["virtual-size"];
@@ -69,7 +68,7 @@ describe("a VM's disks", () => {
       ["disk virtio qcow2", "disk scsi qcow2", "disk sata raw", "disk usb qcow2", "cdrom scsi qcow2"],
     );
     assert.deepEqual(await volumesOf(vm.id), paths);
-    const infos = await Promise.all(paths.map(imageInfo));
+    const infos = await Promise.all(paths.map((path) => imageInfo(path)));
     assert.deepEqual(
       infos.slice(0, 4).map((info) => info["virtual-size"] / MIB),
       [512, 1, 3, 16],

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { find } from "../../../provider/libvirt/xml";
+import { run } from "../../support/child-process";
 import {
   assertSettled,
   bridgeOfDefault,
@@ -12,14 +13,13 @@ import {
   liveXml,
   memoryMiBIn,
   nicsIn,
-  run,
   runOf,
   useDomains,
-  virsh,
 } from "../../support/domains";
 import { Guest } from "../../support/guest";
 import { localFile, rawImage, useEmptyCache } from "../../support/images";
 import { labSetting } from "../../support/scratch";
+import { virsh } from "../../support/virsh";
 
 describe("a VM with a guest", () => {
   useEmptyCache();

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { attributeAt, find, findAll, textAt } from "../../../provider/libvirt/xml";
+import { run } from "../../support/child-process";
 import {
   assertSettled,
   definedXml,
@@ -13,14 +14,12 @@ import {
   nicsIn,
   poolFolder,
   randomMac,
-  run,
   STOPPED,
   useDomains,
   validateEveryDefinition,
-  virsh,
-  xmlFile,
 } from "../../support/domains";
 import { labSetting, uniqueName } from "../../support/scratch";
+import { virsh, xmlFile } from "../../support/virsh";
 import { assertNoTrace } from "../../support/wire";
 
 const attributes = (domain, path) => ({ ...find(domain, path)?.attributes });

@@ -2,26 +2,24 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { attributeAt, find, textAt } from "../../../provider/libvirt/xml";
+import { run } from "../../support/child-process";
 import {
   assertSettled,
   definedXml,
   disksIn,
   domainsNamed,
-  imageInfo,
   liveXml,
   memoryMiBIn,
   nicsIn,
-  run,
   runOf,
   STOPPED,
   undefine,
   useDomains,
   validateEveryDefinition,
-  virsh,
   volumesOf,
-  xmlFile,
 } from "../../support/domains";
 import { labSetting, uniqueName } from "../../support/scratch";
+import { imageInfo, virsh, xmlFile } from "../../support/virsh";
 
 describe("a VM made by hand", () => {
   validateEveryDefinition();

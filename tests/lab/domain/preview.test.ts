@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { isoImage } from "../../../provider/seed/iso";
-import { run, STOPPED, useDomains } from "../../support/domains";
+import { run } from "../../support/child-process";
+import { STOPPED, useDomains } from "../../support/domains";
 import { localFile, rawImage, useEmptyCache } from "../../support/images";
 import { labSetting, scratchFolder } from "../../support/scratch";
 

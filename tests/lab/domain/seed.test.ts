@@ -3,24 +3,23 @@ import { createPublicKey } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { findAll } from "../../../provider/libvirt/xml";
+import { run } from "../../support/child-process";
 import {
   assertSettled,
   definedXml,
   disksIn,
   IDLE,
-  imageInfo,
   liveXml,
-  run,
   runOf,
   STOPPED,
   useDomains,
   validateEveryDefinition,
-  virsh,
   volumesOf,
 } from "../../support/domains";
 import { localFile, useEmptyCache } from "../../support/images";
 import { scratchFolder, uniqueName } from "../../support/scratch";
 import { unknown } from "../../support/subject";
+import { imageInfo, virsh } from "../../support/virsh";
 import { assertNoTrace } from "../../support/wire";
 
 const driveIn = (domain) => disksIn(domain).find(({ device }) => device === "cdrom")?.path;

@@ -17,7 +17,7 @@ describe("Glance", () => {
       args: { location, checksum: digestOf(first, "sha512") },
       update: {
         args: { visibility: "private", tags: ["a"], properties: { os_distro: "debian" }, minRamMiB: 64 },
-        async assertHeld(id) {
+        async assertApplied(id) {
           const { visibility, tags, os_distro, min_ram } = await imageOf(id);
           assert.deepEqual([visibility, tags, os_distro, min_ram], ["private", ["a"], "debian", 64]);
         },

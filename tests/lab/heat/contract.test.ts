@@ -12,7 +12,7 @@ keepsTheContract(HeatRemoteStack, () => ({
   args: { template: ECHO },
   update: {
     args: { parameters: { word: "changed" }, tags: ["blue"] },
-    async assertHeld(id) {
+    async assertApplied(id) {
       const stack = await (await located(id)).show();
       assert.equal(stack.parameters.word, "changed");
       assert.ok(stack.tags.includes("blue"));

@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import fs from "node:fs";
 import { createServer, type Server } from "node:https";
 import type { AddressInfo } from "node:net";
@@ -9,6 +8,7 @@ import { fetchBytes } from "../../../sdk/heat/file-urls";
 import { execFileSync } from "../../support/child-process";
 import { rawImage, useEmptyCache, useImageServer } from "../../support/images";
 import { scratchFolder, withEnv } from "../../support/scratch";
+import { listen } from "../../support/servers";
 import { fetched } from "../../unit/images/fetching";
 
 const SYSTEM_BUNDLE = "/etc/ssl/certs/ca-certificates.crt";
@@ -30,7 +30,7 @@ describe("a download from an HTTPS server with a private CA", () => {
     execFileSync("openssl", [...request, ...newKey, ...names], { stdio: "pipe" });
     const tls = { cert: fs.readFileSync(cert), key: fs.readFileSync(key) };
     server = createServer(tls, (_, response) => response.end(bytes));
-    await once(server.listen(0, "127.0.0.1"), "listening");
+    await listen(server);
     url = `https://127.0.0.1:${(server.address() as AddressInfo).port}/disk.img`;
   });
   after(() => server.close().closeAllConnections());

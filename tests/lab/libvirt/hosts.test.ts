@@ -12,11 +12,11 @@ import { RECONNECT, sharedConnection } from "../../../provider/libvirt/transport
 import { daemonCalls } from "../../../provider/libvirt/transport/open";
 import { channelOver } from "../../../provider/libvirt/transport/socket";
 import { LibvirtVolume } from "../../../sdk";
-import { WITH_TYPESCRIPT } from "../../support/child-process";
+import { run, WITH_TYPESCRIPT } from "../../support/child-process";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
 import { labSetting, scratchFolder, withEnv } from "../../support/scratch";
 import { Subject } from "../../support/subject";
-import { connectTo, output, testOperation } from "../../support/virsh";
+import { connectTo, testOperation } from "../../support/virsh";
 import { until, untilEvent } from "../../support/wait";
 
 const [FIRST, OTHER] = [1, 2].map((n) => ({ host: `6c61622d-0000-4000-8000-00000000000${n}` }));
@@ -53,17 +53,7 @@ describe("a libvirt host", () => {
       'exec env -u LIBVIRT_DEFAULT_URI "$@"',
     ];
     return parsed(
-      await output(
-        "unshare",
-        "--mount",
-        "sh",
-        "-ec",
-        script.join("\n"),
-        "sh",
-        ...PRINT_LOCATION,
-        "0",
-        ...uris,
-      ),
+      await run("unshare", "--mount", "sh", "-ec", script.join("\n"), "sh", ...PRINT_LOCATION, "0", ...uris),
     );
   }
 
@@ -99,7 +89,7 @@ describe("a libvirt host", () => {
     );
     const pidFile = join(home, "libvirt/libvirtd.pid");
     async function visit() {
-      const printed = await output("env", ...env, ...PRINT_LOCATION, String(NOBODY), "qemu:///session");
+      const printed = await run("env", ...env, ...PRINT_LOCATION, String(NOBODY), "qemu:///session");
       assert.ok(existsSync(pidFile), printed);
       process.kill(Number(readFileSync(pidFile, "utf8")));
       await until("the session daemon has ended", () => !existsSync(pidFile));

@@ -9,7 +9,7 @@ keepsTheContract(LibvirtNetwork, () => ({
   args: { mode: "isolated" },
   update: {
     args: { autostart: false },
-    assertHeld: async (id) => assert.match(await virsh("net-info", id), /Active: +yes[^]*Autostart: +no/),
+    assertApplied: async (id) => assert.match(await virsh("net-info", id), /Active: +yes[^]*Autostart: +no/),
     drift: (id) => virsh("net-autostart", id),
   },
   replacement: { cidr: `${newSubnet()}.0/24` },

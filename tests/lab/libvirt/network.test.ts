@@ -3,9 +3,10 @@ import { randomBytes, randomInt } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { LibvirtNetwork } from "../../../sdk";
+import { run } from "../../support/child-process";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject, unknown } from "../../support/subject";
-import { bareVm, output, virsh, xmlFile } from "../../support/virsh";
+import { bareVm, virsh, xmlFile } from "../../support/virsh";
 import { idsNamed, newSubnet } from "./networks";
 
 const liveXml = (id: string) => virsh("net-dumpxml", id);
@@ -37,7 +38,7 @@ describe("LibvirtNetwork", () => {
     };
     let network: Subject;
     let removeVm;
-    const plugged = () => output("ip", "-brief", "link", "show", "master", network.outputs.bridge);
+    const plugged = () => run("ip", "-brief", "link", "show", "master", network.outputs.bridge);
 
     before(async () => {
       await (network = newNetwork()).up(first);
@@ -52,9 +53,9 @@ describe("LibvirtNetwork", () => {
     it("is a NAT network that serves its whole subnet, its leases and its domain", async () => {
       const { name, bridge, gateway } = network.outputs;
       assert.equal(gateway, `${subnet}.1`);
-      assert.ok((await output("ip", "-brief", "address", "show", bridge)).includes(`${gateway}/24`));
+      assert.ok((await run("ip", "-brief", "address", "show", bridge)).includes(`${gateway}/24`));
       assert.match(
-        await output("iptables", "-w", "-t", "nat", "-S"),
+        await run("iptables", "-w", "-t", "nat", "-S"),
         new RegExp(`-s ${subnet}.0/24 .*MASQUERADE`),
       );
       assert.match(
@@ -62,7 +63,7 @@ describe("LibvirtNetwork", () => {
         new RegExp(`domain=lab.test[^]*dhcp-range=${subnet}.2,${subnet}.254`),
       );
       assert.equal(dnsmasqFile(`${name}.hostsfile`).trim(), `${MAC_A},${subnet}.10,a`);
-      await output("virt-xml-validate", xmlFile(await definedXml(network.id)), "network");
+      await run("virt-xml-validate", xmlFile(await definedXml(network.id)), "network");
     });
 
     it("changes leases and the range live, and leaves someone else's lease alone", async () => {
@@ -172,17 +173,17 @@ describe("LibvirtNetwork", () => {
 
   it("plugs VMs into a bridge that the host has, and leaves that bridge when it goes", async () => {
     const [network, bridge] = [newNetwork(), `br${randomBytes(4).toString("hex")}`];
-    await output("ip", "link", "add", bridge, "type", "bridge");
+    await run("ip", "link", "add", bridge, "type", "bridge");
     try {
       await network.up({ mode: "bridged", bridge });
       assert.equal(await network.refresh(), "same");
       const nic = `<interface type="network"><source network="${network.outputs.name}"/></interface>`;
       const removeVm = await bareVm(uniqueName("vm"), nic, "started");
-      const ports = await output("ip", "-brief", "link", "show", "master", bridge).finally(removeVm);
+      const ports = await run("ip", "-brief", "link", "show", "master", bridge).finally(removeVm);
       assert.match(ports, /^vnet/);
       await network.destroy();
     } finally {
-      await output("ip", "link", "delete", bridge);
+      await run("ip", "link", "delete", bridge);
     }
   });
 

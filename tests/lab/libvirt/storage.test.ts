@@ -15,13 +15,13 @@ import {
   writeVolume,
 } from "../../../provider/libvirt/storage";
 import { LibvirtVolume } from "../../../sdk";
-import { exitOf, WITH_TYPESCRIPT } from "../../support/child-process";
+import { exitOf, run, WITH_TYPESCRIPT } from "../../support/child-process";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
 import { digestOf, localFile, rawImage, useEmptyCache } from "../../support/images";
 import { usePrivateHost } from "../../support/private-host";
 import { scratchFolder, withEnv } from "../../support/scratch";
 import { Subject } from "../../support/subject";
-import { connectTo, imageInfo, output, testOperation, usePools } from "../../support/virsh";
+import { connectTo, imageInfo, testOperation, usePools } from "../../support/virsh";
 
 const MIB = 2 ** 20;
 
@@ -29,7 +29,7 @@ const MIB = 2 ** 20;
 async function newImage(format: "qcow2" | "raw" = "qcow2", bytes = rawImage(MIB)) {
   const raw = localFile(bytes);
   const path = format === "raw" ? raw : `${raw}.qcow2`;
-  if (format === "qcow2") await output("qemu-img", "convert", "-O", "qcow2", raw, path);
+  if (format === "qcow2") await run("qemu-img", "convert", "-O", "qcow2", raw, path);
   return { raw, path, base: `pulumi-base-${digestOf(readFileSync(path))}.${format}` };
 }
 
@@ -47,7 +47,7 @@ async function diskFrom(host, pool: string, name: string, { path }, more = {}) {
 }
 
 /** Fails unless the guest would see the image's bytes, and zeros after them. */
-const assertHolds = (disk: string, { raw }) => output("qemu-img", "compare", "-F", "raw", disk, raw);
+const assertHolds = (disk: string, { raw }) => run("qemu-img", "compare", "-F", "raw", disk, raw);
 
 describe("libvirt storage", () => {
   useEmptyCache();
@@ -176,7 +176,7 @@ describe("libvirt storage", () => {
     const [pool, other, image] = [await newPool(), await newPool(), await newImage()];
     const disk = await diskFrom(host, pool.name, "d", image);
     const byHand = join(other.folder, "by-hand");
-    await output("qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", disk.backing!.path, byHand);
+    await run("qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", disk.backing!.path, byHand);
     await deleteVolume(host, disk.path);
     await assertHolds(byHand, image);
     await deleteVolume(host, byHand);

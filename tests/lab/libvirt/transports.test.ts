@@ -4,9 +4,10 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createWithContent, deleteVolume, openPool, readVolume } from "../../../provider/libvirt/storage";
 import { LibvirtVolume } from "../../../sdk";
+import { run } from "../../support/child-process";
 import { labSetting, scratchFolder, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
-import { connectTo, output } from "../../support/virsh";
+import { connectTo } from "../../support/virsh";
 
 const OTHER_HOST = { host: "6c61622d-0000-4000-8000-000000000002" };
 const uriOf = (transport: string) => labSetting(`LAB_LIBVIRT_${transport}_URI`);
@@ -130,7 +131,7 @@ describe("libvirt's transports", () => {
       const folder = scratchFolder();
       cpSync(parameter("TLS", "pkipath"), folder, { recursive: true });
       const files = ["-keyout", `${folder}/${name}key.pem`, "-out", `${folder}/${name}cert.pem`];
-      await output(
+      await run(
         "openssl",
         "req",
         "-x509",

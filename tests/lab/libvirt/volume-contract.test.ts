@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { LibvirtVolume } from "../../../sdk";
+import { run } from "../../support/child-process";
 import { keepsTheContract } from "../../support/contract";
-import { imageInfo, otherHost, output, usePools } from "../../support/virsh";
+import { imageInfo, otherHost, usePools } from "../../support/virsh";
 
 describe("LibvirtVolume", () => {
   const newPool = usePools();
@@ -16,9 +17,9 @@ describe("LibvirtVolume", () => {
       args: { pool: pool.name, sizeGiB: 1 / 64 },
       update: {
         args: { sizeGiB: 1 / 32 },
-        assertHeld: async (id) => assert.equal((await imageInfo(id))["virtual-size"], 32 * 2 ** 20),
+        assertApplied: async (id) => assert.equal((await imageInfo(id))["virtual-size"], 32 * 2 ** 20),
         drift: async (id) =>
-          output("qemu-img", "resize", "-f", (await imageInfo(id)).format, "--shrink", id, "16M"),
+          run("qemu-img", "resize", "-f", (await imageInfo(id)).format, "--shrink", id, "16M"),
       },
       replacement: { format: "raw" },
       badInput: { args: { sizeGiB: 0 }, path: "sizeGiB" },

@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { LibvirtVolume } from "../../../sdk";
+import { run } from "../../support/child-process";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
-import { bareVm, imageInfo, output, usePools, virsh } from "../../support/virsh";
+import { bareVm, imageInfo, usePools, virsh } from "../../support/virsh";
 
 const MIB = 2 ** 20;
 const sizeAt = async (path: string) => (await imageInfo(path))["virtual-size"];
@@ -36,7 +37,7 @@ describe("LibvirtVolume", () => {
     it(`keeps its bytes while it grows as ${format}, both idle and under a running VM`, async () => {
       const volume = newVolume();
       await volume.up(args({ format }));
-      await output("qemu-io", "-f", format, "-c", "write -P 0x5a 1M 64k", volume.id);
+      await run("qemu-io", "-f", format, "-c", "write -P 0x5a 1M 64k", volume.id);
       await volume.up(args({ format, sizeGiB: 1 / 32 }));
       assert.equal(await sizeAt(volume.id), 32 * MIB);
 
@@ -49,7 +50,7 @@ describe("LibvirtVolume", () => {
       } finally {
         await removeVm();
       }
-      await output("qemu-io", "-f", format, "-c", "read -P 0x5a 1M 64k", volume.id);
+      await run("qemu-io", "-f", format, "-c", "read -P 0x5a 1M 64k", volume.id);
       assert.ok(statSync(volume.id).blocks * 512 < MIB);
     });
   }
@@ -71,8 +72,8 @@ describe("LibvirtVolume", () => {
   it("stays raw, and keeps every byte, when its guest writes a qcow2 header", async () => {
     const volume = newVolume();
     await volume.up(args({ format: "raw" }));
-    await output("qemu-img", "create", "-f", "qcow2", volume.id, "100G");
-    await output("truncate", "--size=16M", volume.id);
+    await run("qemu-img", "create", "-f", "qcow2", volume.id, "100G");
+    await run("truncate", "--size=16M", volume.id);
     await virsh("pool-refresh", pool.name);
     const before = readFileSync(volume.id);
     assert.equal(await volume.refresh(), "same");
@@ -117,9 +118,9 @@ describe("LibvirtVolume", () => {
     const volume = newVolume();
     const path = join(pool.folder, volume.name);
     await volume.crash(args({ name: volume.name }));
-    await output("qemu-io", "-c", "write -P 7 0 512", path);
+    await run("qemu-io", "-c", "write -P 7 0 512", path);
     await assert.rejects(volume.up(args({ name: volume.name, format: "raw" })), /is taken/);
-    await output("qemu-io", "-c", "read -P 7 0 512", path);
+    await run("qemu-io", "-c", "read -P 7 0 512", path);
   });
 
   it("is not deleted while a stopped VM has it or an overlay is backed by it", async () => {

@@ -10,7 +10,7 @@ keepsTheContract(NovaServer, () => ({
   args: process.env.FAULTS ? { ...BASE, floatingIp: { pool: "public" } } : BASE,
   update: {
     args: { metadata: { role: "web" } },
-    assertHeld: async (id) => assert.equal((await lab.server(id)).metadata.role, "web"),
+    assertApplied: async (id) => assert.equal((await lab.server(id)).metadata.role, "web"),
     drift: (id) => lab.call("compute", "POST", `/servers/${id}/metadata`, { metadata: { role: "db" } }),
   },
   replacement: { userData: "#!/bin/sh\n" },

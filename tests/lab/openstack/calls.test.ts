@@ -125,7 +125,7 @@ describe("a call to a service", () => {
 
   it("is queued when many are open", async () => {
     await Promise.all(Array.from({ length: 30 }, () => glance.get("/info/import")));
-    assert.ok(front.mostAtOnce > 1 && front.mostAtOnce <= 16, `${front.mostAtOnce} were open`);
+    assert.ok(front.peakOpen > 1 && front.peakOpen <= 16, `${front.peakOpen} were open`);
   });
 
   it("streams a body up, again from its start after a 401, and down", async () => {

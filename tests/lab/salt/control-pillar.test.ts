@@ -4,22 +4,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { attributeAt } from "../../../provider/libvirt/xml";
 import { LibvirtDomain } from "../../../sdk";
-import {
-  definedXml,
-  disksIn,
-  imageInfo,
-  memoryMiBIn,
-  nicsIn,
-  run,
-  undefine,
-  useDomains,
-  virsh,
-} from "../../support/domains";
+import { run } from "../../support/child-process";
+import { definedXml, disksIn, memoryMiBIn, nicsIn, undefine, useDomains } from "../../support/domains";
 import { localFile, rawImage } from "../../support/images";
 import { control, controlPillar } from "../../support/salt";
 import { madeBySalt } from "../../support/salt-made";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
+import { imageInfo, virsh } from "../../support/virsh";
 
 describe("a control pillar in the lab", () => {
   const newVm = useDomains();

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { z } from "zod";
 import { schemaOf } from "../../../provider/lifecycle/fields";
 import { seedFields } from "../../../provider/seed";
 import { execFileSync } from "../../support/child-process";

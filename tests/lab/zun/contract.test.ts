@@ -8,7 +8,7 @@ keepsTheContract(ZunContainer, () => ({
   args: small,
   update: {
     args: { memoryMiB: 32, networks: [{ network: "private" }, { network: "isolated" }] },
-    async assertHeld(id) {
+    async assertApplied(id) {
       assert.equal((await held(id)).memory, "32");
       assert.equal((await portsOf(id)).length, 2);
     },

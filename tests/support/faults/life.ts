@@ -76,7 +76,7 @@ export class Life {
         const { id } = subject;
         await this.converge("update", { ...contract.args, ...contract.update.args });
         assert.equal(subject.id, id, "an update replaced the object");
-        await contract.update.assertHeld(id);
+        await contract.update.assertApplied(id);
       }
       if (!(await this.spoiled("delete", () => subject.destroy()))) await subject.destroy();
       assert.deepEqual(await contract.service.idsNamed(subject.name), [], "destroy left an object");

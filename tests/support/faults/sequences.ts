@@ -38,7 +38,7 @@ async function live(Class, contract: Contract, events: (typeof EVENTS)[number][]
     if (subject.state) await subject.refresh();
     await subject.up(program());
     assert.deepEqual(await service.idsNamed(subject.name), [subject.id]);
-    await update?.assertHeld(subject.id);
+    await update?.assertApplied(subject.id);
     assert.equal(await subject.refresh(), "same");
     assert.equal((await subject.preview(program())).step, "same");
   } finally {

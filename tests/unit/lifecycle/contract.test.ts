@@ -10,7 +10,7 @@ keepsTheContract(Toy, () => {
     args: { colour: "red", parts: [{ name: "wheel", count: 4 }] },
     update: {
       args: { colour: "blue" },
-      assertHeld: (id) => assert.equal(shelf.get(id).colour, "blue"),
+      assertApplied: (id) => assert.equal(shelf.get(id).colour, "blue"),
       drift: (id) => shelf.put({ ...shelf.get(id), colour: "green" }),
     },
     replacement: { material: "tin" },

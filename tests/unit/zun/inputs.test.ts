@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { splitShellWords } from "../../../provider/formats/shell-words";
 import { problemsWith } from "../../../provider/lifecycle/problems";
 import { createRequest } from "../../../provider/zun/create";
 import { schema } from "../../../provider/zun/fields";
 import { deletionProgress, healthOf, runOf, runProgress, shouldRun } from "../../../provider/zun/status";
+import { execFileSync } from "../../support/child-process";
 
 const parts = { labels: {}, attachments: [], securityGroupIds: [], volumeIds: {} };
 
@@ -20,7 +20,7 @@ describe("a container's command", () => {
     const script = commands.map(
       (text) => `set -- ${text}\nfor word; do printf '%s\\0' "$word"; done; printf '\\1'`,
     );
-    const printed = execFileSync("sh", { input: script.join("\n"), encoding: "utf8" }).split("\x01");
+    const printed = execFileSync("sh", [], { input: script.join("\n"), encoding: "utf8" }).split("\x01");
     assert.ok(commands.length > 100);
     commands.forEach((text, index) =>
       assert.deepEqual(splitShellWords(text), printed[index].split("\0").slice(0, -1), text),
