@@ -15,7 +15,7 @@ export interface RetryOptions {
   retryIf: (error: unknown, attempt: number) => boolean;
   /** Added to the pause, such as a server's `Retry-After`. */
   delayMs?: (error: unknown, attempt: number) => number;
-  /** Where the pauses stop growing. @default 15 s */
+  /** The pauses stop growing between half of this and this. @default 15 s */
   maxPauseMs?: number;
   /** Called before each pause. */
   onRetry?: (error: unknown) => void;
@@ -24,11 +24,13 @@ export interface RetryOptions {
 /** Returns the first result of `work`, or throws its last error as it is. Attempts count from 1. */
 export function retry<T>(work: (attempt: number) => Promise<T>, options: RetryOptions): Promise<T> {
   const { signal, attempts, retryIf, delayMs, onRetry, maxPauseMs = MAX_PAUSE_MS } = options;
+  // The library randomizes a pause before it applies the limit, so the limit must vary too.
+  const maxTimeout = (maxPauseMs * (1 + Math.random())) / 2;
   const pauses = operation({
     forever: true,
     randomize: true,
-    minTimeout: Math.min(FIRST_PAUSE_MS, maxPauseMs),
-    maxTimeout: maxPauseMs,
+    minTimeout: Math.min(FIRST_PAUSE_MS, maxTimeout),
+    maxTimeout,
   });
   return new Promise((resolve, reject) => {
     let resume = () => undefined as void;

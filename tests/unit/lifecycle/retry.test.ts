@@ -38,7 +38,7 @@ describe("retry", () => {
     } finally {
       mock.restoreAll();
     }
-    assert.deepEqual(pauses.slice(0, 8), [125, 250, 500, 1000, 2000, 4000, 8000, 15_000]);
+    assert.deepEqual(pauses.slice(0, 8), [125, 250, 500, 1000, 2000, 4000, 7500, 7500]);
     assert.deepEqual(pauses.slice(8), [250, 500, 1000, 2000, 4000, 8000, 15_000, 15_000]);
   });
 
