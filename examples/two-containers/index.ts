@@ -26,7 +26,7 @@ const firewall = new HeatRemoteStack("firewall", {
 });
 
 const group = firewall.outputs.apply((outputs) => String(outputs.group));
-const placement = { networks: [{ network }], securityGroups: [group] };
+const placement = { networks: [{ network }], securityGroups: [group], running: true };
 
 const database = new ZunContainer("database", {
   ...placement,
@@ -42,6 +42,8 @@ const database = new ZunContainer("database", {
 const blog = new ZunContainer("blog", {
   ...placement,
   image: config.require("blogImage"),
+  // When the blog is replaced, the new container gets the same address.
+  floatingIp: { pool: config.require("externalNetwork") },
   environment: {
     WORDPRESS_DB_HOST: database.ipAddress.apply(String),
     WORDPRESS_DB_USER: "wordpress",
@@ -49,23 +51,4 @@ const blog = new ZunContainer("blog", {
   },
 });
 
-// When the blog is replaced, this stack moves the same address to the new container's port.
-const entrance = new HeatRemoteStack("entrance", {
-  template: {
-    heat_template_version: "rocky",
-    parameters: { pool: { type: "string" }, port: { type: "string" } },
-    resources: {
-      address: {
-        type: "OS::Neutron::FloatingIP",
-        properties: { floating_network: { get_param: "pool" }, port_id: { get_param: "port" } },
-      },
-    },
-    outputs: { address: { value: { get_attr: ["address", "floating_ip_address"] } } },
-  },
-  parameters: {
-    pool: config.require("externalNetwork"),
-    port: blog.addresses.apply((addresses) => addresses[network]?.[0]?.port),
-  },
-});
-
-export const url = pulumi.interpolate`http://${entrance.outputs.address}`;
+export const url = pulumi.interpolate`http://${blog.floatingIpAddress}`;

@@ -19,7 +19,7 @@ async function checkValidInputs(call: Call, definition: AnyDefinition, request: 
   const operation = call.withDeadline(READ_ONLY_TIMEOUT_SECONDS);
   const unknown = new Set(Object.keys(inputs).filter((name) => hasUnknown(inputs[name])));
   const known = pick(withDefaults(fields, inputs, meta.import !== undefined), (name) => !unknown.has(name));
-  const knownInputs = { known, unknown, olds: olds?.inputs };
+  const knownInputs = { known, unknown, given: inputs, olds: olds?.inputs };
   await check?.inputs?.(operation, knownInputs);
 
   if (hasUnknown(meta) || [...unknown].some((name) => isConnectionSetting(changeOf(fields, name)))) {

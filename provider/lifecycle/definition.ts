@@ -138,6 +138,8 @@ export interface KnownInputs<I> {
   /** With defaults, and without the inputs that hold an unknown. */
   known: Partial<I>;
   unknown: ReadonlySet<FieldName<I>>;
+  /** The program's inputs as they are, unknowns included. */
+  given: Record<string, unknown>;
   /** Absent for a new object, and for the new one in a replacement. */
   olds?: I;
 }

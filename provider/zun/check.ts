@@ -1,11 +1,29 @@
 import { findShellOperator } from "../formats/shell-words";
 import type { Check, Context } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
-import { formatPath } from "../lifecycle/paths";
+import type { Operation } from "../lifecycle/operation";
+import { formatPath, isRecord, type Path } from "../lifecycle/paths";
 import { changedSince, requireMicroversions, type Session, type Volume } from "../openstack";
 import { Zun } from "./api";
-import { fields, type Inputs } from "./fields";
+import { fields, type Inputs, type Mount } from "./fields";
 import { type MountedVolume, resolveReferences } from "./references";
+
+const FORMATS = "Zun formats a volume that does not mount as ext4, such as one with XFS, Btrfs or partitions";
+
+const formatWarning = (field: Path, volume: string) =>
+  `${formatPath(field)}: ${FORMATS}, and all its data is then lost. If ${volume} is empty or ext4, set ` +
+  "allowFormat: true to silence this.";
+
+/** The `up` checks these again, but by then it is too late to read a warning. */
+function warnOfUnknownMounts(operation: Operation, mounts: unknown, olds: Mount[] = []): void {
+  const listed: unknown[] = Array.isArray(mounts) ? mounts : [mounts];
+  listed.forEach((mount, index) => {
+    const { volumeId, allowFormat } = isRecord(mount) ? mount : { volumeId: mount };
+    const wasMounted = olds.some((old) => old.volumeId === volumeId);
+    if (volumeId !== undefined && allowFormat !== true && !wasMounted)
+      operation.warn(formatWarning(["mounts", index, "volumeId"], "the volume"));
+  });
+}
 
 /** Cinder cannot tell what a volume holds. Only one that Zun has mounted now is known to be safe with it. */
 async function isMountedByZun(zun: Zun, { attachments }: Volume): Promise<boolean> {
@@ -16,21 +34,18 @@ async function isMountedByZun(zun: Zun, { attachments }: Volume): Promise<boolea
 async function checkFormatting(context: Context<Session>, zun: Zun, mounted: MountedVolume): Promise<void> {
   const { field, volume, allowFormat } = mounted;
   if (allowFormat || (await isMountedByZun(zun, volume))) return;
-  const risk = "Zun formats a volume that does not mount as ext4, such as one with XFS, Btrfs or partitions";
   if (volume.bootable === "true") {
     throw new InputError(
       field,
-      `the volume ${volume.id} is bootable, and ${risk}. Mount another, or set allowFormat: true if its data may go.`,
+      `the volume ${volume.id} is bootable, and ${FORMATS}. Mount another, or set allowFormat: true if its data may go.`,
     );
   }
-  context.warn(
-    `${formatPath(field)}: ${risk}, and all its data is then lost. If the volume ${volume.id} is empty or ` +
-      "ext4, set allowFormat: true to silence this.",
-  );
+  context.warn(formatWarning(field, `the volume ${volume.id}`));
 }
 
 export const check: Check<Inputs, Session> = {
-  inputs(operation, { known: { command, image } }) {
+  inputs(operation, { known: { command, image }, unknown, given, olds }) {
+    if (unknown.has("mounts")) warnOfUnknownMounts(operation, given.mounts, olds?.mounts);
     if (image?.includes("@")) {
       operation.warn(
         'image: Zun ignores a digest, and runs the tag, or else "latest". Pin the image by a tag.',

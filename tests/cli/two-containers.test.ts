@@ -6,7 +6,7 @@ import { uniqueName } from "../support/scratch";
 import { assertNoTrace } from "../support/wire";
 
 describe("the two-containers example", () => {
-  it("joins two containers to a Heat stack's group and floating IP, and leaves nothing behind", async () => {
+  it("joins two containers to a Heat stack's group, keeps the blog's address, and leaves nothing behind", async () => {
     const stack = await CliStack.example("two-containers");
     const password = uniqueName("hush-hush");
     const made: [service: string, path: string][] = [];
@@ -28,8 +28,13 @@ describe("the two-containers example", () => {
       assert.equal((await stack.outputs()).url, `http://${floating.floating_ip_address}`);
       await stack.preview("--refresh", "--expect-no-changes");
 
+      await stack.pulumi("config", "set", "blogImage", IMAGE.split("/")[1]);
+      assert.match(await stack.up(), /1 replaced/);
+      const [newPort] = await portsOf((await stack.resources()).blog.id);
+      assert.equal((await show("network", `/floatingips/${floating.id}`)).floatingip.port_id, newPort.id);
+
       made.push(["network", `/floatingips/${floating.id}`], ["network", `/security-groups/${group}`]);
-      for (const { id } of [databasePort, blogPort]) made.push(["network", `/ports/${id}`]);
+      for (const { id } of [databasePort, blogPort, newPort]) made.push(["network", `/ports/${id}`]);
       for (const { uuid } of [database, blog]) made.push(["container", `/containers/${uuid}`]);
     } finally {
       await stack.destroy();

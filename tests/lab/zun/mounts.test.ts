@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { must, show } from "../../support/openstack";
+import { unknown } from "../../support/subject";
 import { until } from "../../support/wait";
 import { fixtures, idsNamed, removeBehindItsBack, runInside, small, volumesNamed } from "./containers";
 
@@ -94,6 +95,16 @@ describe("a ZunContainer's mounts", () => {
     assert.equal((await mounting(true)).warnings, "");
   });
 
+  it("warns in the preview of a volume whose id is not known yet", async () => {
+    const mounts = [true, undefined].map((allowFormat, index) => ({
+      mountPath: `/${index}`,
+      volumeId: unknown(),
+      allowFormat,
+    }));
+    const { warnings } = await make.subject().preview({ ...small, mounts: [...mounts, sized] });
+    assert.match(warnings, /^mounts\[1\]\.volumeId: Zun formats [^\n]*$/);
+  });
+
   it("leaves no volume when no host is found", async () => {
     const subject = make.subject();
     await assert.rejects(
@@ -115,7 +126,7 @@ describe("a ZunContainer's mounts", () => {
 
   it("waits for a backup of its volume to end, and then deletes the volume", async () => {
     const subject = make.subject();
-    await subject.up({ ...small, mounts: [sized] });
+    await subject.up({ ...small, mounts: [sized], running: false });
     const made = subject.outputs.volumeIds["/cache"];
     const reset = (status: string) =>
       must(
@@ -139,7 +150,7 @@ describe("a ZunContainer's mounts", () => {
 
   it("keeps a volume, and names it, when someone deletes the container", async () => {
     const subject = make.subject();
-    await subject.up({ ...small, mounts: [sized] });
+    await subject.up({ ...small, mounts: [sized], running: false });
     const made = subject.outputs.volumeIds["/cache"];
     await removeBehindItsBack(subject.id);
     assert.equal(await subject.refresh(), "gone");
