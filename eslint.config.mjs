@@ -43,6 +43,14 @@ export default defineConfig(
       "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
     },
   },
+  {
+    // Each class takes the types of its inputs, as outputs, from an interface of the same name.
+    files: ["sdk/**/*.ts"],
+    rules: {
+      "@typescript-eslint/no-unsafe-declaration-merging": "off",
+      "@typescript-eslint/no-empty-object-type": ["error", { allowInterfaces: "with-single-extends" }],
+    },
+  },
   [...resources, ...shared].map(providerFolder),
   forbidImports("provider/formats/**", {
     regex: "^\\.\\./(?!libraries$)",
@@ -52,6 +60,11 @@ export default defineConfig(
     regex: "^(\\.\\./)+provider(?!/formats/)(/|$)",
     allowTypeImports: true,
     message: "From provider/, the SDK takes only types and formats/.",
+  }),
+  forbidImports("sdk/core/{journal,preview}.ts", {
+    regex: "^(\\.\\./)+provider(?!/lifecycle/(journal-files|paths)$)(/|$)",
+    allowTypeImports: true,
+    message: "Only these two files of the lifecycle are light enough for every program to load.",
   }),
   forbidImports("sdk/bootstrap/**", {
     regex: "^(\\.\\./)+provider(?!/(formats|seed|lifecycle/(problems|paths|errors))(/|$))",

@@ -70,7 +70,10 @@ export function fieldsOf(
   prefix = "",
   within: ts.Type[] = [],
 ): Field[] {
-  const properties = checker.getPropertiesOfType(owner).filter(isOurs);
+  // The inputs that a resource gives back as outputs are listed once, as inputs.
+  const isEchoed = ({ declarations }: ts.Symbol) =>
+    owner.isClass() && declarations?.every(ts.isPropertySignature);
+  const properties = checker.getPropertiesOfType(owner).filter((one) => isOurs(one) && !isEchoed(one));
   const fields = properties.flatMap((property): Field[] => {
     const type = checker.getTypeOfSymbol(property);
     const path = prefix + property.name;

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { apiReport } from "./api-report";
+import { inputNamesFile } from "./input-names";
 import { linkErrors } from "./links";
 import { messageErrors } from "./messages";
 import { snippetErrors, snippetFiles } from "./snippets";
@@ -25,6 +26,7 @@ const problems = [
 
 const generated = new Map([...pages].map(([path, page]) => [path, withTables(program, page)]));
 generated.set(join(CHECKOUT, "docs", "api.txt"), apiReport(program));
+generated.set(join(CHECKOUT, "sdk", "core", "input-names.ts"), inputNamesFile());
 for (const [path, text] of generated) {
   if (existsSync(path) && readFileSync(path, "utf8") === text) continue;
   if (process.argv.includes("--write")) writeFileSync(path, text);

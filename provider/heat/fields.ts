@@ -143,7 +143,7 @@ export interface Outputs {
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
-  stackName: { from: ["name"] },
+  stackName: { from: ["name"], stableUnless: [] },
   status: {},
   outputs: { from: [...CONTENT_FIELDS], secret: ({ __hasHidden }) => Boolean(__hasHidden) },
   __hasHidden: {},

@@ -3,12 +3,14 @@ import type { AnyDefinition } from "./definition";
 import { InputError } from "./errors";
 import { changeOf, isConnectionSetting, pick, withDefaults } from "./fields";
 import { adopt, importReference } from "./import";
+import { warnOfLeftoverToDelete } from "./leftovers";
 import { connect } from "./location";
 import { type Properties, readRequest, type Request } from "./meta";
 import { type Call, runCall } from "./operation";
 import { hasUnknown } from "./paths";
 import { problemsWith } from "./problems";
-import { hideSecrets, secretPaths, withSecretsAt } from "./secrets";
+import type { Run } from "./run";
+import { hideSecrets, secretPaths, withOldSecrets, withSecretsAt } from "./secrets";
 import { toJson } from "./state";
 import { READ_ONLY_TIMEOUT_SECONDS } from "./timeouts";
 
@@ -31,17 +33,25 @@ async function checkValidInputs(call: Call, definition: AnyDefinition, request: 
   if (reference !== undefined) {
     call.log("info", `Importing the existing ${noun} ${reference}. It will not be changed.`);
     if (unknown.size === 0) await adopt(definition, request, reference, operation);
-  } else if (check?.withService && !isDeepStrictEqual(olds?.inputs, inputs)) {
-    const { context } = await connect(definition, known, operation);
-    await check.withService(context, knownInputs);
+  } else if (!olds || (check?.withService && !isDeepStrictEqual(olds.inputs, inputs))) {
+    const connected = await connect(definition, known, operation);
+    if (!olds) await warnOfLeftoverToDelete(definition, connected, { meta, known, unknown });
+    await check?.withService?.(connected.context, knownInputs);
   }
 }
 
-export function check(definition: AnyDefinition, olds: Properties, news: Properties) {
-  const request = readRequest(news);
+export function check(definition: AnyDefinition, olds: Properties, news: Properties, run: Run) {
+  const given = readRequest(news);
+  const { urn } = given.meta;
   const previous = olds.__meta === undefined ? undefined : readRequest(olds);
-  return runCall(request.meta.urn, async (call) => {
-    hideSecrets(call, definition, request, ...(previous ? [previous] : []));
+  if (previous) {
+    run.checked.add(urn);
+    run.oldInputs.set(urn, previous);
+  }
+  const earlier = run.oldInputs.get(urn);
+  const request = earlier ? withOldSecrets(definition, given, earlier) : given;
+  return runCall(urn, async (call) => {
+    hideSecrets(call, definition, request, ...(earlier ? [earlier] : []));
     const problems = problemsWith(definition.schema, request.inputs);
     try {
       if (problems.length === 0) await checkValidInputs(call, definition, request, previous);
@@ -50,7 +60,7 @@ export function check(definition: AnyDefinition, olds: Properties, news: Propert
       problems.push(error.message);
     }
     return {
-      inputs: toJson(withSecretsAt(news, secretPaths(definition, request))),
+      inputs: toJson(withSecretsAt({ ...news, __meta: request.meta }, secretPaths(definition, request))),
       // The engine prints the value of a property that a failure names, secret or not.
       failures: problems.map((problem) => ({ property: "", reason: call.redact(problem) })),
     };

@@ -1,15 +1,17 @@
 import { compare, fieldsWith, replacingFields } from "./compare";
+import { type CreateEntry, createEntryOf } from "./create-entry";
 import type { AnyDefinition, Context, Location } from "./definition";
 import { touchesObject, withDefaults } from "./fields";
 import { adopt, importReference } from "./import";
-import { Journal } from "./journal";
+import type { JournalEntry } from "./journal";
 import { findLeftovers } from "./leftovers";
 import { connect } from "./location";
 import { type Properties, readRequest, type Request } from "./meta";
 import { type Call, runCall } from "./operation";
 import { PendingCreate } from "./pending-create";
+import type { Run } from "./run";
 import { hideSecrets } from "./secrets";
-import { encodeFailure, encodeState, existingOf, observe, type State, storedMeta } from "./state";
+import { encodeFailure, encodeState, existingOf, observe, type State, metaInState } from "./state";
 import { AFTER_FAILURE_TIMEOUT_SECONDS, timeoutSeconds } from "./timeouts";
 
 /** What the steps of one create share. */
@@ -19,18 +21,18 @@ interface Creating {
   call: Call;
   context: Context<unknown>;
   location: Location;
-  journal: Journal;
+  journal: JournalEntry<CreateEntry>;
+  run: Run;
 }
 
-/**
- * From here the engine remembers the object, so the journal must forget it: a later replacement would take
- * it over, and the engine would then delete it. Without an engine, or if the entry stays, nothing is reported.
- */
-async function dropJournalEntry({ call, journal }: Creating): Promise<void> {
+/** The journal's entry outlives this call, since the engine saves the result only later. */
+async function report({ call, run }: Creating, pending: PendingCreate, state: State): Promise<State> {
   await call.confirmEngineIsAlive().catch(() => {
     throw new Error("Pulumi stopped answering. The next `pulumi up` takes over what this one made.");
   });
-  await journal.drop();
+  const reported = { ...state, createdAt: await pending.report() };
+  run.recordCreate(reported);
+  return reported;
 }
 
 async function importExisting(creating: Creating): Promise<State | undefined> {
@@ -38,10 +40,14 @@ async function importExisting(creating: Creating): Promise<State | undefined> {
   const reference = await importReference(definition, request, context);
   if (reference === undefined) return undefined;
   // What an interrupted run made under `importIfExists` is ours to finish, not someone else's to adopt.
-  const leftovers = await findLeftovers(definition, context, journal, request.meta.urn, request.inputs);
+  const entry = journal.read();
+  const leftovers = entry
+    ? await findLeftovers(definition, context, { entry, urn: request.meta.urn, inputs: request.inputs })
+    : [];
   if (request.meta.orCreate && leftovers.length > 0) return undefined;
   const state = await adopt(definition, request, reference, context);
-  if (leftovers.includes(state.id)) await dropJournalEntry(creating);
+  // A later replacement would take the object over.
+  if (leftovers.includes(state.id)) await journal.drop();
   return state;
 }
 
@@ -50,7 +56,7 @@ function stateOf(
   { name, outputs }: PendingCreate,
   id: string,
 ): State {
-  return { id, name, location, inputs: request.inputs, outputs, meta: storedMeta(definition, request) };
+  return { id, name, location, inputs: request.inputs, outputs, ...metaInState(definition, request) };
 }
 
 function warnOfOtherObjectsWithThisUrn({ definition, context }: Creating, ids: string[]): void {
@@ -80,8 +86,9 @@ async function applyChangesSinceCrash(
   return { ...made, outputs: await definition.update({ ...context, record: () => undefined }, update) };
 }
 
-async function createObject(creating: Creating, pending: PendingCreate, replacedId?: string): Promise<State> {
-  const { definition, request } = creating;
+async function createObject(creating: Creating, pending: PendingCreate): Promise<State> {
+  const { definition, request, run } = creating;
+  const replacedId = run.oldIds.get(request.meta.urn);
   const others = pending.otherObjectsWithThisUrn();
   try {
     const inputs = { ...withDefaults(definition.fields, request.inputs), name: pending.name };
@@ -123,22 +130,25 @@ async function recordFailure(
   // With no object known the entry stays, since a lost request may yet have made one.
   if (pending.id === undefined) throw error;
   const state = await stateAfterFailure(creating, stateOf(creating, pending, pending.id));
-  if (state) hideSecrets(call, definition, state);
-  const failure = state ? encodeFailure(call, definition, state, error, news) : error;
-  await dropJournalEntry(creating);
-  throw failure;
+  if (!state) {
+    await creating.journal.drop();
+    throw error;
+  }
+  hideSecrets(call, definition, state);
+  throw encodeFailure(call, definition, await report(creating, pending, state), error, news);
 }
 
-/** @param replacedId The object that this one replaces, where `diff` has said so. */
-export function create(definition: AnyDefinition, news: Properties, replacedId?: string) {
+export function create(definition: AnyDefinition, news: Properties, run: Run) {
   const request = readRequest(news);
   const { inputs, meta } = request;
+  run.replacementUrns.delete(run.oldIds.get(meta.urn) ?? "");
   return runCall(meta.urn, async (call) => {
     hideSecrets(call, definition, request);
     const operation = call.withDeadline(timeoutSeconds(definition, request, "create"));
     const { context, location } = await connect(definition, inputs, operation);
-    const journal = await Journal.open(meta, location, operation);
-    const creating = { definition, request, call, context, location, journal };
+    const journal = createEntryOf(meta, location);
+    await journal.lock(operation);
+    const creating = { definition, request, call, context, location, journal, run };
     try {
       const imported = await importExisting(creating);
       if (imported) return { id: imported.id, outs: encodeState(call, definition, imported) };
@@ -151,16 +161,14 @@ export function create(definition: AnyDefinition, news: Properties, replacedId?:
         withDefaults(definition.fields, inputs),
       );
       await pending.begin();
-      const state = await createObject(creating, pending, replacedId).catch((error: unknown) =>
+      const state = await createObject(creating, pending).catch((error: unknown) =>
         recordFailure(creating, pending, error, news),
       );
 
-      const outs = encodeState(call, definition, state);
       call.clearStatus();
-      await dropJournalEntry(creating);
-      return { id: state.id, outs };
+      return { id: state.id, outs: encodeState(call, definition, await report(creating, pending, state)) };
     } finally {
-      await journal.close();
+      await journal.unlock();
     }
   });
 }

@@ -188,6 +188,8 @@ export interface Definition<I extends { name?: string }, O extends object, S, C 
   connector: Connector<I, S>;
   /** The deadline where `customTimeouts` gives none. @default 10 */
   timeoutMinutes?(inputs: I): number;
+  /** A new object can get the id of one that has gone, as when the id is a path. */
+  reusesIds?: true;
   /** Makes a name that the service accepts. @default `${logicalName}-${suffix}` */
   autoName?(logicalName: string, suffix: string): string;
 

@@ -1,22 +1,34 @@
 import type { AnyDefinition } from "./definition";
+import { dropEntriesOfDeleted, dropSavedEntries, newestCreateOf } from "./journal-files";
+import { connectFromState } from "./location";
 import { ownerOf } from "./marks";
 import type { Properties } from "./meta";
 import { runCall } from "./operation";
-import { connectFromState } from "./location";
+import type { Run } from "./run";
 import { hideSecrets } from "./secrets";
 import { decodeState, existingOf } from "./state";
 import { timeoutSeconds } from "./timeouts";
 
-/** @param replacementUrn Set when the object is deleted ahead of its replacement. */
-export function remove(definition: AnyDefinition, olds: Properties, replacementUrn?: string): Promise<void> {
-  const state = decodeState(olds);
+export function remove(definition: AnyDefinition, olds: Properties, run: Run): Promise<void> {
+  const state = decodeState(definition, olds);
   return runCall(state.meta.urn, async (call) => {
     hideSecrets(call, definition, state);
+    dropSavedEntries(state);
+    const newest = run.newestCreateOf(state) ?? newestCreateOf(state);
+    if (newest !== undefined && newest > (state.createdAt ?? "")) {
+      return call.log(
+        "warning",
+        `Nothing was deleted: the ${definition.noun} ${state.id} is now the one that replaced this one. ` +
+          "If an interrupted run's was taken over and you want a new one, replace it again.",
+      );
+    }
     const operation = call.withDeadline(timeoutSeconds(definition, state, "delete"));
     const context = await connectFromState(definition, state, operation);
+    const replacementUrn = run.replacementUrns.get(state.id);
     await definition.delete(
       { ...context, replacementOwner: replacementUrn && ownerOf(replacementUrn) },
       existingOf(definition, state),
     );
+    dropEntriesOfDeleted(state);
   });
 }

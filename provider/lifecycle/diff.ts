@@ -3,26 +3,20 @@ import type { dynamic } from "@pulumi/pulumi";
 import { compare, compareFields, fieldsWith, replacingFields } from "./compare";
 import type { AnyDefinition } from "./definition";
 import { pick, touchesObject } from "./fields";
+import { dropSavedEntries } from "./journal-files";
 import { warnOfInterruptedReplacement } from "./leftovers";
 import { type Properties, readRequest, type Request } from "./meta";
 import { runCall } from "./operation";
 import { hasUnknown } from "./paths";
 import { makePlan, type Plan } from "./plan";
 import { hideSecrets } from "./secrets";
-import { decodeState, existingOf, type State, storedMeta, toJson } from "./state";
+import { decodeState, existingOf, optionsChanged, requestOf, type State, toJson } from "./state";
 import { READ_ONLY_TIMEOUT_SECONDS } from "./timeouts";
+import { withInterruptedUpdates } from "./update-entry";
 
 interface Decision {
   result: Required<Pick<dynamic.DiffResult, "changes" | "replaces" | "deleteBeforeReplace">>;
   warnings: string[];
-}
-
-/** The URN is left out: an alias or a renamed stack is no change. */
-function optionsChanged(definition: AnyDefinition, state: State, request: Request): boolean {
-  const [before, after] = [state.meta, storedMeta(definition, request)].map(({ urn, ...rest }) =>
-    toJson(rest),
-  );
-  return !isDeepStrictEqual(before, after);
 }
 
 function refuseOtherImport({ noun }: AnyDefinition, state: State, { meta }: Request): void {
@@ -85,15 +79,37 @@ function decideOnReplacement(definition: AnyDefinition, plan: Plan, request: Req
   return { result: { changes: true, replaces, deleteBeforeReplace: reused.length > 0 }, warnings };
 }
 
-/** The diff that follows a `check`, and decides what `up` does. */
+/**
+ * The dynamic host cannot say which inputs changed, so a replacement shows every output as removed and a refresh
+ * marks nothing. Told that it is unknown whether anything changed, the engine compares its own old and new inputs,
+ * and shows that. So it is told so whenever it is sure to find a change, and none in `__meta`.
+ */
+function lettingEngineShowInputs(
+  result: dynamic.DiffResult,
+  olds: Request | undefined,
+  news: Request,
+): dynamic.DiffResult {
+  const isSameAsJson = (a: unknown, b: unknown) => isDeepStrictEqual(toJson(a), toJson(b));
+  const canShow =
+    result.changes && olds && isSameAsJson(olds.meta, news.meta) && !isSameAsJson(olds.inputs, news.inputs);
+  return canShow ? { ...result, changes: undefined } : result;
+}
+
+/**
+ * The diff that follows a `check`, and decides what `up` does.
+ * @param oldInputs The engine's. After a failure they are not those in our state.
+ */
 export function diff(
   definition: AnyDefinition,
   olds: Properties,
   news: Properties,
+  oldInputs: Request | undefined,
 ): Promise<dynamic.DiffResult> {
   const request = readRequest(news);
   return runCall(request.meta.urn, async (call) => {
-    const recorded = decodeState(olds);
+    const saved = decodeState(definition, olds);
+    dropSavedEntries({ ...saved, meta: { ...saved.meta, journalDir: request.meta.journalDir } });
+    const recorded = withInterruptedUpdates(saved, request.meta);
     hideSecrets(call, definition, recorded, request);
     refuseOtherImport(definition, recorded, request);
     const operation = call.withDeadline(READ_ONLY_TIMEOUT_SECONDS);
@@ -114,20 +130,28 @@ export function diff(
       const deleteFirst = result.deleteBeforeReplace;
       await definition.diff?.withService?.(plan.context, { ...change, replacing, deleteFirst });
     }
-    return result;
+    return replacing ? lettingEngineShowInputs(result, oldInputs, request) : result;
   });
+}
+
+function dependentWarning(definition: AnyDefinition, state: State, causes: string[]): string {
+  const lost = definition.diff?.dataLost?.(existingOf(definition, state)) ?? [];
+  return (
+    `This ${definition.noun} is deleted and made again, because its ${causes.join(" and ")} depends on a resource ` +
+    `that is deleted before it is replaced.${lost.length > 0 ? ` That destroys ${lost.join(", ")}.` : ""}`
+  );
 }
 
 /**
  * The diff that the engine asks for with old inputs: to show what a refresh found, and to learn which
- * dependents a delete-first replacement takes with it. It warns of nothing and refuses nothing.
+ * dependents a delete-first replacement takes with it. It refuses nothing, and warns only of such a dependent.
  */
 export function quietDiff(
   definition: AnyDefinition,
   olds: Properties,
   news: Properties,
 ): Promise<dynamic.DiffResult> {
-  const state = decodeState(olds);
+  const state = decodeState(definition, olds);
   const request = readRequest(news);
   return runCall(state.meta.urn, async (call) => {
     hideSecrets(call, definition, state);
@@ -136,6 +160,11 @@ export function quietDiff(
     const byFields = compareFields(definition.fields, existing, request.inputs);
     const comparison = byFields.changes.size > 0 ? await compare(definition, existing, request) : byFields;
     const changes = comparison.changes.size > 0 || state.unhealthy !== undefined;
-    return { changes, replaces: replacingFields(comparison) };
+    const replaces = replacingFields(comparison);
+    const causes = replaces.filter((name) => comparison.unknown.has(name));
+    if (causes.length > 0) call.log("warning", dependentWarning(definition, state, causes));
+    // With an unknown this is no refresh, and the engine has other inputs than those in our state.
+    const refreshed = comparison.unknown.size === 0 ? requestOf(state) : undefined;
+    return lettingEngineShowInputs({ changes, replaces }, refreshed, request);
   });
 }

@@ -7,6 +7,9 @@ export class InputError extends Error {
   }
 }
 
+/** The service refused the credentials. */
+export class CredentialsError extends InputError {}
+
 /** A call that changes something failed in such a way that the service may have acted on it. */
 export class UncertainError extends Error {}
 

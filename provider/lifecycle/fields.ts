@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Unwrap } from "@pulumi/pulumi";
 import { z } from "zod";
+import type { Change } from "./definition";
 import { childrenOf, type Path } from "./paths";
 
 /** What changing an input does. */
@@ -31,6 +32,8 @@ export interface Field<T = unknown> {
   same?(a: T, b: T): boolean;
   /** The value, or the parts of it at these paths, are secret even as plain text. It may be invalid or unknown. */
   secret?: true | ((value: unknown) => Path[]);
+  /** The input says what to wait for or report. A change runs `update`, but says nothing about the object. */
+  onlyAffectsOutputs?: true;
   /** The first microversion that has this input. */
   since?: string;
 }
@@ -103,6 +106,10 @@ export interface Output<I, O> {
   from?: (keyof I & string)[];
   /** Whether it is secret whatever the inputs are. */
   secret?: true | ((outputs: Partial<O>) => boolean);
+  /** Only an update of these inputs can change it, so otherwise a preview knows it. Absent, any update may. */
+  stableUnless?: (keyof I & string)[];
+  /** Its value after any other update, with `UNKNOWN` for each part, or all, that cannot be proved. */
+  afterUpdate?(change: Change<I, O> & { unknown: ReadonlySet<string> }): unknown;
 }
 
 /** One for each output. An output whose name starts with `__` is not shown to users. */

@@ -7,7 +7,7 @@ import type { Request } from "./meta";
 import type { Operation } from "./operation";
 import { connect } from "./location";
 import { secretFields } from "./secrets";
-import { existingOf, observe, type State, storedMeta } from "./state";
+import { existingOf, observe, type State, metaInState, timeAfter } from "./state";
 
 export async function lookUp(
   definition: AnyDefinition,
@@ -23,14 +23,13 @@ export async function lookUp(
     withDefaults(definition.fields, inputs, true),
   );
   if (id !== undefined) {
-    const meta = storedMeta(definition, request);
     const state: State = {
       id,
       name: inputs.name ?? origin.reference,
       location,
       inputs,
       outputs: {},
-      meta,
+      ...metaInState(definition, request),
       origin,
     };
     const seen = await definition.read(context, existingOf(definition, state));
@@ -68,7 +67,7 @@ export async function adopt(
     await compare(definition, existingOf(definition, state), request),
     touchesObject,
   ).filter(drifted);
-  if (mismatches.length === 0) return { ...state, inputs: request.inputs };
+  if (mismatches.length === 0) return { ...state, inputs: request.inputs, createdAt: timeAfter() };
 
   const show = (field: string) =>
     secretFields(state).includes(field)

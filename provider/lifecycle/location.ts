@@ -1,7 +1,9 @@
 /** Connects, and makes sure that the location reached is the one where the object lives. */
 import { isDeepStrictEqual } from "node:util";
 import type { AnyDefinition, Connection, Context, Location } from "./definition";
+import { CredentialsError } from "./errors";
 import { changeOf, isConnectionSetting, pick, type Values, withDefaults } from "./fields";
+import { locationId } from "./journal-files";
 import type { Operation } from "./operation";
 import type { State } from "./state";
 
@@ -11,10 +13,6 @@ export interface Connected {
 }
 
 export const isSameLocation = (a: Location, b: Location): boolean => isDeepStrictEqual(a.key, b.key);
-
-export function locationId(location: Location): string {
-  return JSON.stringify(Object.entries(location.key).sort());
-}
 
 export function wrongLocationError(definition: AnyDefinition, recorded: Location, reached: Location): Error {
   const [here, there] = [recorded, reached].map((location) =>
@@ -60,7 +58,7 @@ async function connectTo(
 /** For `read` and `delete`, which the program cannot hand new credentials to. */
 export async function connectFromState(
   definition: AnyDefinition,
-  { inputs, location }: State,
+  { inputs, location, meta }: State,
   operation: Operation,
 ): Promise<Context<unknown>> {
   try {
@@ -79,6 +77,14 @@ export async function connectFromState(
       const context = await connectTo(definition, location, other, operation).catch(() => undefined);
       if (context) return context;
     }
-    throw failure;
+    const isStored = meta.secrets?.some(([name]) =>
+      isConnectionSetting(changeOf(definition.fields, String(name))),
+    );
+    if (!(failure instanceof CredentialsError && isStored)) throw failure;
+    throw new Error(
+      `${failure.message}\nThese credentials came from the stack's state, since refresh and destroy do not run the ` +
+        "program. If they were rotated, give the program the new ones and run `pulumi up`, which records them. Or " +
+        "run this command again with the new ones in its environment (OS_CLOUD or the OS_* variables).",
+    );
   }
 }

@@ -25,6 +25,13 @@ export interface Request {
   meta: Meta;
 }
 
+/** As `check` sees it: `known` has defaults, and lacks the inputs that hold an unknown. */
+export interface KnownRequest {
+  meta: Meta;
+  known: Values;
+  unknown: ReadonlySet<string>;
+}
+
 export function readRequest(properties: Properties): Request {
   const { __provider, __meta, ...given } = properties;
   const inputs = Object.fromEntries(Object.entries(given).filter(([, value]) => value != null));

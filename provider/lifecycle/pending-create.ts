@@ -1,13 +1,15 @@
-/** A create that the engine has not heard the end of: its journal entry, and the call that must happen only once. */
+/** A create that the engine has not saved yet: its journal entry, and the call that must happen only once. */
 import { randomUUID } from "node:crypto";
-import type { AnyDefinition, Context, CreateContext, Existing, Search } from "./definition";
+import { changedSince, type CreateEntry, digestsOf, searchFor, waitUntilSavedOrLost } from "./create-entry";
+import type { AnyDefinition, Context, CreateContext, Search } from "./definition";
 import { UncertainError } from "./errors";
-import { changeOf, pick, touchesObject, type Values } from "./fields";
-import { digestsOf, type Entry, type Journal } from "./journal";
-import { idsWithNonce, searchFor } from "./leftovers";
+import type { Values } from "./fields";
+import type { JournalEntry } from "./journal";
+import { findLeftovers, type Interrupted, leftoverAsExisting, reasonToDelete } from "./leftovers";
 import type { Properties } from "./meta";
 import { generateName } from "./names";
 import { sendOnce } from "./send-once";
+import { timeAfter } from "./state";
 
 export class PendingCreate {
   /** The object, from the moment that it is known to exist. */
@@ -15,7 +17,7 @@ export class PendingCreate {
   outputs: Properties = {};
   /** The inputs that differ from those of the interrupted create whose object was taken over. */
   changedSinceCrash: string[] = [];
-  private entry!: Entry;
+  private entry!: CreateEntry;
   private resumed = false;
   private sentAgain = false;
   private saving = Promise.resolve();
@@ -23,7 +25,7 @@ export class PendingCreate {
   constructor(
     private readonly definition: AnyDefinition,
     private readonly context: Context<unknown>,
-    private readonly journal: Journal,
+    private readonly journal: JournalEntry<CreateEntry>,
     private readonly urn: string,
     private readonly inputs: Values,
   ) {}
@@ -38,11 +40,13 @@ export class PendingCreate {
 
   /** Picks up an interrupted create or starts a new one, and writes that down before anything is made. */
   async begin(): Promise<void> {
-    const interrupted = await this.journal.read();
+    await waitUntilSavedOrLost(this.journal, this.context);
+    const interrupted = this.journal.read();
     if (interrupted) await this.resume(interrupted);
     if (!this.resumed) this.entry = { nonce: randomUUID(), digests: {}, notes: {} };
     // A taken-over object still has the inputs that it was made with, should this run crash too.
-    if (this.id === undefined) this.entry.digests = this.digests();
+    if (this.id === undefined)
+      this.entry.digests = digestsOf(this.definition.fields, this.entry.nonce, this.inputs);
     if (this.inputs.name === undefined) this.entry.generatedName = this.name;
     await this.journal.write(this.entry);
   }
@@ -77,52 +81,50 @@ export class PendingCreate {
     for (const id of await this.findOwn()) if (id !== this.id) await this.delete(id);
   }
 
-  private digests(): Record<string, string> {
-    const describing = pick(this.inputs, (name) => touchesObject(changeOf(this.definition.fields, name)));
-    return digestsOf(this.entry.nonce, describing);
+  /** Marks the entry as reported, and returns the `createdAt` by which the saved state will be known. */
+  async report(): Promise<string> {
+    const earlier = this.entry.reported;
+    const createdAt = timeAfter(earlier?.createdAt);
+    // Nothing tells an earlier result that the engine lost from one that it saved, and is now replacing.
+    this.entry.reported = {
+      createdAt,
+      mayShareId: earlier !== undefined || this.definition.reusesIds === true,
+    };
+    await this.saving;
+    await this.journal.write(this.entry);
+    return createdAt;
   }
 
-  private async findOwn(): Promise<string[]> {
-    return idsWithNonce(await this.definition.findMarked(this.context, this.search), this.entry);
+  private get interrupted(): Interrupted {
+    return { entry: this.entry, urn: this.urn, inputs: this.inputs };
   }
 
-  private existing(id: string): Existing<Values, Properties> {
-    const { name } = this;
-    return { id, name, inputs: { ...this.inputs, name }, outputs: {}, imported: false };
+  private findOwn(): Promise<string[]> {
+    return findLeftovers(this.definition, this.context, this.interrupted);
   }
 
   private delete(id: string): Promise<void> {
-    return this.definition.delete(this.context, this.existing(id));
+    return this.definition.delete(this.context, leftoverAsExisting(this.definition, this.interrupted, id));
   }
 
-  private async resume(interrupted: Entry): Promise<void> {
-    this.entry = interrupted;
-    const { noun } = this.definition;
-    const digests = this.digests();
-    const names = Object.keys({ ...digests, ...interrupted.digests });
-    const changed = names.filter((name) => digests[name] !== interrupted.digests[name]);
+  private async resume(entry: CreateEntry): Promise<void> {
+    const { definition, context, inputs } = this;
+    this.entry = entry;
+    const changed = changedSince(entry, definition.fields, inputs);
     const own = await this.findOwn();
     const [id] = own;
-    if (id !== undefined && !(await this.canBeUpdated(id, changed))) {
-      this.context.warn(
-        `An interrupted run left the ${noun} ${id}, and ${changed.join(" and ")} changed since. Making it again.`,
-      );
-      for (const leftover of own) await this.delete(leftover);
+    const leftover = id === undefined ? undefined : leftoverAsExisting(definition, this.interrupted, id);
+    const reason = leftover && (await reasonToDelete(definition, context, leftover, changed, inputs));
+    if (reason) {
+      context.warn(reason);
+      for (const one of own) await this.delete(one);
       return;
     }
     this.resumed = true;
     if (id === undefined) return;
-    this.context.warn(`Taking over the ${noun} ${id}, which an interrupted run left.`);
+    context.warn(`Taking over the ${definition.noun} ${id}, which an interrupted run left.`);
     this.id = id;
     this.changedSinceCrash = changed;
-  }
-
-  /** The journal does not hold the old values, so a change can be made only where they can be read back. */
-  private async canBeUpdated(id: string, changed: string[]): Promise<boolean> {
-    if (changed.length === 0) return true;
-    if (changed.some((name) => changeOf(this.definition.fields, name) !== "update")) return false;
-    const seen = await this.definition.read(this.context, this.existing(id));
-    return seen !== undefined && changed.every((name) => name in seen.observed && name in this.inputs);
   }
 
   private note(key: string, value: string | undefined): Promise<void> {

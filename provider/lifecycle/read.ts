@@ -1,11 +1,12 @@
 import type { dynamic } from "@pulumi/pulumi";
 import type { AnyDefinition } from "./definition";
 import { lookUp } from "./import";
+import { dropSavedEntries } from "./journal-files";
 import { connectFromState } from "./location";
 import { type Properties, readRequest } from "./meta";
 import { runCall } from "./operation";
 import { hideSecrets, secretFields, secretOutputs, withSecretsAt } from "./secrets";
-import { decodeState, encodeState, existingOf, observe, toJson } from "./state";
+import { decodeState, encodeState, existingOf, observe, requestOf, toJson } from "./state";
 import { READ_ONLY_TIMEOUT_SECONDS } from "./timeouts";
 
 /** A class's `get`: there is no state yet, only the settings that reach the location. */
@@ -28,9 +29,10 @@ export function get(
 }
 
 export function refresh(definition: AnyDefinition, olds: Properties): Promise<dynamic.ReadResult> {
-  const recorded = decodeState(olds);
+  const recorded = decodeState(definition, olds);
   return runCall(recorded.meta.urn, async (call) => {
     hideSecrets(call, definition, recorded);
+    dropSavedEntries(recorded);
     const context = await connectFromState(
       definition,
       recorded,
@@ -42,12 +44,13 @@ export function refresh(definition: AnyDefinition, olds: Properties): Promise<dy
     const state = observe(definition, recorded, seen);
     const wereSecret = secretOutputs(definition, recorded);
     const turnedSecret = secretOutputs(definition, state).filter((output) => !wereSecret.includes(output));
-    if (turnedSecret.length > 0)
-      state.secretSinceRefresh = [...(state.secretSinceRefresh ?? []), ...turnedSecret];
     const drifted = secretFields(state).filter((field) => state.inputs[field] !== recorded.inputs[field]);
-    const secrets = [...(state.meta.secrets ?? []), ...drifted.map((field) => [field])];
+    const sinceRefresh = new Set([...(state.secretSinceRefresh ?? []), ...turnedSecret, ...drifted]);
+    if (sinceRefresh.size > 0) state.secretSinceRefresh = [...sinceRefresh];
+    const wholly = secretFields(state).filter((field) => sinceRefresh.has(field));
+    const secrets = [...(state.meta.secrets ?? []), ...wholly.map((field) => [field])];
     // Returning inputs is what lets the next preview show the drifted value beside the program's.
-    const inputs = toJson(withSecretsAt({ ...state.inputs, __meta: state.meta }, secrets));
+    const inputs = toJson(withSecretsAt({ ...state.inputs, __meta: requestOf(state).meta }, secrets));
     return { id: state.id, props: encodeState(call, definition, state), inputs };
   });
 }

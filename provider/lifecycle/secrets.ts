@@ -1,8 +1,9 @@
 /** Which inputs and outputs are secret, and how the engine is told so. */
 import type { AnyDefinition } from "./definition";
+import type { Values } from "./fields";
 import type { Properties, Request } from "./meta";
 import type { Call } from "./operation";
-import { isRecord, type Path, valueAt } from "./paths";
+import { childrenOf, isRecord, type Path, valueAt } from "./paths";
 import { urlPartsIn } from "./redactor";
 import type { State } from "./state";
 
@@ -17,12 +18,12 @@ export function asSecret(value: unknown): unknown {
  * Where the engine already holds a plain map under the same key, recent versions drop the mark from a secret
  * map that we return. Marks on its entries survive.
  */
-export function secretByEntry(value: unknown): unknown {
+function secretByEntry(value: unknown): unknown {
   if (!isRecord(value)) return asSecret(value);
   return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, secretByEntry(child)]));
 }
 
-/** For inputs only: the SDK hands a program the raw wrapper of an output that is marked twice. */
+/** Not for outputs that a program reads: Pulumi's SDK hands it the raw wrapper of a value that is marked twice. */
 function secretThroughout(value: unknown): unknown {
   return asSecret(isRecord(value) ? secretByEntry(value) : value);
 }
@@ -56,7 +57,7 @@ export function secretPaths({ fields }: AnyDefinition, { inputs, meta }: Request
 }
 
 /** Whole inputs are encrypted, not just their secret parts, since drift can move a part elsewhere. */
-export function secretFields(state: State): string[] {
+export function secretFields(state: Pick<State, "meta">): string[] {
   return [...new Set(state.meta.secrets?.map((path) => String(path[0])))];
 }
 
@@ -74,6 +75,85 @@ export function secretOutputs(definition: AnyDefinition, state: State): string[]
     ...Object.keys(state.outputs).filter(repeatsSecret),
     ...declaredSecretOutputs(definition, state.outputs),
   ];
+}
+
+const isWhollySecret = (state: State, name: string) =>
+  state.meta.secrets?.some((path) => path.join() === name);
+
+export function markOutputs(definition: AnyDefinition, state: State): Properties {
+  const hidden = secretOutputs(definition, state);
+  const shadowsPlainMap = (output: string) =>
+    state.secretSinceRefresh?.includes(output) ||
+    (isRecord(state.inputs[output]) && !isWhollySecret(state, output));
+  const encode = (output: string, value: unknown) => {
+    if (!hidden.includes(output)) return value;
+    return shadowsPlainMap(output) ? secretByEntry(value) : asSecret(value);
+  };
+  return Object.fromEntries(
+    Object.entries(state.outputs).map(([output, value]) => [output, encode(output, value)]),
+  );
+}
+
+/** The engine marks a whole list if any of it is secret, and a value must not be marked twice. */
+function upToFirstList(inputs: Values, path: Path): Path {
+  const length = path.findIndex((_, index) => Array.isArray(valueAt(inputs, path.slice(0, index))));
+  return length < 0 ? path : path.slice(0, length);
+}
+
+/**
+ * The inputs, for echoing as outputs. They are marked as the engine has them, so that a preview shows only what
+ * changed. After drift or a failure a secret may be anywhere in its input, or be plain in the engine's.
+ */
+export function markInputs(state: State): Values {
+  const { inputs, meta, failure, secretSinceRefresh = [] } = state;
+  if (failure !== undefined)
+    return withSecretsAt(
+      inputs,
+      secretFields(state).map((name) => [name]),
+    ) as Values;
+  const drifted = secretFields(state).filter(
+    (name) => secretSinceRefresh.includes(name) && !isWhollySecret(state, name),
+  );
+  const paths = (meta.secrets ?? []).map((path) => upToFirstList(inputs, path));
+  const marked = withSecretsAt(inputs, paths, asSecret) as Values;
+  return { ...marked, ...Object.fromEntries(drifted.map((name) => [name, secretByEntry(inputs[name])])) };
+}
+
+function leavesOf(value: unknown, path: Path = []): [Path, unknown][] {
+  if (typeof value !== "object") return value === undefined ? [] : [[path, value]];
+  return childrenOf(value).flatMap(([key, child]) => leavesOf(child, [...path, key]));
+}
+
+/** Shorter text turns up elsewhere by chance. */
+const MIN_MOVED_SECRET_LENGTH = 8;
+
+/**
+ * What was secret stays so. Under `ignoreChanges` the engine puts an old value back after the SDK has said where
+ * the secrets are, and hands it to us as plain text.
+ */
+export function withOldSecrets(definition: AnyDefinition, request: Request, olds: Request): Request {
+  const secretNow = secretPaths(definition, request);
+  const isSecretNow = (path: Path) =>
+    secretNow.some((secret) => secret.every((step, at) => step === path[at]));
+  const oldPaths = olds.meta.secrets ?? [];
+  const kept = oldPaths.filter((path) =>
+    leavesOf(valueAt(olds.inputs, path), path).some(
+      ([at, value]) => valueAt(request.inputs, at) === value && !isSecretNow(at),
+    ),
+  );
+  const oldValues = new Set(
+    oldPaths.flatMap((path) => leavesOf(valueAt(olds.inputs, path)).map(([, value]) => value)),
+  );
+  const moved = (oldValues.size > 0 ? leavesOf(request.inputs) : [])
+    .filter(
+      ([, value]) =>
+        typeof value === "string" && value.length >= MIN_MOVED_SECRET_LENGTH && oldValues.has(value),
+    )
+    .filter(([path, value]) => valueAt(olds.inputs, path) !== value && !isSecretNow(path))
+    .map(([path]) => path);
+  if (kept.length + moved.length === 0) return request;
+  const secrets = uniquePaths([...(request.meta.secrets ?? []), ...kept, ...moved]);
+  return { ...request, meta: { ...request.meta, secrets } };
 }
 
 /** Keeps the secrets of each request or state out of the call's messages. */

@@ -1,13 +1,14 @@
 /** What a resource keeps in Pulumi's state. `read`, `delete` and `diff` are given nothing else about it. */
+import { isDeepStrictEqual } from "node:util";
 import type { AnyDefinition, Existing, Location, Observation, Unhealthy } from "./definition";
 import { isSame, pick, type Values, withDefaults } from "./fields";
 import type { Meta, Properties, Request } from "./meta";
 import { type Call, PartialFailure } from "./operation";
-import { isRecord, type Path } from "./paths";
-import { asSecret, secretByEntry, secretFields, secretOutputs, secretPaths, withSecretsAt } from "./secrets";
+import type { Path } from "./paths";
+import { asSecret, markInputs, markOutputs, secretFields, secretPaths, withSecretsAt } from "./secrets";
 
 /** Raise this only together with a migration in `decodeState`, and a fixture of the format before. */
-export const STATE_FORMAT = 1;
+export const STATE_FORMAT = 2;
 
 const MAX_STORED_REASON_LENGTH = 1000;
 
@@ -18,7 +19,13 @@ export interface State {
   /** The program's inputs as last applied, or as last observed where the object has drifted. */
   inputs: Values;
   outputs: Record<string, unknown>;
-  meta: Pick<Meta, "urn" | "secrets" | "timeouts">;
+  meta: Pick<Meta, "urn" | "secrets" | "timeouts" | "journalDir">;
+  /** The rest of the program's `__meta`, where it has more or fewer, for a refresh to give back unchanged. */
+  givenMeta?: Omit<Meta, "urn" | "timeouts" | "journalDir">;
+  /** When the create or import ended. It tells this state from another with the same id. Format 1 has none. */
+  createdAt?: string;
+  /** When the last update that touched the object began. */
+  updatedAt?: string;
   /** Set when we did not make the object: the reference that it was imported or looked up by. */
   origin?: { by: "import" | "get"; reference: string };
   /** Why the last operation failed. A refresh erases the engine's own record of that, but not this. */
@@ -26,22 +33,50 @@ export interface State {
   /** The changed inputs of each update that has failed since the last one that worked. */
   failedUpdates?: Values[];
   unhealthy?: Unhealthy;
-  /** Outputs that the engine held in clear until a refresh made them secret. */
+  /** Outputs, and drifted inputs, that the engine had partly or wholly in clear until a refresh. */
   secretSinceRefresh?: string[];
 }
 
-/** `__state` as released. Three of its keys are spelled otherwise than in `State`. */
-interface StoredState extends Omit<State, "outputs" | "location" | "failedUpdates" | "unhealthy"> {
+/**
+ * `__state`. Three of its keys are spelled otherwise than in `State`. In format 1 `inputs` has every input. In
+ * format 2 they are top-level outputs, and it has only those whose name is also that of a real output: so
+ * giving a new output the name of an old input takes a new format.
+ */
+export interface StoredState extends Omit<
+  State,
+  "inputs" | "outputs" | "location" | "failedUpdates" | "unhealthy"
+> {
   format?: number;
+  inputs?: Values;
   place: State["location"];
   attempts?: State["failedUpdates"];
   trouble?: State["unhealthy"];
 }
 
+/** What state keeps of `__meta`. */
+export function metaInState(definition: AnyDefinition, request: Request): Pick<State, "meta" | "givenMeta"> {
+  const meta = storedMeta(definition, request);
+  const { urn, timeouts, journalDir, ...givenMeta } = request.meta;
+  return isDeepStrictEqual(toJson(meta), toJson(request.meta)) ? { meta } : { meta, givenMeta };
+}
+
+/** The inputs and `__meta` that the engine has after a refresh. */
+export function requestOf({ inputs, meta, givenMeta }: State): Request {
+  return { inputs, meta: givenMeta ? { ...meta, secrets: undefined, ...givenMeta } : meta };
+}
+
 export function storedMeta(definition: AnyDefinition, request: Request): State["meta"] {
   const secrets = secretPaths(definition, request);
-  const { urn, timeouts } = request.meta;
-  return { urn, timeouts, secrets: secrets.length > 0 ? secrets : undefined };
+  const { urn, timeouts, journalDir } = request.meta;
+  return { urn, timeouts, journalDir, secrets: secrets.length > 0 ? secrets : undefined };
+}
+
+/** The URN and the journal's folder are left out: an alias, a renamed stack or another machine is no change. */
+export function optionsChanged(definition: AnyDefinition, state: State, request: Request): boolean {
+  const [before, after] = [state.meta, storedMeta(definition, request)].map(({ urn, journalDir, ...rest }) =>
+    toJson(rest),
+  );
+  return !isDeepStrictEqual(before, after);
 }
 
 export function existingOf(definition: AnyDefinition, state: State): Existing<Values, State["outputs"]> {
@@ -67,27 +102,19 @@ export function observe(
   return { ...state, name: observed.name ?? state.name, inputs, outputs, unhealthy };
 }
 
+/** Now, for `createdAt` and `updatedAt`. It is later than `earlier` even if another machine's clock wrote that. */
+export function timeAfter(earlier?: string): string {
+  return new Date(Math.max(Date.now(), earlier === undefined ? 0 : Date.parse(earlier) + 1)).toISOString();
+}
+
 /** An `undefined` anywhere would fail the call after the object was made, with nothing recorded. */
 export function toJson(value: unknown): Properties {
   return JSON.parse(JSON.stringify(value)) as Properties;
 }
 
-function encodeOutputs(definition: AnyDefinition, state: State): Properties {
-  const hidden = secretOutputs(definition, state);
-  const isWhollySecret = (field: string) => state.meta.secrets?.some((path) => path.join() === field);
-  const shadowsPlainMap = (output: string) =>
-    state.secretSinceRefresh?.includes(output) || (isRecord(state.inputs[output]) && !isWhollySecret(output));
-  const encode = (output: string, value: unknown) => {
-    if (!hidden.includes(output)) return value;
-    return shadowsPlainMap(output) ? secretByEntry(value) : asSecret(value);
-  };
-  return Object.fromEntries(
-    Object.entries(state.outputs).map(([output, value]) => [output, encode(output, value)]),
-  );
-}
-
 export function encodeState(call: Call, definition: AnyDefinition, state: State): Properties {
-  const { outputs, location, failedUpdates, unhealthy, ...kept } = state;
+  const { inputs, outputs, location, failedUpdates, unhealthy, ...kept } = state;
+  const sameNameAsOutput = pick(inputs, (name) => name in definition.outputs);
   const secret = secretFields(state);
   const hiddenInputs = secret.flatMap((field): Path[] => [
     ["inputs", field],
@@ -96,6 +123,7 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
   const record: StoredState = {
     ...kept,
     format: STATE_FORMAT,
+    inputs: Object.keys(sameNameAsOutput).length > 0 ? sameNameAsOutput : undefined,
     place: location,
     attempts: failedUpdates,
     trouble: unhealthy && { ...unhealthy, reason: call.redact(unhealthy.reason) },
@@ -105,7 +133,8 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
     [...hiddenInputs, ...(secret.includes("name") ? [["name"]] : [])],
     asSecret,
   );
-  return toJson({ ...encodeOutputs(definition, state), __id: state.id, __state });
+  const echoed = pick(markInputs(state), (name) => !(name in definition.outputs));
+  return toJson({ ...echoed, ...markOutputs(definition, state), __id: state.id, __state });
 }
 
 /** An error that keeps the object in state, with the reason, until an update succeeds. */
@@ -122,11 +151,21 @@ export function encodeFailure(
   return new PartialFailure(reason, state.id, { ...encodeState(call, definition, failed), __provider });
 }
 
-export function decodeState(properties: Properties): State {
-  const { __provider, __id, __state, ...outputs } = properties;
-  const { format, place, attempts, trouble, ...kept } = (__state ?? {}) as StoredState;
-  if (format === STATE_FORMAT)
-    return { ...kept, outputs, location: place, failedUpdates: attempts, unhealthy: trouble };
+export function decodeState(definition: AnyDefinition, properties: Properties): State {
+  const { __provider, __id, __state, ...values } = properties;
+  const { format, inputs, place, attempts, trouble, ...kept } = (__state ?? {}) as StoredState;
+  const isInput = (name: string) =>
+    format !== 1 && name in definition.fields && !(name in definition.outputs);
+  if (format !== undefined && format <= STATE_FORMAT) {
+    return {
+      ...kept,
+      inputs: { ...pick(values, isInput), ...inputs },
+      outputs: pick(values, (name) => !isInput(name)),
+      location: place,
+      failedUpdates: attempts,
+      unhealthy: trouble,
+    };
+  }
   throw new Error(
     format === undefined
       ? "This resource's state lacks its __state output. Restore it with `pulumi stack import`."

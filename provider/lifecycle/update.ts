@@ -1,13 +1,23 @@
 import { isDeepStrictEqual } from "node:util";
 import { fieldsWith, replacingFields } from "./compare";
-import type { AnyDefinition } from "./definition";
+import type { AnyDefinition, Context } from "./definition";
 import { pick, touchesObject } from "./fields";
 import { type Properties, readRequest, type Request } from "./meta";
-import { runCall } from "./operation";
+import { type Call, runCall } from "./operation";
 import { makePlan, type Plan } from "./plan";
-import { hideSecrets, uniquePaths } from "./secrets";
-import { decodeState, encodeFailure, encodeState, existingOf, type State, storedMeta } from "./state";
+import { hideSecrets, secretFields, uniquePaths } from "./secrets";
+import {
+  decodeState,
+  encodeFailure,
+  encodeState,
+  existingOf,
+  metaInState,
+  type State,
+  storedMeta,
+  timeAfter,
+} from "./state";
 import { timeoutSeconds } from "./timeouts";
+import { interruptedUpdates, updateEntryOf, withInterruptedUpdates } from "./update-entry";
 
 function stateAfterFailure(
   definition: AnyDefinition,
@@ -33,15 +43,54 @@ function stateAfterFailure(
   };
 }
 
+/** Writes the journal's entry, and then has the resource change the object. */
+async function updateObject(
+  definition: AnyDefinition,
+  call: Call,
+  context: Context<unknown>,
+  plan: Plan,
+  changed: Set<string>,
+  news: Properties,
+): Promise<Pick<State, "outputs" | "updatedAt">> {
+  const { state, inputs, repair } = plan;
+  const request = readRequest(news);
+  const journal = updateEntryOf(state, request.meta);
+  await journal.lock(context);
+  const updatedAt = timeAfter(state.updatedAt);
+  const outputs = { ...state.outputs };
+  try {
+    const secret = [...secretFields(state), ...secretFields({ meta: storedMeta(definition, request) })];
+    const update = {
+      names: [...changed],
+      values: pick(inputs, (name) => changed.has(name) && !secret.includes(name)),
+    };
+    await journal.write({ updatedAt, updates: [...interruptedUpdates(state, request.meta), update] });
+    const record = (more: Properties) => Object.assign(outputs, more);
+    const change = {
+      existing: existingOf(definition, state),
+      inputs,
+      changed,
+      repair,
+      failedUpdates: state.failedUpdates ?? [],
+    };
+    return { updatedAt, outputs: await definition.update({ ...context, record }, change) };
+  } catch (error) {
+    const failed = { ...stateAfterFailure(definition, plan, request, changed), outputs, updatedAt };
+    throw encodeFailure(call, definition, failed, error, news);
+  } finally {
+    await journal.unlock();
+  }
+}
+
 export function update(definition: AnyDefinition, olds: Properties, news: Properties) {
   const request = readRequest(news);
   return runCall(request.meta.urn, async (call) => {
-    const recorded = decodeState(olds);
+    const recorded = withInterruptedUpdates(decodeState(definition, olds), request.meta);
     hideSecrets(call, definition, recorded, request);
     const operation = call.withDeadline(timeoutSeconds(definition, request, "update"));
 
     const plan = await makePlan(definition, recorded, request, operation);
-    const { state, context, inputs, repair } = plan;
+    const { state, context } = plan;
     if (replacingFields(plan).length > 0 || state.unhealthy?.repair === "replace") {
       throw new Error(
         `This ${definition.noun} now has to be replaced. Nothing was changed; run \`pulumi up\` again.`,
@@ -49,35 +98,29 @@ export function update(definition: AnyDefinition, olds: Properties, news: Proper
     }
     if (plan.refusals[0]) throw plan.refusals[0];
 
-    const { id, location, origin, failedUpdates = [] } = state;
-    const changed = new Set([...fieldsWith(plan, touchesObject), ...failedUpdates.flatMap(Object.keys)]);
-    let outputs = { ...state.outputs };
-    if (context && (changed.size > 0 || repair)) {
-      const record = (more: Properties) => Object.assign(outputs, more);
-      const existing = existingOf(definition, state);
-      try {
-        outputs = await definition.update(
-          { ...context, record },
-          { existing, inputs, changed, repair, failedUpdates },
-        );
-      } catch (error) {
-        const failed = { ...stateAfterFailure(definition, plan, request, changed), outputs };
-        throw encodeFailure(call, definition, failed, error, news);
-      }
-    }
+    const changed = new Set([
+      ...fieldsWith(plan, touchesObject),
+      ...(state.failedUpdates ?? []).flatMap(Object.keys),
+    ]);
+    const hasWork = context && (changed.size > 0 || plan.repair);
+    const { outputs, updatedAt } = hasWork
+      ? await updateObject(definition, call, context, plan, changed, news)
+      : state;
 
-    const name = inputs.name ?? state.name;
-    const meta = storedMeta(definition, request);
-    return {
-      outs: encodeState(call, definition, {
-        id,
-        name,
-        location,
-        origin,
-        inputs: request.inputs,
-        outputs,
-        meta,
-      }),
+    const { id, location, origin, createdAt } = state;
+    const name = plan.inputs.name ?? state.name;
+    const meta = metaInState(definition, request);
+    const updated = {
+      id,
+      name,
+      location,
+      origin,
+      createdAt,
+      updatedAt,
+      inputs: request.inputs,
+      outputs,
+      ...meta,
     };
+    return { outs: encodeState(call, definition, updated) };
   });
 }

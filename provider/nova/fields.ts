@@ -126,13 +126,18 @@ export const fields = defineFields<NovaServerArgs, Wires<NovaServerArgs>>()({
     wire: { name: "adminPass", read: unreadable },
   },
   // These three change nothing on the server, but `ipAddress` has to be chosen again.
-  sshInterface: { schema: z.enum(["public", "private"]).optional(), change: "update" },
-  ipVersion: { schema: z.literal([4, 6]).optional(), change: "update" },
+  sshInterface: {
+    schema: z.enum(["public", "private"]).optional(),
+    change: "update",
+    onlyAffectsOutputs: true,
+  },
+  ipVersion: { schema: z.literal([4, 6]).optional(), change: "update", onlyAffectsOutputs: true },
   ignoreCidrs: {
     schema: z
       .array(z.string().refine((cidr) => ipaddr.isValidCIDR(cidr), "must be a range such as 10.0.0.0/8."))
       .optional(),
     change: "update",
+    onlyAffectsOutputs: true,
   },
   waitForMetadata: { schema: z.record(z.string(), z.string()).optional(), change: "state" },
   deleteOnFailure: { schema: z.boolean().optional(), change: "state" },
@@ -175,16 +180,22 @@ export interface Outputs {
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
-  name: {},
+  name: { stableUnless: ["name"] },
   status: {},
-  imageId: { from: ["image"] },
-  flavorId: { from: ["flavor"] },
-  ipAddress: { from: ["networks", "floatingIp"] },
-  publicIps: { from: ["networks", "floatingIp"] },
-  privateIps: { from: ["networks"] },
-  floatingIpAddress: { from: ["floatingIp"] },
-  adminPassword: { secret: true },
-  connection: { from: ["networks", "floatingIp"] },
+  imageId: { from: ["image"], stableUnless: [] },
+  flavorId: { from: ["flavor"], stableUnless: ["flavor"] },
+  ipAddress: {
+    from: ["networks", "floatingIp"],
+    stableUnless: ["networks", "floatingIp", "sshInterface", "ipVersion", "ignoreCidrs"],
+  },
+  publicIps: { from: ["networks", "floatingIp"], stableUnless: ["networks", "floatingIp", "ignoreCidrs"] },
+  privateIps: { from: ["networks"], stableUnless: ["networks", "ignoreCidrs"] },
+  floatingIpAddress: { from: ["floatingIp"], stableUnless: ["networks", "floatingIp"] },
+  adminPassword: { secret: true, stableUnless: ["adminPassword"] },
+  connection: {
+    from: ["networks", "floatingIp"],
+    stableUnless: ["networks", "floatingIp", "sshInterface", "ipVersion", "ignoreCidrs"],
+  },
   __aliases: { from: ["image", "flavor", "networks", "securityGroups", "volumes", "floatingIp"] },
   __floatingIpId: {},
   __storage: {},

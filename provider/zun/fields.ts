@@ -144,7 +144,12 @@ export const fields = defineFields<ZunContainerArgs, Wires<ZunContainerArgs>>()(
   },
   floatingIp: { schema: floatingIp.optional(), change: "update" },
   running: { schema: z.boolean().optional(), change: "update" },
-  waitFor: { schema: z.enum(["running", "exit"]).optional(), change: "update", serviceDefault: "running" },
+  waitFor: {
+    schema: z.enum(["running", "exit"]).optional(),
+    change: "update",
+    serviceDefault: "running",
+    onlyAffectsOutputs: true,
+  },
   // Only the login changes in place: see diff.ts.
   registry: { schema: registry.optional(), change: "update", secret: () => [["password"]], since: "1.31" },
   image: {
@@ -440,12 +445,12 @@ export interface Outputs {
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
-  name: {},
+  name: { stableUnless: ["name"] },
   status: {},
-  addresses: { from: ["networks"] },
-  ipAddress: { from: ["networks"] },
-  floatingIpAddress: { from: ["floatingIp"] },
-  volumeIds: { from: ["mounts"] },
+  addresses: { from: ["networks"], stableUnless: ["networks"] },
+  ipAddress: { from: ["networks"], stableUnless: ["networks"] },
+  floatingIpAddress: { from: ["floatingIp"], stableUnless: ["networks", "floatingIp"] },
+  volumeIds: { from: ["mounts"], stableUnless: [] },
   exitCode: {},
   logs: {
     from: ["command", "entrypoint", "environment", "files", "hostname", "workdir", "networks", "mounts"],

@@ -2,6 +2,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Meta } from "../../provider/lifecycle/meta";
 import type { Path } from "../../provider/lifecycle/paths";
+import { valueWithUnknowns } from "./pulumi-internals";
+
+export const TYPE_PREFIX = "pulumi-nodejs:dynamic/private-cloud:";
 
 /** Pulumi's resource options, and one more. */
 export interface ResourceOptions extends pulumi.CustomResourceOptions {
@@ -12,13 +15,19 @@ export interface ResourceOptions extends pulumi.CustomResourceOptions {
   importIfExists?: string;
 }
 
-async function secretPaths(input: unknown, path: Path = []): Promise<Path[]> {
+export async function secretPaths(input: unknown, path: Path = []): Promise<Path[]> {
   const value: unknown = await input;
-  if (pulumi.Output.isInstance(value)) return (await pulumi.isSecret(value)) ? [path] : [];
+  if (pulumi.runtime.isRpcSecret(value)) return [path];
+  if (pulumi.Output.isInstance(value)) {
+    // The engine hands a transform outputs that hold other outputs.
+    return (await pulumi.isSecret(value)) ? [path] : secretPaths(valueWithUnknowns(value), path);
+  }
   if (typeof value !== "object" || value === null || pulumi.Resource.isInstance(value)) return [];
   const children = Array.isArray(value) ? [...(value as unknown[]).entries()] : Object.entries(value);
   return (await Promise.all(children.map(([key, child]) => secretPaths(child, [...path, key])))).flat();
 }
+
+export const noneIfEmpty = <T>(list?: T[]): T[] | undefined => (list?.length ? list : undefined);
 
 const UNIT_SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 
@@ -37,7 +46,7 @@ function seconds(option: string, duration: string | undefined): number | undefin
   return total || undefined;
 }
 
-function timeouts({ customTimeouts }: pulumi.CustomResourceOptions): Meta["timeouts"] {
+export function timeouts({ customTimeouts }: pulumi.CustomResourceOptions): Meta["timeouts"] {
   if (!customTimeouts) return undefined;
   const { create, update, delete: remove } = customTimeouts;
   return {
@@ -69,7 +78,7 @@ export function metaOf(
   return {
     // As a promise, since the output would make the resource depend on its own parent.
     urn: new Promise((resolve) => pulumi.createUrn(name, type, opts.parent).apply(resolve)),
-    secrets: secretPaths(inputs).then((paths) => (paths.length > 0 ? paths : undefined)),
+    secrets: secretPaths(inputs).then(noneIfEmpty),
     timeouts: timeouts(opts),
     replaceOnChanges: opts.replaceOnChanges,
     import: opts.import ?? opts.importIfExists,

@@ -1,20 +1,31 @@
 import * as pulumi from "@pulumi/pulumi";
 import type providers from "../../provider";
-import { metaOf, type ResourceOptions } from "./meta";
+import { INPUT_NAMES } from "./input-names";
+import { dropJournalEntriesOnceSaved } from "./journal";
+import { type ResourceOptions, TYPE_PREFIX } from "./meta";
+import { improvePreview } from "./preview";
+import { afterTransformations } from "./transformations";
 
 export type { ResourceOptions };
 
 /** A resource class's name. Its provider is the export of the same name with a small first letter. */
 export type ClassName = Capitalize<keyof typeof providers>;
 
+/** Each input, readable as an output. One that the program leaves out is `undefined`, whatever its default. */
+export type InputsAsOutputs<Args, Except extends PropertyKey> = {
+  readonly [K in keyof Required<Args> as Exclude<K, Except>]: pulumi.Output<pulumi.Unwrap<Args[K]>>;
+};
+
+const exportOf = (className: ClassName) =>
+  (className.charAt(0).toLowerCase() + className.slice(1)) as keyof typeof providers;
+
 /**
  * Pulumi stores this line in every resource's state and runs it on refresh and destroy, so it only loads
  * the installed package. `pulumi.dynamic.Resource` would store a serialized closure in its place.
  */
-function providerCode(className: string): string {
-  const exported = className.charAt(0).toLowerCase() + className.slice(1);
+function providerCode(className: ClassName): string {
   const load = 'require("node:module").createRequire(process.cwd() + "/")("pulumi-private-cloud/provider")';
-  return `exports.handler = () => ${load}.${exported};`;
+  return `exports.handler = () => ${load}.${exportOf(className)};`;
 }
 
 /** The base of every resource in this package. */
@@ -31,26 +42,17 @@ export abstract class PrivateCloudResource extends pulumi.CustomResource {
     outputs: readonly string[],
     opts: ResourceOptions = {},
   ) {
-    const type = `pulumi-nodejs:dynamic/private-cloud:${className}`;
-    const properties = {
-      ...Object.fromEntries([...outputs, "__id"].map((output) => [output, undefined])),
-      ...inputs,
-      __provider: providerCode(className),
-      __meta: metaOf(type, name, inputs, opts),
-    };
-    super(type, name, properties, {
-      ...opts,
-      // The dynamic host fails on `import`, so the provider does it. A replacement would then adopt the
-      // very object that the engine goes on to delete, which `protect` rules out.
-      import: undefined,
-      protect: (opts.import ?? opts.importIfExists) === undefined ? opts.protect : true,
-      // A look-up has to wait until it is known where to look.
-      id:
-        opts.id === undefined
-          ? undefined
-          : pulumi.unsecret(pulumi.all([opts.id, inputs]).apply(([id]) => id)),
-    });
+    const type = TYPE_PREFIX + className;
+    const inputNames = INPUT_NAMES[className] ?? Object.keys(inputs ?? {});
+    const unset = [...outputs, ...inputNames, "__id", "__state"].map(
+      (output) => [output, undefined] as const,
+    );
+    const properties = { ...Object.fromEntries(unset), ...inputs, __provider: providerCode(className) };
+    super(type, name, properties, afterTransformations(opts));
     // Pulumi answers with the reference that it was given, which may be a name.
     if (opts.id !== undefined) Object.assign(this, { id: Reflect.get(this, "__id") });
+    if (pulumi.runtime.isDryRun())
+      improvePreview(this, exportOf(className), inputNames, outputs, opts.additionalSecretOutputs);
+    else dropJournalEntriesOnceSaved(this);
   }
 }

@@ -1,6 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Method, Visibility } from "../../provider/glance/fields";
-import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withCloud } from "../core/stack-config";
 import type { OpenStackArgs } from "../openstack/cloud";
 
@@ -106,7 +106,12 @@ const OUTPUTS = [
   "protected",
   "importMethod",
   "taskId",
-] satisfies (keyof GlanceImportedImage)[];
+] as const;
+
+export interface GlanceImportedImage extends InputsAsOutputs<
+  GlanceImportedImageArgs,
+  (typeof OUTPUTS)[number]
+> {}
 
 /**
  * An image in Glance, made from a URL or a local file.

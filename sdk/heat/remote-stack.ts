@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withCloud } from "../core/stack-config";
 import { collectedInputs } from "./inputs";
 import { type HeatPlacementArgs, placementsByStack } from "./placement";
@@ -80,6 +80,13 @@ export interface HeatRemoteStackArgs extends HeatPlacementArgs {
   restoreSnapshotId?: Input<string>;
 }
 
+const OUTPUTS = ["stackName", "status", "outputs"] as const;
+
+export interface HeatRemoteStack extends InputsAsOutputs<
+  HeatRemoteStackArgs,
+  (typeof OUTPUTS)[number] | "template" | "templateFile" | "environment" | "environmentFiles" | "files"
+> {}
+
 /**
  * A Heat stack, in your own region or in another region, project or cloud.
  *
@@ -109,7 +116,7 @@ export class HeatRemoteStack extends PrivateCloudResource {
       environmentFiles,
       files,
     });
-    super("HeatRemoteStack", name, { ...rest, ...inputs }, ["stackName", "status", "outputs"], opts);
+    super("HeatRemoteStack", name, { ...rest, ...inputs }, OUTPUTS, opts);
     placementsByStack.set(this, { cloud: args?.cloud, region: args?.region, context: args?.context });
     warnings?.apply((all) => all?.forEach((warning) => void pulumi.log.warn(warning, this)));
   }

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withCloud } from "../core/stack-config";
 import { type HeatPlacementArgs, placementsByStack } from "./placement";
 import { HeatRemoteStack } from "./remote-stack";
@@ -30,6 +30,13 @@ function inputsOf(args: HeatStackSnapshotArgs) {
   return withCloud({ ...args, ...where, stack: stack.id });
 }
 
+const OUTPUTS = ["name", "status", "stackId", "stackName"] as const;
+
+export interface HeatStackSnapshot extends InputsAsOutputs<
+  HeatStackSnapshotArgs,
+  (typeof OUTPUTS)[number] | "stack"
+> {}
+
 /**
  * A snapshot of a Heat stack, taken when this resource is created. Give its id as the stack's
  * `restoreSnapshotId` to go back to it.
@@ -45,7 +52,7 @@ export class HeatStackSnapshot extends PrivateCloudResource {
   declare readonly stackName: pulumi.Output<string>;
 
   constructor(name: string, args: HeatStackSnapshotArgs, opts?: ResourceOptions) {
-    super("HeatStackSnapshot", name, inputsOf(args), ["name", "status", "stackId", "stackName"], opts);
+    super("HeatStackSnapshot", name, inputsOf(args), OUTPUTS, opts);
   }
 
   /** Looks up a snapshot by its id or name, without managing it. Without `stack`, every stack is searched. */

@@ -1,6 +1,6 @@
 import type { CustomResourceOptions, Input, Output } from "@pulumi/pulumi";
 import type { Connection } from "../core/connection";
-import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import type { SeedArgs } from "../core/seed";
 import { withHostUri } from "../core/stack-config";
 import type { ConsoleArgs, DiskArgs, LoaderArgs, NicArgs, RngArgs, VncArgs } from "./devices";
@@ -147,7 +147,9 @@ const OUTPUTS = [
   "restartPending",
   "minionPublicKey",
   "connection",
-] satisfies (keyof LibvirtDomain)[];
+] as const;
+
+export interface LibvirtDomain extends InputsAsOutputs<LibvirtDomainArgs, (typeof OUTPUTS)[number]> {}
 
 /**
  * A virtual machine on a libvirt host. Its id is its UUID.

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withHostUri } from "../core/stack-config";
 import type { LibvirtHostArgs } from "./host";
 
@@ -67,7 +67,9 @@ export interface LibvirtNetworkArgs extends LibvirtHostArgs {
   autostart?: pulumi.Input<boolean>;
 }
 
-const OUTPUTS = ["name", "bridge", "cidr", "gateway"] satisfies (keyof LibvirtNetwork)[];
+const OUTPUTS = ["name", "bridge", "cidr", "gateway"] as const;
+
+export interface LibvirtNetwork extends InputsAsOutputs<LibvirtNetworkArgs, (typeof OUTPUTS)[number]> {}
 
 /**
  * A virtual network on a libvirt host, with DHCP and DNS.

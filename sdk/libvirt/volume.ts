@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withHostUri } from "../core/stack-config";
 import type { LibvirtHostArgs } from "./host";
 
@@ -30,7 +30,9 @@ export interface LibvirtVolumeArgs extends LibvirtHostArgs {
   format?: pulumi.Input<"qcow2" | "raw">;
 }
 
-const OUTPUTS = ["name", "pool", "path", "format", "sizeBytes"] satisfies (keyof LibvirtVolume)[];
+const OUTPUTS = ["name", "pool", "path", "format", "sizeBytes"] as const;
+
+export interface LibvirtVolume extends InputsAsOutputs<LibvirtVolumeArgs, (typeof OUTPUTS)[number]> {}
 
 /**
  * An empty disk with a life of its own, so that its data outlives the VMs that it is attached to.

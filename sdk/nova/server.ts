@@ -1,6 +1,6 @@
 import type { Input, Output } from "@pulumi/pulumi";
 import type { Connection } from "../core/connection";
-import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import type { ForeignMap } from "../core/seed";
 import { withCloud } from "../core/stack-config";
 import type { OpenStackArgs } from "../openstack/cloud";
@@ -153,7 +153,9 @@ const OUTPUTS = [
   "floatingIpAddress",
   "adminPassword",
   "connection",
-] satisfies (keyof NovaServer)[];
+] as const;
+
+export interface NovaServer extends InputsAsOutputs<NovaServerArgs, (typeof OUTPUTS)[number]> {}
 
 /**
  * An OpenStack server, taken from nothing to an address that can be connected to.

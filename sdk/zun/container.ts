@@ -1,6 +1,6 @@
 import type { Input, Output } from "@pulumi/pulumi";
 import type { OpenStackArgs } from "../openstack/cloud";
-import { PrivateCloudResource, type ResourceOptions } from "../core/resource";
+import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import { withCloud } from "../core/stack-config";
 
 type Words = Input<string | Input<string>[]>;
@@ -272,7 +272,9 @@ const OUTPUTS = [
   "volumeIds",
   "exitCode",
   "logs",
-] satisfies (keyof ZunContainer)[];
+] as const;
+
+export interface ZunContainer extends InputsAsOutputs<ZunContainerArgs, (typeof OUTPUTS)[number]> {}
 
 /**
  * A container in OpenStack's Zun. It is ready when its command keeps running, or has ended with exit code 0.

@@ -5,9 +5,10 @@ import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { survivesSequences } from "./faults/sequences";
 import { survivesFaults } from "./faults/sweep";
+import { providerFor } from "./providers";
 import { scratchFolder, uniqueName, withEnv } from "./scratch";
 import { Subject, unknown } from "./subject";
-import { assertNoTrace, isSecret } from "./wire";
+import { assertNoTrace, revealed } from "./wire";
 
 type Args = Record<string, unknown>;
 
@@ -141,9 +142,31 @@ export function keepsTheContract(
           assert.equal(step, "replace");
         });
 
-        it("changes in place and keeps the id", async () => {
+        it("leaves alone a change that ignoreChanges names", async () => {
+          const changed = contract.update!.args;
+          assert.equal(
+            (await subject.up(args(changed), { ignoreChanges: Object.keys(changed) })).step,
+            "same",
+          );
+        });
+
+        it("changes in place and keeps the id, and its dependents preview with the right outputs", async () => {
           const { id } = subject;
-          assert.equal((await subject.up((current = args(contract.update!.args)))).step, "update");
+          current = args(contract.update!.args);
+          const { values } = await subject.knownInPreview(current);
+          assert.equal((await subject.up(current)).step, "update");
+          const { outputs } = providerFor(subject.state!.outputs).definition;
+          const promised = Object.keys(outputs).filter((name) =>
+            outputs[name].stableUnless?.every((input) => !(input in contract.update!.args)),
+          );
+          assert.ok(promised.length > 0, "no output is known in the preview of this update");
+          assert.deepEqual(
+            promised.filter((name) => !(name in values) && !name.startsWith("__")),
+            [],
+          );
+          for (const [name, value] of Object.entries(values)) {
+            if (!containsUnknown(value)) assert.deepEqual(value, subject.outputs[name], name);
+          }
           assert.deepEqual(await live(subject), [id]);
           await contract.update!.assertApplied(id);
           assert.equal(await subject.refresh(), "same");
@@ -159,6 +182,31 @@ export function keepsTheContract(
           await contract.update!.assertApplied(subject.id);
         });
       }
+
+      it("gives its inputs back as outputs, and hides none from a preview with no change", async () => {
+        const { step, values } = await subject.knownInPreview(current);
+        assert.equal(step, "same");
+        const { fields, outputs } = providerFor(subject.state!.outputs).definition;
+        const names = Object.keys({ ...fields, ...outputs }).filter((name) => !name.startsWith("__"));
+        assert.deepEqual(values, Object.fromEntries(names.map((name) => [name, subject.outputs[name]])));
+        for (const name of names.filter((one) => !(one in outputs))) {
+          assert.deepEqual(values[name], revealed(subject.state!.inputs[name]), name);
+        }
+      });
+
+      it("takes the options that a transformation sets", async () => {
+        const set = (more) => ({
+          transformations: [({ props, opts }) => ({ props, opts: { ...opts, ...more } })],
+        });
+        await subject.up(current, set({ customTimeouts: { delete: "8m" } }));
+        assert.equal(subject.outputs.__state.meta.timeouts.delete, 480);
+        await subject.up(current);
+      });
+
+      it("warns when it is replaced along with a resource that is deleted first", async () => {
+        const warnings = await subject.asDependent(Object.keys(contract.replacement));
+        assert.match(warnings, /is deleted and made again, because its \w+.* depends on a resource/);
+      });
 
       it("previews an unknown that may force a replacement as one, with a warning", async () => {
         const unknowns = Object.fromEntries(Object.keys(contract.replacement).map((key) => [key, unknown()]));
@@ -268,7 +316,7 @@ export function keepsTheContract(
       for (const gone of [id, last]) assert.deepEqual((await contract.service.parts?.(gone)) ?? [], []);
     });
 
-    it("ends with one object after kill -9 in a create, and only warns where the journal is lost", async () => {
+    it("ends with one whole object after kill -9 in a create or an update, and only warns where the journal is lost", async () => {
       const subject = newSubject();
       await subject.crash(args());
       const [leftover] = await live(subject);
@@ -283,6 +331,23 @@ export function keepsTheContract(
       await subject.up(args());
       assert.deepEqual([subject.id, await live(subject)], [leftover, [leftover]]);
       assert.equal(await subject.refresh(), "same");
+
+      // The engine saves a result some time after the provider's reply.
+      await subject.destroy();
+      await subject.loseResult(args());
+      const [unsaved] = await live(subject);
+      await subject.up(args());
+      assert.deepEqual([subject.id, await live(subject)], [unsaved, [unsaved]]);
+
+      if (contract.update) {
+        await subject.loseResult(args(contract.update.args));
+        const { step, warnings } = await subject.up(args());
+        assert.equal(step, "update");
+        assert.match(warnings, /an update of .* was interrupted/);
+        assert.equal(await subject.refresh(), "same");
+        assert.equal((await subject.preview(args())).step, "same");
+      }
+      await subject.destroy();
       assert.deepEqual(readdirSync(subject.journalDir), []);
     });
 
@@ -323,14 +388,26 @@ export function keepsTheContract(
         subject.engineIsAlive = true;
         await subject.up(secret);
         assert.deepEqual(await live(subject), [subject.id]);
-        assert.ok(Object.values(subject.state!.outputs.__state.inputs).some(isSecret));
+        assert.match(JSON.stringify(subject.outputs), new RegExp(marker));
         assert.equal(await subject.refresh(), "same");
+
+        const carriers = contract.secret!(pulumi.secret(marker));
+        const add = ({ props, opts }) => ({ props: { ...props, ...carriers }, opts });
+        const placeholder = args(contract.secret!(pulumi.output("a-placeholder")));
+        const ignoreChanges = Object.keys(carriers);
+        // Another timeout each time has the provider write the state again.
+        await subject.up(args(), { transformations: [add], customTimeouts: { delete: "7m" } });
+        await subject.up(placeholder, { ignoreChanges, customTimeouts: { delete: "8m" } });
+        await subject.up(args(), { ignoreChanges, customTimeouts: { delete: "9m" } });
+        assert.match(JSON.stringify(subject.outputs), new RegExp(marker));
         await subject.destroy();
         assertNoTrace(marker, subject.transcript);
       });
     }
   });
 }
+
+const { containsUnknowns: containsUnknown } = pulumi as never as { containsUnknowns(value): boolean };
 
 /** Copies of `value`, in each of which one other part is unknown. */
 function withEachValueUnknown(value): Args[] {

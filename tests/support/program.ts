@@ -12,6 +12,7 @@ export interface Registration {
   id?: string;
   protect?: boolean;
   deleteBeforeReplace?: boolean;
+  ignoreChanges?: string[];
 }
 
 export interface Setting {
@@ -19,10 +20,14 @@ export interface Setting {
   /** Stack configuration, such as `{ "libvirt:uri": "…" }`. */
   config?: Record<string, string>;
   secretConfig?: string[];
+  /** What the engine answers. By default it knows nothing of any resource. */
+  mocks?: pulumi.runtime.Mocks;
 }
 
 /** An output that a preview does not know yet. */
 export const unknown = <T = never>() => pulumi.output((pulumi as never as { unknown: T }).unknown);
+
+const SILENT = { newResource: () => ({ id: undefined, state: {} }), call: () => ({}) };
 
 let queue: Promise<unknown> = Promise.resolve();
 
@@ -33,9 +38,11 @@ export function registrationsOf(program: () => unknown, setting: Setting = {}): 
   return result;
 }
 
-async function run(program: () => unknown, { stack = "test", config = {}, secretConfig = [] }: Setting) {
-  const mocks = { newResource: () => ({ id: undefined, state: {} }), call: () => ({}) };
-  await pulumi.runtime.setMocks(mocks, "tests", stack, true);
+async function run(
+  program: () => unknown,
+  { stack = "test", config = {}, secretConfig = [], mocks = SILENT }: Setting,
+) {
+  await pulumi.runtime.setMocks(mocks, "tests", stack, true, "organization");
   pulumi.runtime.setAllConfig(config, secretConfig);
   const monitor = getMonitor();
   const seen: Registration[] = [];
@@ -49,6 +56,7 @@ async function run(program: () => unknown, { stack = "test", config = {}, secret
   listen("registerResource", (request) => ({
     inputs: request.getObject().toJavaScript(),
     protect: request.getProtect(),
+    ignoreChanges: request.getIgnorechangesList(),
     deleteBeforeReplace: request.getDeletebeforereplacedefined()
       ? request.getDeletebeforereplace()
       : undefined,

@@ -7,8 +7,13 @@ import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import * as pulumi from "@pulumi/pulumi";
 import { type Engine, useEngine } from "../../provider/lifecycle/engine";
+import { dropSavedEntries } from "../../provider/lifecycle/journal-files";
+import { UNKNOWN } from "../../provider/lifecycle/paths";
 import type { ResourceOptions } from "../../sdk/core/resource";
+import { isUnknown, valueWithUnknowns } from "../../sdk/core/pulumi-internals";
 import { TIMEOUT_SECONDS, withDeadline } from "./deadline";
 import { registrationsOf, type Setting } from "./program";
 import { callInProcess, KILLED } from "./provider-process";
@@ -32,6 +37,10 @@ export type Options = ResourceOptions & { replace?: boolean };
 
 export type Verb = "create" | "update" | "delete";
 
+/** Where the provider does not say, the engine compares the inputs. */
+const hasChanges = (said: boolean | undefined, olds, news) =>
+  said ?? !isDeepStrictEqual(revealed(olds), revealed(news));
+
 const engines = new AsyncLocalStorage<Engine>();
 useEngine(() => engines.getStore()!);
 
@@ -44,6 +53,9 @@ export class Subject {
   transcript = "";
   /** Set it to false to have the CLI die while the provider lives on. */
   engineIsAlive = true;
+  /** Set it to false to have the program die between the engine's saving a result and its hearing of it. */
+  programIsAlive = true;
+  private savesResults = true;
   journalDir = scratchFolder();
   /** Hears each message as it is said. */
   onMessage?: (message: string) => void;
@@ -76,6 +88,60 @@ export class Subject {
   /** Rejects with the reasons if `check` fails, or `diff` refuses. */
   preview(args, options: Options = {}): Promise<Outcome> {
     return this.run(async () => (await this.plan(args, options)).outcome);
+  }
+
+  /** The outputs that a dependent knows in the preview of these arguments, and which of them are secret. */
+  knownInPreview(args, options: Options = {}) {
+    return this.run(async () => {
+      const { inputs, outcome } = await this.plan(args, options);
+      const old = this.state!;
+      const id = ["same", "update"].includes(outcome.step) ? old.id : undefined;
+      const mocks = {
+        newResource: () => ({ id, state: outcome.step === "same" ? old.outputs : inputs }),
+        call: () => ({ outputs: { [old.outputs.__state.meta.urn]: { outputs: old.outputs } } }),
+      };
+      const [values, secrets] = [{}, [] as string[]];
+      const read = async (resource, name: string) => {
+        const value = await valueWithUnknowns(resource[name]);
+        if (!(await resource[name].isKnown) && (value === undefined || isUnknown(value))) return;
+        values[name] = value;
+        if (await pulumi.isSecret(resource[name])) secrets.push(name);
+      };
+      await this.register(async () => {
+        const resource = new this.Class(this.name, args, options);
+        const names = Object.keys(resource).filter((name) => pulumi.Output.isInstance(resource[name]));
+        await Promise.all(
+          names.filter((name) => !/^(__|urn$|id$)/.test(name)).map((name) => read(resource, name)),
+        );
+      }, mocks);
+      return { step: outcome.step, values, secrets };
+    });
+  }
+
+  /** The warnings when the engine asks whether these inputs' coming from a deleted resource replaces this one. */
+  asDependent(inputs: string[]) {
+    return this.run(async () => {
+      const unknowns = Object.fromEntries(inputs.map((name) => [name, UNKNOWN]));
+      const news = { ...revealed(this.state!.inputs), ...unknowns };
+      await providerFor(news).diff(this.id, this.outputs, news);
+      return this.warnings;
+    });
+  }
+
+  /** Runs an `up` that is killed after the provider's reply, before the engine has saved it. */
+  async loseResult(args, options: Options = {}) {
+    this.savesResults = false;
+    try {
+      await assert.rejects(this.up(args, options), { message: KILLED });
+    } finally {
+      this.savesResults = true;
+      this.ageJournal();
+    }
+  }
+
+  /** Skips the ten seconds after which what a dead run left in the journal counts as abandoned. */
+  ageJournal() {
+    for (const file of readdirSync(this.journalDir)) utimesSync(join(this.journalDir, file), 0, 0);
   }
 
   /** Rejects if a step fails, leaving `state` as the engine would. */
@@ -113,7 +179,7 @@ export class Subject {
       const { __provider } = old.outputs;
       this.state = sendable({ id, inputs: { ...inputs, __provider }, outputs: { ...props, __provider } });
       const { changes } = await provider.diff(id, this.outputs, revealed(old.inputs));
-      return changes ? "changed" : "same";
+      return hasChanges(changes, this.state!.inputs, old.inputs) ? "changed" : "same";
     });
   }
 
@@ -163,23 +229,25 @@ export class Subject {
     try {
       return await (this.intercept ? this.intercept(verb, values) : provider[verb](...values));
     } catch (error) {
-      // Skips the ten seconds after which a dead process's lock counts as abandoned.
-      if (error.message === KILLED) {
-        for (const file of readdirSync(this.journalDir)) utimesSync(join(this.journalDir, file), 0, 0);
-      }
+      if (error.message === KILLED) this.ageJournal();
       throw error;
     }
   }
 
-  private async register(program: () => unknown) {
+  private async register(program: () => unknown, mocks?) {
     const config = { "private-cloud:journalDir": this.journalDir, ...this.setting.config };
-    const all = await registrationsOf(program, { ...this.setting, config });
+    const all = await registrationsOf(program, { ...this.setting, config, mocks });
     return all.find(({ type }) => type.includes("/private-cloud:"))!;
   }
 
   private async plan(args, { replace, ...options }: Options) {
     const goal = await this.register(() => new this.Class(this.name, args, options));
     const provider = providerFor(goal.inputs);
+    // The engine puts the old value of an ignored input back, still secret if it was.
+    for (const name of (this.state && !replace && goal.ignoreChanges) || []) {
+      if (name in this.state!.inputs) goal.inputs[name] = this.state!.inputs[name];
+      else delete goal.inputs[name];
+    }
     const check = async (olds) => {
       const { inputs, failures = [] } = await provider.check(revealed(olds), revealed(goal.inputs));
       if (failures.length > 0) throw new Error(failures.map(({ reason }) => reason).join("\n"));
@@ -188,7 +256,7 @@ export class Subject {
     const old = this.state;
     let inputs = await check(old && !replace ? old.inputs : {});
     const diff = old && !replace ? await provider.diff(old.id, this.outputs, revealed(inputs)) : {};
-    const replaces = diff.replaces ?? [];
+    const replaces = (old && hasChanges(diff.changes, old.inputs, inputs) && diff.replaces) || [];
     if (replaces.length > 0) inputs = await check({});
 
     let step: Outcome["step"] = diff.changes || old?.failed ? "update" : "same";
@@ -201,8 +269,12 @@ export class Subject {
   private async record(inputs, result: Promise<{ id: string; outs? }>) {
     try {
       const { id, outs } = await result;
+      if (!this.savesResults) throw new Error(KILLED);
       this.state = { id, inputs, outputs: sendable({ ...outs, __provider: inputs.__provider }) };
+      const { place, ...stored } = this.outputs.__state;
+      if (this.programIsAlive) dropSavedEntries({ ...stored, location: place });
     } catch (error) {
+      if (error.id && !this.savesResults) throw new Error(KILLED);
       if (error.id) this.state = { id: error.id, inputs, outputs: sendable(error.properties), failed: true };
       throw error;
     }

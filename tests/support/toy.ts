@@ -6,11 +6,13 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import providers from "../../provider";
 import type { Definition } from "../../provider/lifecycle/definition";
 import { InputError, TakenError, UncertainError } from "../../provider/lifecycle/errors";
 import { type InputsOf, schemaOf } from "../../provider/lifecycle/fields";
 import { defineProvider } from "../../provider/lifecycle/provider";
 import { done, failed, pending, waitFor } from "../../provider/lifecycle/wait";
+import { INPUT_NAMES } from "../../sdk/core/input-names";
 import { PrivateCloudResource } from "../../sdk/core/resource";
 
 /** The service. A file named after a fault makes that fault happen. */
@@ -71,7 +73,12 @@ const definition: Definition<Inputs, Outputs, Shelf> = {
   noun: "toy",
   fields,
   schema: schemaOf(fields),
-  outputs: { name: {}, status: {}, description: { from: ["colour"] }, finish: { from: ["colour"] } },
+  outputs: {
+    name: { stableUnless: ["name"] },
+    status: {},
+    description: { from: ["colour"], stableUnless: ["colour"] },
+    finish: { from: ["colour"] },
+  },
 
   connector: {
     async connect({ shelf = process.env.TOY_SHELF!, region = "north", password = process.env.TOY_PASSWORD }) {
@@ -160,6 +167,9 @@ const definition: Definition<Inputs, Outputs, Shelf> = {
 };
 
 export const toyProvider = defineProvider(definition);
+
+Object.defineProperty(providers, "toy", { value: toyProvider, configurable: true });
+INPUT_NAMES.Toy = Object.keys(fields);
 
 export class Toy extends PrivateCloudResource {
   constructor(name: string, args, opts?) {

@@ -28,8 +28,8 @@ export interface Outputs {
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
-  name: {},
+  name: { stableUnless: [] },
   status: {},
-  stackId: { from: ["stack"] },
-  stackName: { from: ["stack"] },
+  stackId: { from: ["stack"], stableUnless: [] },
+  stackName: { from: ["stack"], stableUnless: [] },
 };

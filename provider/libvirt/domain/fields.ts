@@ -159,7 +159,11 @@ export const fields = defineFields<LibvirtDomainArgs, Record<InputName, XmlMappi
   autostart: { schema: z.boolean().optional(), change: "update", default: true },
   restart: { schema: z.enum(["auto", "never"]).optional(), change: "state" },
   shutdownTimeoutSeconds: { schema: z.number().min(0).optional(), change: "state" },
-  waitFor: { schema: z.enum(["running", "address", "ssh"]).optional(), change: "update" },
+  waitFor: {
+    schema: z.enum(["running", "address", "ssh"]).optional(),
+    change: "update",
+    onlyAffectsOutputs: true,
+  },
   ...seedFields,
 });
 
@@ -199,12 +203,12 @@ export interface Outputs {
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
-  name: {},
+  name: { stableUnless: ["name"] },
   state: {},
   ipAddress: {},
   addresses: {},
-  macs: { from: ["nics"] },
-  diskPaths: { from: ["name", "pool", "disks"] },
+  macs: { from: ["nics"], stableUnless: ["nics", "extraXml"] },
+  diskPaths: { from: ["name", "pool", "disks"], stableUnless: ["disks", "extraXml"] },
   restartPending: {},
   minionPublicKey: {},
   connection: { from: ["user"] },

@@ -105,8 +105,8 @@ export interface Outputs {
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
-  name: {},
-  bridge: {},
-  cidr: {},
-  gateway: { from: ["cidr"] },
+  name: { stableUnless: [] },
+  bridge: { stableUnless: [] },
+  cidr: { stableUnless: [] },
+  gateway: { from: ["cidr"], stableUnless: [] },
 };

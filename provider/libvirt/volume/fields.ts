@@ -42,9 +42,9 @@ export interface Outputs {
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
-  name: {},
-  pool: {},
-  path: { from: ["name", "pool"] },
-  format: {},
-  sizeBytes: { from: ["sizeGiB"] },
+  name: { stableUnless: [] },
+  pool: { stableUnless: [] },
+  path: { from: ["name", "pool"], stableUnless: [] },
+  format: { stableUnless: [] },
+  sizeBytes: { from: ["sizeGiB"], stableUnless: ["sizeGiB"] },
 };

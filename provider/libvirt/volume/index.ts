@@ -18,6 +18,7 @@ export const provider = defineProvider<Inputs, Outputs, Host, InputsWithDefaults
   outputs,
   connector: hostConnector(),
   autoName,
+  reusesIds: true,
   check,
   diff,
   create,

@@ -1,6 +1,6 @@
 /** One token for each set of credentials, shared by every resource in the run. */
 import { createHash } from "node:crypto";
-import { InputError } from "../../lifecycle/errors";
+import { CredentialsError, InputError } from "../../lifecycle/errors";
 import { isRecord } from "../../lifecycle/paths";
 import { hasStatus } from "../errors";
 import { send } from "../send";
@@ -35,7 +35,8 @@ function loginError(error: unknown, { source }: Cloud): unknown {
     isRecord(error.body) && "receipt" in error.body
       ? "This user needs a second factor. Use an application credential, or a token from `openstack token issue`."
       : "Check auth_url, the credentials, the project and their domains.";
-  return new InputError("cloud", `could not log in with ${source}. ${error.message}. ${advice}`);
+  const Refusal = error.status === 401 ? CredentialsError : InputError;
+  return new Refusal("cloud", `could not log in with ${source}. ${error.message}. ${advice}`);
 }
 
 async function logIn(cloud: Cloud): Promise<Token> {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
 import { Subject } from "../../support/subject";
 import { Toy } from "../../support/toy";
 import { freshToy } from "./fresh-toy";
@@ -55,8 +56,61 @@ describe("an interrupted create", () => {
   it("makes it again, with a warning, when the change replaces", async () => {
     const { shelf, toy, ids } = freshToy();
     await upWithDeadEngine(toy, { material: "wood" });
-    assert.match((await toy.up({ material: "tin" })).warnings, /material changed since/);
+    assert.match(
+      (await toy.up({ material: "tin" })).warnings,
+      /material changed since. It is deleted and made again/,
+    );
     assert.deepEqual([ids(), shelf.get(toy.id).material], [[toy.id], "tin"]);
+  });
+
+  it("says in the preview what making it again destroys", async () => {
+    const { toy, ids } = freshToy();
+    const parts = [{ name: "wheel" }];
+    await toy.loseResult({ material: "wood", parts });
+    const before = ids();
+    assert.equal((await toy.preview({ material: "wood", parts })).warnings, "");
+    assert.match(
+      (await toy.preview({ material: "tin", parts })).warnings,
+      /made again, which destroys the wheel/,
+    );
+    assert.deepEqual(ids(), before);
+  });
+
+  it("never deletes the object when `up --replace` meets the entry of a result that was saved", async () => {
+    const { toy, ids } = freshToy();
+    toy.programIsAlive = false;
+    await toy.up({});
+    toy.programIsAlive = true;
+    toy.ageJournal();
+    const old = toy.state;
+    assert.match((await toy.up({}, { replace: true })).warnings, /Nothing was deleted/);
+    assert.deepEqual(ids(), [old!.id]);
+
+    // Had that run been killed first, the old one's delete would come in a later run.
+    await Object.assign(new Subject(Toy), { state: old }).destroy();
+    assert.deepEqual(ids(), [old!.id]);
+    await toy.destroy();
+    assert.deepEqual([ids(), readdirSync(toy.journalDir)], [[], []]);
+  });
+
+  it("still deletes the object when the result of that take-over was lost", async () => {
+    const { toy, ids } = freshToy();
+    toy.programIsAlive = false;
+    await toy.up({});
+    toy.ageJournal();
+    await toy.loseResult({}, { replace: true });
+    await toy.destroy();
+    assert.deepEqual(ids(), []);
+  });
+
+  it("replaces an object whose entry is still there, when a change says so", async () => {
+    const { toy, ids } = freshToy();
+    toy.programIsAlive = false;
+    await toy.up({});
+    const old = toy.id;
+    assert.equal((await toy.up({ material: "tin" })).warnings, "");
+    assert.notEqual(toy.id, old);
+    assert.deepEqual(ids(), [toy.id]);
   });
 
   it("takes over the new object of a replacement, never the old", async () => {
@@ -118,5 +172,28 @@ describe("an interrupted create", () => {
     toy.journalDir = join(__filename, "not-a-folder");
     await assert.rejects(toy.up({}), /PULUMI_PRIVATE_CLOUD_JOURNAL_DIR/);
     assert.deepEqual(ids(), []);
+  });
+});
+
+describe("an interrupted update", () => {
+  it("is undone when the program is put back, also after a second one and a refresh", async () => {
+    const { shelf, toy } = freshToy();
+    await toy.up({ colour: "red" });
+    await toy.loseResult({ colour: "red", labels: { a: "b" } });
+    await toy.loseResult({ colour: pulumi.secret("hush-hush"), labels: { a: "b" } });
+    const [file] = readdirSync(toy.journalDir);
+    assert.doesNotMatch(readFileSync(join(toy.journalDir, file), "utf8"), /hush-hush/);
+    await toy.refresh();
+    assert.match((await toy.up({ colour: "red" })).warnings, /update of labels and colour was interrupted/);
+    assert.deepEqual([shelf.get(toy.id).colour, shelf.get(toy.id).labels], ["red", undefined]);
+    assert.deepEqual(readdirSync(toy.journalDir), []);
+  });
+
+  it("is not suspected when only the program died, after the result was saved", async () => {
+    const { toy } = freshToy();
+    await toy.up({});
+    toy.programIsAlive = false;
+    await toy.up({ colour: "red" });
+    assert.equal((await toy.preview({ colour: "red" })).step, "same");
   });
 });

@@ -1,0 +1,25 @@
+/** What the engine's earlier calls in this run tell a later one, since the dynamic host passes none of it on. */
+import { locationId, type Saved } from "./journal-files";
+import type { Request } from "./meta";
+
+const keyOf = ({ location, id }: Saved) => JSON.stringify([locationId(location), id]);
+
+export class Run {
+  /** By URN, the old inputs of the first `check`. The second, for a replacement, is given none. */
+  readonly oldInputs = new Map<string, Request>();
+  /** The URNs whose next `diff` decides an `up`. The engine's other diffs come after no `check`. */
+  readonly checked = new Set<string>();
+  /** By URN, the object that a `create` would replace. */
+  readonly oldIds = new Map<string, string>();
+  /** By the old object's id, the URN of each replacement that `diff` has asked for and `create` has yet to make. */
+  readonly replacementUrns = new Map<string, string>();
+  private readonly created = new Map<string, string | undefined>();
+
+  recordCreate(saved: Saved): void {
+    this.created.set(keyOf(saved), saved.createdAt);
+  }
+
+  newestCreateOf(saved: Saved): string | undefined {
+    return this.created.get(keyOf(saved));
+  }
+}

@@ -1,0 +1,12 @@
+/** Generated from the descriptors by `npm run format`. */
+// prettier-ignore
+export const INPUT_NAMES: Record<string, string[] | undefined> = {
+  GlanceImportedImage: ["checksum", "cloud", "containerFormat", "diskFormat", "hidden", "importFromFormat", "location", "method", "minDiskGiB", "minRamMiB", "name", "properties", "protected", "region", "stores", "tags", "visibility"],
+  HeatRemoteStack: ["__problem", "__secrets", "alwaysUpdate", "checkOnRefresh", "cloud", "context", "disableRollback", "environment", "environmentFiles", "files", "name", "onCheckFailed", "parameters", "region", "restoreSnapshotId", "suspended", "tags", "template", "templateFile", "timeoutMinutes"],
+  HeatStackSnapshot: ["cloud", "context", "name", "region", "stack"],
+  LibvirtDomain: ["arch", "autostart", "cloudInit", "console", "cpuMode", "cpuset", "disks", "extraXml", "files", "firmware", "guestAgent", "hostname", "loader", "machine", "maxVcpus", "memoryMiB", "name", "nics", "onSeedChange", "pool", "restart", "rng", "running", "saltMinion", "seed", "shutdownTimeoutSeconds", "sshKeys", "type", "uri", "user", "vcpus", "vnc", "waitFor"],
+  LibvirtNetwork: ["autostart", "bridge", "cidr", "dhcp", "dnsDomain", "leases", "mode", "name", "uri"],
+  LibvirtVolume: ["format", "name", "pool", "sizeGiB", "uri"],
+  NovaServer: ["adminPassword", "availabilityZone", "bootVolume", "cloud", "configDrive", "deleteOnFailure", "files", "flavor", "floatingIp", "ignoreCidrs", "image", "ipVersion", "keyName", "metadata", "name", "networks", "region", "securityGroups", "sshInterface", "userData", "volumes", "waitForMetadata"],
+  ZunContainer: ["autoHeal", "availabilityZone", "cloud", "command", "cpu", "cpuPolicy", "diskGiB", "entrypoint", "environment", "exposedPorts", "files", "floatingIp", "healthcheck", "hints", "host", "hostname", "image", "imageDriver", "imagePullPolicy", "interactive", "labels", "memoryMiB", "mounts", "name", "networks", "privileged", "region", "registry", "restartPolicy", "running", "runtime", "securityGroups", "tty", "waitFor", "workdir"],
+};
