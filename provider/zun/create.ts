@@ -9,7 +9,7 @@ import { fields, type Inputs, type Outputs, RESTRICTED, VOLUMES_LABEL } from "./
 import { applyFloatingIp, inheritFloatingIp, nextContainerOf } from "./floating-ip";
 import { attachedTo } from "./networks";
 import { findMarked, observe } from "./read";
-import { type Attachment, type References, requireFree, resolveReferences } from "./references";
+import { type Attachment, requireFree, resolveReferences } from "./references";
 import { loginIn, provideRegistry, registryName, removeRegistry } from "./registry";
 import { waitUntilReady } from "./run-state";
 import { assignVolumes, newVolumesIn, provideVolumes, removeVolumes, volumesMarked } from "./volumes";
