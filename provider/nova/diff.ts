@@ -37,7 +37,7 @@ export const diff: Diff<Inputs, Outputs, Session> = {
 
   async withService(context, { existing, inputs, changed, replacing, deleteFirst }) {
     if (deleteFirst) {
-      await check.withService(context, { known: inputs, unknown: new Set() });
+      await check.withService(context, { known: inputs, unknown: new Set(), given: inputs });
       await requireAddressOutlives(
         context.session,
         { noun: "server", id: existing.id },

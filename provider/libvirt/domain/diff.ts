@@ -49,7 +49,7 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
   const { existing, inputs, changed } = change;
   if (change.replacing) {
     if (!change.deleteFirst) return;
-    await checkWithHost(context, { known: inputs, unknown: new Set() });
+    await checkWithHost(context, { known: inputs, unknown: new Set(), given: inputs });
     return fetchImages(host, inputs);
   }
   const vm = new Vm(host, existing.id, existing.name);
