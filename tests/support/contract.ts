@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import { decodeState } from "../../provider/lifecycle/state";
 import { survivesSequences } from "./faults/sequences";
 import { survivesFaults } from "./faults/sweep";
 import { providerFor } from "./providers";
@@ -226,6 +227,18 @@ export function keepsTheContract(
         assert.deepEqual(await live(subject), [subject.id]);
       });
 
+      it("opens state in format 1: no change, its inputs known, and format 2 after a refresh", async () => {
+        const { values } = await subject.knownInPreview(current);
+        toFormat1(subject);
+        assert.deepEqual(await subject.knownInPreview(current).then((now) => [now.step, now.values]), [
+          "same",
+          values,
+        ]);
+        assert.equal(await subject.refresh(), "same");
+        assert.equal(subject.outputs.__state.format, 2);
+        assert.equal((await subject.preview(current)).step, "same");
+      });
+
       it("can be looked up with get", async () => {
         assert.equal((await newSubject().get(subject.id)).id, subject.id);
       });
@@ -326,6 +339,7 @@ export function keepsTheContract(
         const forgetful = Object.assign(newSubject(subject.name), { journalDir: scratchFolder() });
         assert.ok((await forgetful.up(args())).warnings.includes(leftover));
         assert.notEqual(forgetful.id, leftover);
+        toFormat1(forgetful);
         await forgetful.destroy();
       }
       await subject.up(args());
@@ -408,6 +422,16 @@ export function keepsTheContract(
 }
 
 const { containsUnknowns: containsUnknown } = pulumi as never as { containsUnknowns(value): boolean };
+
+/** Rewrites a subject's state as release 0.1 would have stored it, less the encryption. */
+function toFormat1(subject: Subject) {
+  const { outputs } = subject;
+  const { __provider } = outputs;
+  const { inputs, outputs: realOutputs } = decodeState(providerFor({ __provider }).definition, outputs);
+  const { createdAt, updatedAt, givenMeta, ...kept } = outputs.__state;
+  const __state = { ...kept, format: 1, inputs };
+  subject.state!.outputs = { ...realOutputs, __id: subject.id, __provider, __state };
+}
 
 /** Copies of `value`, in each of which one other part is unknown. */
 function withEachValueUnknown(value): Args[] {
