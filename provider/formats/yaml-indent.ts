@@ -9,7 +9,7 @@ const MAX_CHARACTERS_READ = 20_000_000;
 const QUOTED = /^("[^"\\]*(\\.[^"\\]*)*"|'[^']*(''[^']*)*')$/s;
 
 /** Each outermost value in brackets or quotes. The last has no `end` if the library gave up before it closed. */
-function* flowValues(text: string): Generator<{ start: number; end?: number }> {
+function* flowValues(text: string): Generator<{ start: number; end?: number }, void, void> {
   const { CST, Lexer } = yaml();
   let [start, offset, depth, isScalar] = [0, 0, 0, false];
   for (const token of new Lexer().lex(text)) {
@@ -20,8 +20,10 @@ function* flowValues(text: string): Generator<{ start: number; end?: number }> {
     offset += token.length;
     const isQuoted = type.endsWith("quoted-scalar");
     if (type === "flow-error-end" || (isQuoted && !QUOTED.test(token))) return yield { start };
+    const closes = depth > 0 && /^flow-.*-end$/.test(type);
     if (/^flow-.*-start$/.test(type)) depth++;
-    if (/^flow-.*-end$/.test(type) ? --depth === 0 : isQuoted && depth === 0) yield { start, end: offset };
+    if (closes) depth--;
+    if (depth === 0 && (closes || isQuoted)) yield { start, end: offset };
   }
   if (depth > 0) yield { start };
 }

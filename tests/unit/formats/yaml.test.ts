@@ -97,6 +97,7 @@ describe("YAML files", () => {
   for (const [text, problem] of [
     ["a: 1\nb: [hush\nc: 2", /line 3: a quote or a bracket is still open/],
     ["a: 1\nb: 'one\nhush", /line 3: a quote or a bracket is still open/],
+    ["a: ]\nb: [[c]\nd: 'hush'", /line 1: this is not valid YAML/],
     ["a: [one,\n---\nhush]", /line 2: a quote or a bracket is still open/],
     ['a: 1\nb: "hush" hush', /line 2: this is not valid YAML/],
     ['a: 1\nb: "\\hush"', /line 2: a backslash/],
