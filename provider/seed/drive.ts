@@ -47,11 +47,8 @@ function blob(data: CloudInit["userData"]): string {
   return isRecord(data) ? userDataBlob(data) : userDataBlob({}, data);
 }
 
-/** The drive's label and files, or nothing if these settings need no drive. */
-function driveContent(
-  settings: SeedSettings,
-  identity: SeedIdentity,
-): { label: string; files: Record<string, string> } | undefined {
+/** The drive as an ISO image, or nothing if these settings need none. It may hold secrets. */
+export function seedDrive(settings: SeedSettings, identity: SeedIdentity): Buffer | undefined {
   if (!hasDrive(settings)) return undefined;
   const method = seedMethod(settings);
   const guest = guestSettings(settings, identity.name);
@@ -80,7 +77,7 @@ function driveContent(
         ? toYaml(networkConfig)
         : withoutByteOrderMark(networkConfig);
     }
-    return { label: "cidata", files };
+    return isoImage("cidata", files);
   }
 
   const meta = deepMerge({ uuid: guestInstanceId(identity), name: identity.name, hostname }, metaData);
@@ -92,11 +89,5 @@ function driveContent(
   // Even an empty one would turn off cloud-init's fallback, which is DHCP on the first NIC.
   if (networkData)
     files["openstack/latest/network_data.json"] = JSON.stringify(withMacs(networkData, identity.macs));
-  return { label: "config-2", files };
-}
-
-/** The drive as an ISO image, or nothing if these settings need none. It may hold secrets. */
-export function seedDrive(settings: SeedSettings, identity: SeedIdentity): Buffer | undefined {
-  const content = driveContent(settings, identity);
-  return content && isoImage(content.label, content.files);
+  return isoImage("config-2", files);
 }

@@ -2,7 +2,10 @@
 
 const SECTOR = 2048;
 const FIRST_DESCRIPTOR = 16;
-const MAX_NAME_LENGTH = 64;
+/** One for each tree, and one that ends the list. */
+const DESCRIPTORS = 3;
+/** Readers fetch the first 64 KiB at once, and Linux reads ahead of the last file. */
+const PADDING_SECTORS = 16;
 
 /** 2000-01-01 UTC. A fixed date makes the same files give the same bytes. */
 const RECORD_DATE = [100, 1, 1, 0, 0, 0, 0];
@@ -15,9 +18,10 @@ interface Extent {
 
 interface Folder {
   name: Buffer;
-  parent?: Folder;
-  entries: { name: Buffer; extent: Extent; isFolder: boolean }[];
-  extent: Extent;
+  /** Its path, with a slash at the end. Empty for the root. */
+  prefix: string;
+  /** An index among the folders. */
+  parent: number;
 }
 
 interface Naming {
@@ -45,25 +49,6 @@ const JOLIET: Naming = {
   entryName: (name) => name,
 };
 
-/** The image, as extents that are handed out in order and filled once every position is known. */
-class Layout {
-  sectors = FIRST_DESCRIPTOR;
-  private readonly contents: [Extent, () => Buffer][] = [];
-
-  add(bytes: number, content: () => Buffer): Extent {
-    const extent = { sector: this.sectors, bytes };
-    this.sectors += Math.ceil(bytes / SECTOR);
-    this.contents.push([extent, content]);
-    return extent;
-  }
-
-  render(): Buffer {
-    const image = Buffer.alloc(this.sectors * SECTOR);
-    for (const [extent, content] of this.contents) content().copy(image, extent.sector * SECTOR);
-    return image;
-  }
-}
-
 function writeBothEndian(buffer: Buffer, offset: number, width: 2 | 4, value: number): void {
   buffer.writeUIntLE(value, offset, width);
   buffer.writeUIntBE(value, offset + width, width);
@@ -86,64 +71,16 @@ function directoryRecord(name: Buffer, extent: Extent, isFolder: boolean): Buffe
   return record;
 }
 
-function directory(folder: Folder): Buffer {
-  const records = [
-    directoryRecord(Buffer.of(0), folder.extent, true),
-    directoryRecord(Buffer.of(1), (folder.parent ?? folder).extent, true),
-    ...folder.entries.map(({ name, extent, isFolder }) => directoryRecord(name, extent, isFolder)),
-  ];
-  const sectors: Buffer[] = [];
-  let sector = Buffer.alloc(0);
-  let used = 0;
-  for (const record of records) {
-    if (used + record.length > sector.length) {
-      sector = Buffer.alloc(SECTOR);
-      sectors.push(sector);
-      used = 0;
-    }
-    used += record.copy(sector, used);
-  }
-  return Buffer.concat(sectors);
+/** A seed has a handful of files, so each folder and each path table has one sector. */
+function oneSector(records: Buffer): Buffer {
+  if (records.length > SECTOR) throw new RangeError("A drive cannot hold this many files.");
+  return Buffer.concat([records], SECTOR);
 }
 
-function pathTable(folders: Folder[], write: "writeUIntLE" | "writeUIntBE"): Buffer {
-  return Buffer.concat(
-    folders.map((folder) => {
-      const record = Buffer.alloc(evenLength(8 + folder.name.length));
-      record[0] = folder.name.length;
-      record[write](folder.extent.sector, 2, 4);
-      record[write](folders.indexOf(folder.parent ?? folder) + 1, 6, 2);
-      folder.name.copy(record, 8);
-      return record;
-    }),
-  );
-}
-
-/** Every folder, in the path table's order: by depth, then by parent, then by name. */
-function foldersOf(files: Map<string, Extent>, naming: Naming): [Folder, ...Folder[]] {
-  const root: Folder = { name: Buffer.of(0), entries: [], extent: { sector: 0, bytes: 0 } };
-  const folders: [Folder, ...Folder[]] = [root];
-  const queue = [{ folder: root, prefix: "" }];
-  for (const { folder, prefix } of queue) {
-    const below = [...files.keys()].filter((path) => path.startsWith(prefix));
-    const children = [...new Set(below.map((path) => path.slice(prefix.length).replace(/\/.*/s, "")))]
-      .map((child, position) => ({
-        path: prefix + child,
-        name: naming.encode(naming.entryName(child, position, !files.has(prefix + child))),
-      }))
-      .sort((a, b) => a.name.compare(b.name));
-    for (const { path, name } of children) {
-      const isFolder = !files.has(path);
-      const extent = files.get(path) ?? { sector: 0, bytes: 0 };
-      folder.entries.push({ name, extent, isFolder });
-      if (isFolder) {
-        const child = { name, parent: folder, entries: [], extent };
-        folders.push(child);
-        queue.push({ folder: child, prefix: `${path}/` });
-      }
-    }
-  }
-  return folders;
+/** The paths of what is in a folder, in the order in which they are first named. */
+function childrenOf(prefix: string, paths: string[]): string[] {
+  const below = paths.filter((path) => path.startsWith(prefix));
+  return [...new Set(below.map((path) => path.slice(prefix.length).replace(/\/.*/s, "")))];
 }
 
 function descriptor(type: number): Buffer {
@@ -153,64 +90,83 @@ function descriptor(type: number): Buffer {
   return sector;
 }
 
-/** Lays out one tree's path tables and directories, and returns what writes its volume descriptor. */
-function addTree(
-  layout: Layout,
-  folders: [Folder, ...Folder[]],
+/** The two path tables and then each folder, from the sector `start` on, with the descriptor that points to them. */
+function treeOf(
   naming: Naming,
   label: string,
-): () => Buffer {
-  const tableBytes = pathTable(folders, "writeUIntLE").length;
-  const littleTable = layout.add(tableBytes, () => pathTable(folders, "writeUIntLE"));
-  const bigTable = layout.add(tableBytes, () => pathTable(folders, "writeUIntBE"));
-  for (const folder of folders) {
-    const extent = layout.add(directory(folder).length, () => directory(folder));
-    Object.assign(folder.extent, extent);
+  files: Map<string, Extent>,
+  start: number,
+  imageSectors: number,
+) {
+  const extentOf = (folder: number) => ({ sector: start + 2 + folder, bytes: SECTOR });
+  // It grows as it is walked, into the path table's order: by depth, then by parent, then by name.
+  const folders: Folder[] = [{ name: Buffer.of(0), prefix: "", parent: 0 }];
+  const directories: Buffer[] = [];
+  for (const [index, { prefix, parent }] of folders.entries()) {
+    const records = [
+      directoryRecord(Buffer.of(0), extentOf(index), true),
+      directoryRecord(Buffer.of(1), extentOf(parent), true),
+    ];
+    const children = childrenOf(prefix, [...files.keys()]).map((child, position) => {
+      const file = files.get(prefix + child);
+      return { child, file, name: naming.encode(naming.entryName(child, position, !file)) };
+    });
+    for (const { child, file, name } of children.sort((a, b) => a.name.compare(b.name))) {
+      records.push(directoryRecord(name, file ?? extentOf(folders.length), !file));
+      if (!file) folders.push({ name, prefix: `${prefix}${child}/`, parent: index });
+    }
+    directories.push(Buffer.concat(records));
   }
-  return () => {
-    const sector = descriptor(naming.descriptorType);
-    sector.fill(naming.encode(" "), 8, 72).fill(naming.encode(" "), 190, 813);
-    naming.encode(label).copy(sector, 40);
-    writeBothEndian(sector, 80, 4, layout.sectors);
-    sector.write(naming.escapeSequence, 88, "ascii");
-    writeBothEndian(sector, 120, 2, 1);
-    writeBothEndian(sector, 124, 2, 1);
-    writeBothEndian(sector, 128, 2, SECTOR);
-    writeBothEndian(sector, 132, 4, tableBytes);
-    sector.writeUInt32LE(littleTable.sector, 140);
-    sector.writeUInt32BE(bigTable.sector, 148);
-    directoryRecord(Buffer.of(0), folders[0].extent, true).copy(sector, 156);
-    const never = "0".repeat(16);
-    sector.write([VOLUME_DATE, VOLUME_DATE, never, never, "\x01"].join("\0"), 813, "ascii");
-    return sector;
-  };
+
+  const pathTable = (write: "writeUIntLE" | "writeUIntBE") =>
+    Buffer.concat(
+      folders.map(({ name, parent }, index) => {
+        const record = Buffer.alloc(evenLength(8 + name.length));
+        record[0] = name.length;
+        record[write](extentOf(index).sector, 2, 4);
+        record[write](parent + 1, 6, 2);
+        name.copy(record, 8);
+        return record;
+      }),
+    );
+  const [littleTable, bigTable] = [pathTable("writeUIntLE"), pathTable("writeUIntBE")];
+
+  const volume = descriptor(naming.descriptorType);
+  volume.fill(naming.encode(" "), 8, 72).fill(naming.encode(" "), 190, 813);
+  naming.encode(label).copy(volume, 40);
+  writeBothEndian(volume, 80, 4, imageSectors);
+  volume.write(naming.escapeSequence, 88, "ascii");
+  writeBothEndian(volume, 120, 2, 1);
+  writeBothEndian(volume, 124, 2, 1);
+  writeBothEndian(volume, 128, 2, SECTOR);
+  writeBothEndian(volume, 132, 4, littleTable.length);
+  volume.writeUInt32LE(start, 140);
+  volume.writeUInt32BE(start + 1, 148);
+  directoryRecord(Buffer.of(0), extentOf(0), true).copy(volume, 156);
+  const never = "0".repeat(16);
+  volume.write([VOLUME_DATE, VOLUME_DATE, never, never, "\x01"].join("\0"), 813, "ascii");
+  return { volume, sectors: [littleTable, bigTable, ...directories].map(oneSector) };
 }
 
 /** `files` maps relative paths, such as `openstack/latest/user_data`, to their content. */
 export function isoImage(label: string, files: Record<string, string | Buffer>): Buffer {
-  const layout = new Layout();
-  const volumeDescriptors: (() => Buffer)[] = [];
-  layout.add(3 * SECTOR, () =>
-    Buffer.concat([...volumeDescriptors.map((write) => write()), descriptor(255)]),
+  const folders = new Set(
+    Object.keys(files).flatMap((path) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))),
   );
-
-  const entries = Object.entries(files).map(([path, content]) => {
-    if (path.split("/").some((name) => name === "" || name.length > MAX_NAME_LENGTH)) {
-      throw new Error(
-        `${path} cannot go on a drive: each name must have 1 to ${MAX_NAME_LENGTH} characters.`,
-      );
-    }
-    return { path, data: Buffer.from(content), extent: { sector: 0, bytes: 0 } };
+  const treeSectors = 3 + folders.size;
+  const start = FIRST_DESCRIPTOR + DESCRIPTORS;
+  let sector = start + 2 * treeSectors;
+  const extents = new Map<string, Extent>();
+  const contents = Object.entries(files).map(([path, content]) => {
+    const data = Buffer.from(content);
+    const sectors = Math.ceil(data.length / SECTOR);
+    extents.set(path, { sector, bytes: data.length });
+    sector += sectors;
+    return Buffer.concat([data], sectors * SECTOR);
   });
-  const extents = new Map(entries.map(({ path, extent }) => [path, extent]));
-  for (const naming of [PLAIN, JOLIET]) {
-    volumeDescriptors.push(addTree(layout, foldersOf(extents, naming), naming, label));
-  }
-  for (const { data, extent } of entries) {
-    const placed = layout.add(data.length, () => data);
-    Object.assign(extent, placed);
-  }
-  // Readers fetch the first 64 KiB at once, and Linux reads ahead of the last file.
-  layout.add(16 * SECTOR, () => Buffer.alloc(0));
-  return layout.render();
+  const imageSectors = sector + PADDING_SECTORS;
+  const plain = treeOf(PLAIN, label, extents, start, imageSectors);
+  const joliet = treeOf(JOLIET, label, extents, start + treeSectors, imageSectors);
+  const head = [Buffer.alloc(FIRST_DESCRIPTOR * SECTOR), plain.volume, joliet.volume, descriptor(255)];
+  return Buffer.concat([...head, ...plain.sectors, ...joliet.sectors, ...contents], imageSectors * SECTOR);
 }

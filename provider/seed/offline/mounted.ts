@@ -1,13 +1,12 @@
 /** XFS and Btrfs through a loop mount, which needs root. */
 
 import * as fs from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { hasCode } from "../../lifecycle/errors";
 import { type Attributes, type Entry, type Filesystem, SELINUX_ATTRIBUTE, labelIn } from "./filesystem";
 import type { Partition } from "./partitions";
-import { tryRun, becomesReady, findTool, startInBackground, run } from "./tools";
+import { findTool, MountError, run, tryRun, whileMounted } from "./tools";
 
 /** Takes a folder, the disk, the type and the options. Its mount is in a namespace that ends with it. */
 const MOUNT = `exec unshare --mount /bin/sh -c '
@@ -102,22 +101,17 @@ export function withMounted<T>(
 ): Promise<T> {
   const { name, type, offset, sizeBytes } = partition;
   const options = `loop,offset=${offset},sizelimit=${sizeBytes},nosymfollow,nodev,nosuid,noexec${type === "xfs" ? ",nouuid" : ""}`;
-  return oneAtATime(async () => {
-    const folder = await fs.mkdtemp(join(tmpdir(), "private-cloud-mount-"));
-    await fs.mkdir(join(folder, "mount"));
-    const mount = startInBackground(MOUNT, [folder, disk, type, options]);
-    try {
-      if (!(await becomesReady(mount, join(folder, "ready"), signal))) {
-        throw new Error(`Its ${type} filesystem on ${name} would not mount: ${await mount.release()}`);
-      }
-      const top = `/proc/${mount.pid}/root${await fs.realpath(folder)}/mount`;
-      const result = await use(new MountedFilesystem(top, signal));
-      // Unmounting would not report a write that fails, on a full local disk say.
-      await run("sync", ["--file-system", top], signal);
-      return result;
-    } finally {
-      await mount.release();
-      await fs.rm(folder, { recursive: true, force: true });
-    }
-  });
+  const useAndSync = async (mountPoint: string, pid?: number) => {
+    const top = `/proc/${pid}/root${mountPoint}`;
+    const result = await use(new MountedFilesystem(top, signal));
+    // Unmounting would not report a write that fails, on a full local disk say.
+    await run("sync", ["--file-system", top], signal);
+    return result;
+  };
+  return oneAtATime(() => whileMounted(MOUNT, [disk, type, options], signal, useAndSync)).catch(
+    (error: unknown) => {
+      if (!(error instanceof MountError)) throw error;
+      throw new Error(`Its ${type} filesystem on ${name} would not mount: ${error.message}`);
+    },
+  );
 }

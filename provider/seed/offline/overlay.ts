@@ -1,10 +1,8 @@
 /** Lets ordinary programs edit an image as a raw file, and collects their changes in a qcow2 overlay. */
 
 import { constants } from "node:fs";
-import { mkdir, mkdtemp } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { becomesReady, canAccess, findTool, startInBackground, run } from "./tools";
+import { canAccess, findTool, MountError, run, whileMounted } from "./tools";
 import { withUnlinkedFile } from "./unlinked-file";
 
 export interface ImageFile {
@@ -30,15 +28,12 @@ async function editThroughFuse(overlay: string, edit: Edit, signal: AbortSignal)
   const fusermount = findTool("fusermount3") ?? findTool("fusermount");
   if (!fusermount || !findTool("nbdfuse") || !canAccess("/dev/fuse", constants.R_OK | constants.W_OK))
     return false;
-  const folder = await mkdtemp(join(tmpdir(), "private-cloud-nbd-"));
-  await mkdir(join(folder, "mount"));
-  const server = startInBackground(SERVE, [folder, overlay, fusermount]);
   try {
-    if (!(await becomesReady(server, join(folder, "ready"), signal))) return false;
-    await edit(join(folder, "mount", "disk"));
+    await whileMounted(SERVE, [overlay, fusermount], signal, (mountPoint) => edit(join(mountPoint, "disk")));
     return true;
-  } finally {
-    await server.release();
+  } catch (error) {
+    if (error instanceof MountError) return false;
+    throw error;
   }
 }
 

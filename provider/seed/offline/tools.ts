@@ -2,6 +2,8 @@
 
 import { spawn } from "node:child_process";
 import { accessSync, constants } from "node:fs";
+import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../lifecycle/errors";
@@ -85,18 +87,24 @@ export async function run(tool: string, args: string[], signal: AbortSignal): Pr
   return stdout.toString();
 }
 
-/** A shell script that keeps something up, such as a mount, until its standard input closes. */
-export interface BackgroundScript {
-  pid: number;
-  hasEnded(): boolean;
-  /** Returns what the script printed as errors, once it and all that it started have ended. */
-  release(): Promise<string>;
-}
+/** Its message is what the script printed as errors. */
+export class MountError extends Error {}
 
-/** The input closes however this process ends, so the script cleans up even after `kill -9`. */
-export function startInBackground(script: string, args: string[]): BackgroundScript {
+/**
+ * Calls `use` while a shell script keeps something mounted. The script's first argument is a folder, in which it
+ * mounts on `mount` and then makes `ready`. It cleans up when its input closes, which happens however this
+ * process ends, even by `kill -9`.
+ */
+export async function whileMounted<T>(
+  script: string,
+  args: string[],
+  signal: AbortSignal,
+  use: (mountPoint: string, pid?: number) => Promise<T>,
+): Promise<T> {
+  const folder = await realpath(await mkdtemp(join(tmpdir(), "private-cloud-mount-")));
+  await mkdir(join(folder, "mount"));
   // In a group of its own, where a Ctrl-C meant for Pulumi does not cut its cleaning short.
-  const child = spawn("/bin/sh", ["-c", script, "sh", ...args], {
+  const child = spawn("/bin/sh", ["-c", script, "sh", folder, ...args], {
     env: toolEnvironment(),
     stdio: ["pipe", "ignore", "pipe"],
     detached: true,
@@ -105,26 +113,16 @@ export function startInBackground(script: string, args: string[]): BackgroundScr
   child.stderr.on("data", (chunk: Buffer) => (errors += chunk.toString()));
   child.on("error", (error) => (errors += error.message));
   const closed = new Promise((resolve) => child.on("close", resolve));
-  return {
-    pid: child.pid ?? -1,
-    hasEnded: () => child.exitCode !== null || child.signalCode !== null,
-    async release() {
-      child.stdin.destroy();
-      await closed;
-      return errors.trim();
-    },
-  };
-}
-
-/** Whether `path`, which the script makes when it is ready, appeared before the script ended. */
-export async function becomesReady(
-  script: BackgroundScript,
-  path: string,
-  signal: AbortSignal,
-): Promise<boolean> {
-  while (!canAccess(path, constants.F_OK)) {
-    if (script.hasEnded()) return false;
-    await sleep(10, undefined, { signal });
+  const isReady = () => canAccess(join(folder, "ready"), constants.F_OK);
+  try {
+    while (!isReady() && (child.exitCode ?? child.signalCode) === null)
+      await sleep(10, undefined, { signal });
+    if (isReady()) return await use(join(folder, "mount"), child.pid);
+  } finally {
+    child.stdin.destroy();
+    await closed;
+    // A script that could not start has not cleaned up.
+    await rm(folder, { recursive: true }).catch(() => undefined);
   }
-  return true;
+  throw new MountError(errors.trim());
 }
