@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { ReaderOptions, Warn } from "./options";
 import { parseSaltFile } from "./parse";
 import { References } from "./references";
-import { type ReadContext, Setting } from "./setting";
+import { Setting } from "./setting";
 import { type Mapping, overlay, SaltFileError, type Tree, where } from "./tree";
 
 const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
@@ -35,59 +35,44 @@ function entriesOf(path: string, warn: Warn): Mapping {
   return { file: path, kind: "map", entries };
 }
 
-/** One entry of either kind of file. A provider's name can stand for a list of them, one for each driver. */
-interface Entry {
-  name: string;
-  tree: Tree;
+/** An entry of either kind of file, with all that it inherits. */
+export interface Entry {
+  setting: Setting;
+  /** Whether another entry extends it. */
+  isBase: boolean;
 }
 
-export class CloudFile {
-  private readonly context: ReadContext;
-  private readonly entries: Entry[];
-  private readonly extended = new Set<Entry>();
-  private readonly settings: Map<Entry, Setting>;
-
-  constructor(path: string, options: ReaderOptions, warn: Warn) {
-    const root = entriesOf(path, warn);
-    this.context = { references: new References(root, options.parameters), warn };
-    this.entries = [...root.entries]
-      .filter(([name]) => name !== "_param")
-      .flatMap(([name, tree]) =>
-        (tree.kind === "list" ? tree.items : [tree]).map((item) => ({ name, tree: item })),
-      );
-    this.settings = new Map(
-      this.entries.map((entry) => [entry, this.settingOf(entry, this.inherit(entry, []))]),
+/** A provider's name can stand for a list of entries, one for each driver. */
+export function readCloudFile(path: string, options: ReaderOptions, warn: Warn): Entry[] {
+  const root = entriesOf(path, warn);
+  const context = { references: new References(root, options.parameters), warn };
+  const written = [...root.entries]
+    .filter(([name]) => name !== "_param")
+    .flatMap(([name, trees]) =>
+      (trees.kind === "list" ? trees.items : [trees]).map((tree) => ({
+        tree,
+        setting: new Setting(context, tree, [name]),
+      })),
     );
-    for (const setting of this.settings.values()) setting.get("extends");
-  }
+  type Written = (typeof written)[number];
+  const bases = new Set<Written>();
 
-  /** Each entry with all that it inherits. */
-  get all(): Setting[] {
-    return [...this.settings.values()];
-  }
-
-  isExtended(setting: Setting): boolean {
-    return [...this.extended].some((entry) => this.settings.get(entry) === setting);
-  }
-
-  /** The entry that `reference` names, as `NAME` or `NAME:DRIVER`. */
-  find(reference: Setting): Setting {
-    return pick(this.all, reference, (setting) => setting);
-  }
-
-  private settingOf({ name, tree }: Entry, merged = tree): Setting {
-    return new Setting(this.context, merged, [name]);
-  }
-
-  private inherit(entry: Entry, extenders: Entry[]): Tree {
-    const reference = this.settingOf(entry).get("extends");
+  function inherit(entry: Written, extenders: Written[]): Tree {
+    const reference = entry.setting.get("extends");
     if (!reference) return entry.tree;
-    const base = pick(this.entries, reference, (other) => this.settingOf(other));
+    const base = entryNamedBy(reference, written);
     if ([...extenders, entry].includes(base))
       reference.fail("leads back to this entry. Take one extends out.");
-    this.extended.add(base);
-    return overlay(this.inherit(base, [...extenders, entry]), entry.tree);
+    bases.add(base);
+    return overlay(inherit(base, [...extenders, entry]), entry.tree);
   }
+
+  const inherited = written.map((entry) => ({ entry, tree: inherit(entry, []) }));
+  return inherited.map(({ entry, tree }) => {
+    const setting = new Setting(context, tree, entry.setting.path);
+    setting.get("extends");
+    return { setting, isBase: bases.has(entry) };
+  });
 }
 
 /** Before 2015 salt-cloud called the driver `provider`. */
@@ -96,16 +81,17 @@ export function driverOf(provider: Setting): Setting | undefined {
   return driver ?? old;
 }
 
-function pick<T>(candidates: T[], reference: Setting, settingOf: (candidate: T) => Setting): T {
+/** `reference` is `NAME` or `NAME:DRIVER`. */
+export function entryNamedBy<T extends { setting: Setting }>(reference: Setting, entries: T[]): T {
   const whole = reference.text();
   const [alias, driver] = whole.split(":");
-  const named = (name?: string) => candidates.filter((candidate) => settingOf(candidate).key === name);
-  const ofDriver = named(alias).filter((candidate) =>
-    [driver, undefined].includes(driverOf(settingOf(candidate))?.text()),
+  const named = (name?: string) => entries.filter(({ setting }) => setting.key === name);
+  const ofDriver = named(alias).filter(({ setting }) =>
+    [driver, undefined].includes(driverOf(setting)?.text()),
   );
   const match = named(whole)[0] ?? ofDriver[0];
   if (match !== undefined) return match;
-  const names = [...new Set(candidates.map((candidate) => settingOf(candidate).key))];
+  const names = [...new Set(entries.map(({ setting }) => setting.key))];
   return reference.fail(
     `"${whole}" is not defined. ${names.length > 0 ? `Use one of: ${names.join(", ")}.` : "Add it."}`,
   );

@@ -4,7 +4,7 @@ import { withoutUndefined } from "../core/inputs";
 import type { ResourceOptions } from "../core/resource";
 import type { SaltMinionArgs } from "../core/seed";
 import type { NovaServerArgs } from "../nova/server";
-import { CloudFile, driverOf } from "./cloud-files";
+import { driverOf, type Entry, entryNamedBy, readCloudFile } from "./cloud-files";
 import { credentialOf, loginOf, stackSecret } from "./cloud-login";
 import { contentOf, Profile } from "./cloud-profile";
 import { type Interface, interfaceOf, serverOf } from "./cloud-server";
@@ -114,10 +114,9 @@ function profileOf(profile: Profile): CloudProfile {
 }
 
 /** The profile with its provider, unless it is only there to be extended or is for another cloud. */
-function usable(own: Setting, profiles: CloudFile, providers: CloudFile): Profile | undefined {
-  const isBase = profiles.isExtended(own);
+function usable({ setting: own, isBase }: Entry, providers: Entry[]): Profile | undefined {
   if (isBase && !own.get("provider")) return undefined;
-  const provider = providers.find(own.require("provider", "Name one of the providers."));
+  const provider = entryNamedBy(own.require("provider", "Name one of the providers."), providers).setting;
   const driver = driverOf(provider);
   if (!driver?.is("openstack")) {
     return void own.skip(
@@ -145,9 +144,9 @@ export function readCloudProfiles(
 ): Record<string, CloudProfile> {
   checkOptions(options, ["profiles"]);
   const warn = warnOnce(options);
-  const providers = new CloudFile(providersPath, options, warn);
-  const profiles = new CloudFile(profilesPath, options, warn);
-  const names = profiles.all.map(({ key }) => key);
+  const providers = readCloudFile(providersPath, options, warn);
+  const profiles = readCloudFile(profilesPath, options, warn);
+  const names = profiles.map(({ setting }) => setting.key);
   const unknown = options.profiles?.find((name) => !names.includes(name));
   if (unknown !== undefined || names.length === 0) {
     const problem =
@@ -157,12 +156,12 @@ export function readCloudProfiles(
     throw new SaltFileError({ file: profilesPath }, problem);
   }
 
-  const wanted = profiles.all.filter(({ key }) => options.profiles?.includes(key) ?? true);
-  const read = wanted.flatMap((own) => usable(own, profiles, providers) ?? []);
+  const wanted = profiles.filter(({ setting }) => options.profiles?.includes(setting.key) ?? true);
+  const read = wanted.flatMap((entry) => usable(entry, providers) ?? []);
   const result = Object.fromEntries(read.map((profile) => [profile.own.key, profileOf(profile)]));
   for (const { own, provider } of read) for (const setting of [provider, own]) setting.reportUnused();
-  for (const provider of options.profiles ? [] : providers.all) {
-    const isUsed = providers.isExtended(provider) || read.some((profile) => profile.provider === provider);
+  for (const { setting: provider, isBase } of options.profiles ? [] : providers) {
+    const isUsed = isBase || read.some((profile) => profile.provider === provider);
     if (!isUsed) provider.warn("is not used by any OpenStack profile.");
   }
   return result;

@@ -5,7 +5,7 @@ import type { Warn } from "./options";
 import { HOW_TO_RENDER, type References } from "./references";
 import { SaltFileError, type Scalar, type Tree, where } from "./tree";
 
-export interface ReadContext {
+interface ReadContext {
   references: References;
   warn: Warn;
 }
