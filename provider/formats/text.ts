@@ -21,6 +21,15 @@ export function normalizeText(text: string): string {
   return withoutByteOrderMark(text).replace(/\r\n?/g, "\n");
 }
 
+/** `undefined` if it is not JSON. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export const NOT_UTF8 = "has bytes that are not UTF-8 text. Save the file as UTF-8.";
 
 export const hasLostCharacter = (text: string): boolean => text.includes("\uFFFD");

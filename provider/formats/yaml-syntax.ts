@@ -1,7 +1,7 @@
 /** Has the `yaml` library parse a text and resolve its aliases. No error quotes the text, which may hold secrets. */
 import type * as Yaml from "yaml";
 import { yaml } from "../libraries";
-import { MAX_FILE_BYTES, normalizeText, NOT_UTF8, tooLarge } from "./text";
+import { MAX_FILE_BYTES, normalizeText, NOT_UTF8, tooLarge, tryParseJson } from "./text";
 import { indentContinuations } from "./yaml-indent";
 import { type ScalarType, typeOfPlainScalar, typeOfTag } from "./yaml-scalar";
 
@@ -59,14 +59,6 @@ function syntaxProblem({ code, message }: Yaml.YAMLError): string {
   return notYaml(message.replace(/: .*/s, ""));
 }
 
-function isJson(text: string): boolean {
-  try {
-    return typeof JSON.parse(text) === "object";
-  } catch {
-    return false;
-  }
-}
-
 function checkSize(text: string, source: string): void {
   if (text.length > MAX_FILE_BYTES) throw new YamlError(tooLarge(source), true);
   if (text.length < MAX_TOKENS) return;
@@ -110,7 +102,7 @@ export function parseNodes(given: string, source: string, options: SyntaxOptions
   checkSize(given, source);
   const { isAlias, isScalar, Scalar, visit } = yaml();
   const normalized = normalizeText(given);
-  const json = isJson(normalized);
+  const json = typeof tryParseJson(normalized) === "object";
   const { text, document, lineCounter, fault } = parseLeniently(
     json ? normalized.replaceAll("\t", " ") : normalized,
     source,

@@ -1,4 +1,4 @@
 /** The one HTTP client, for OpenStack calls, image downloads and Heat templates. */
 export { isPem, type Tls } from "./agents";
 export { ConnectionError, retryAfterMs } from "./errors";
-export { readBody, type Request, request, type Response } from "./request";
+export { readBody, request, type Response } from "./request";

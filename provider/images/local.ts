@@ -73,6 +73,6 @@ const silentOperation: Operation = {
 };
 
 /** The SHA-256 of a local file as it is, compressed or not. */
-export async function localContentHash(location: string, operation = silentOperation): Promise<string> {
-  return (await localDigests(await findLocal(location), "sha256", operation)).sha256;
+export async function localContentHash(location: string): Promise<string> {
+  return (await localDigests(await findLocal(location), "sha256", silentOperation)).sha256;
 }

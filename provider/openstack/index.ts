@@ -17,7 +17,7 @@ export {
 } from "./lookups";
 export { atLeast } from "./microversions";
 export { type Nic, nicSchema, canonicalAddress } from "./nics";
-export { cloudFields, type CloudInputs, type CloudSettings, settingsOf } from "./fields";
+export { cloudFields, type CloudSettings, settingsOf } from "./fields";
 export { type CallOptions, path, type Service } from "./service";
 export type { Credential, Session } from "./session";
 export { asText, changedSince, declaredPart, isSameSet } from "./values";

@@ -2,6 +2,7 @@
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import { tryParseJson } from "../formats/text";
 import { ConnectionError, readBody, request } from "../http";
 import { untilAborted } from "../lifecycle/abort";
 import { messageOf, UncertainError } from "../lifecycle/errors";
@@ -25,8 +26,6 @@ export interface Call {
   as?: "json" | "text" | "stream";
   /** Whether sending it twice does no harm. @default true, but for POST and PATCH */
   repeatable?: boolean;
-  /** `false` leaves a failure to the caller at once. @default true */
-  retry?: boolean;
   /** What to tell the user if nobody is at the address. @default to check the cloud's settings */
   ifUnreachable?: string;
   signal?: AbortSignal;
@@ -106,18 +105,10 @@ async function followRedirects(call: Call, settings: ConnectionSettings): Promis
   throw new Error(`${nameOf(call)} is redirected in circles.`);
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 function parseReply(call: Call, reply: RawReply): Reply<unknown> {
   const { status, body, headers } = reply;
   if (typeof body !== "string") return reply;
-  const json = parseJson(body);
+  const json = tryParseJson(body);
   // A list of versions comes as 300 Multiple Choices.
   if (status > 300 || (status === 300 && call.method !== "GET")) {
     throw new HttpError(nameOf(call), { ...reply, body: json ?? body });
@@ -153,7 +144,7 @@ export async function send<T>(call: Call, settings: ConnectionSettings): Promise
   try {
     return await retry(attempt, {
       signal,
-      attempts: call.retry === false ? 1 : settings.maxRetries + 1,
+      attempts: settings.maxRetries + 1,
       retryIf: (error) => mayRepeat(error) && retryAfterOf(error) <= MAX_RETRY_AFTER_MS,
       delayMs: retryAfterOf,
       onRetry,

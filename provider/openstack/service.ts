@@ -17,10 +17,7 @@ import type { Cloud } from "./settings/resolve";
 
 type Scalar = string | number | boolean;
 
-export interface CallOptions extends Pick<
-  Call,
-  "headers" | "json" | "upload" | "as" | "repeatable" | "retry"
-> {
+export interface CallOptions extends Pick<Call, "headers" | "json" | "upload" | "as" | "repeatable"> {
   /** A list repeats its key, and `undefined` is left out. */
   query?: Record<string, Scalar | readonly Scalar[] | undefined>;
 }
@@ -43,6 +40,10 @@ export function path(parts: TemplateStringsArray, ...values: string[]): string {
 
 const ifUnreachable =
   "If this machine cannot reach that address, choose another with cloud.interface or cloud.endpointOverrides.";
+
+function ignoreNotFound(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
+}
 
 const knownMicroversions = new Map<string, Promise<Microversions>>();
 
@@ -83,13 +84,8 @@ export class Service {
   }
 
   /** `undefined` when the service itself says "not found". */
-  async find<T>(route: string, options?: CallOptions): Promise<T | undefined> {
-    try {
-      return await this.get<T>(route, options);
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
-    }
+  find<T>(route: string, options?: CallOptions): Promise<T | undefined> {
+    return this.get<T>(route, options).catch(ignoreNotFound);
   }
 
   /** The list under `key`, from every page. */
@@ -125,13 +121,7 @@ export class Service {
 
   /** `false` when there was nothing to delete. */
   async delete(route: string, options?: CallOptions): Promise<boolean> {
-    try {
-      await this.request("DELETE", route, options);
-      return true;
-    } catch (error) {
-      if (hasStatus(error, 404)) return false;
-      throw error;
-    }
+    return (await this.request("DELETE", route, options).catch(ignoreNotFound)) !== undefined;
   }
 
   private urlOf(route: string, { query = {} }: CallOptions): URL {

@@ -7,7 +7,7 @@ import { ConnectionLost, ProtocolError } from "./errors";
 import { Exchange } from "./exchange";
 import { Deframer, encodeHeader, type Header, type Message, MessageType, Program, Status } from "./framing";
 import type { Procedure } from "./procedure";
-import { decode, encode, hyper, struct, uint } from "./xdr";
+import { decode, encode, struct, uhyper, uint } from "./xdr";
 
 /** The bytes to and from a daemon. */
 export interface Channel {
@@ -31,7 +31,7 @@ const MAX_PACKET_BYTES = 256 * 1024;
 export const KEEP_ALIVE = { intervalMs: 5000, misses: 6 };
 const [PING, PONG] = [1, 2];
 
-const hole = struct({ length: hyper, flags: uint });
+const hole = struct({ length: uhyper, flags: uint });
 const EMPTY: Buffer = Buffer.alloc(0);
 
 export class Connection {

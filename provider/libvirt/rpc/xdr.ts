@@ -74,12 +74,6 @@ export const bool = fixed<boolean>(
 );
 
 /** A number is exact up to 8 PiB. */
-export const hyper = fixed<number>(
-  8,
-  (bytes) => Number(bytes.readBigInt64BE()),
-  (bytes, value) => bytes.writeBigInt64BE(BigInt(value)),
-);
-
 export const uhyper = fixed<number>(
   8,
   (bytes) => Number(bytes.readBigUInt64BE()),

@@ -70,7 +70,7 @@ describe("text stays text", () => {
       assert.throws(() => path`/images/${".."}`, /neither a name nor an id/);
 
       const headers = { "x-image-meta-store": "a\r\nx-second: b" };
-      await glance.get("/info/import", { headers, retry: false }).catch(() => undefined);
+      await glance.get("/info/import", { headers }).catch(() => undefined);
       assert.ok(front.seen.every((call) => !("x-second" in call.headers)));
     } finally {
       front.close();

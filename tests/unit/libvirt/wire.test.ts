@@ -15,7 +15,6 @@ const { type } = fc.letrec((tie) => ({
     { codec: xdr.int, values: fc.integer() },
     { codec: xdr.uint, values: word },
     { codec: xdr.bool, values: fc.boolean() },
-    { codec: xdr.hyper, values: fc.maxSafeInteger() },
     { codec: xdr.uhyper, values: fc.maxSafeNat() },
     { codec: xdr.uuid, values: fc.uuid() },
     { codec: xdr.string, values: text },
