@@ -6,6 +6,7 @@ import type { Operation } from "../lifecycle/operation";
 import { childrenOf, type Path, UNKNOWN } from "../lifecycle/paths";
 import { decoded } from "../lifecycle/redactor";
 import { parseDigest } from "./checksum";
+import { withoutSignature } from "./signatures";
 
 export interface Source {
   /** An http(s) URL, a `file://` URL or a local path. */
@@ -64,10 +65,10 @@ export function publishedPath(location: string): string {
 
 function canonical(location: string): string {
   if (!isUrl(location)) return normalize(localPath(location));
-  return URL.canParse(location) ? new URL(withoutUserInfo(location)).href : location;
+  return URL.canParse(location) ? withoutSignature(new URL(withoutUserInfo(location))).href : location;
 }
 
-/** Whether two sources name the same bytes: a respelling, a new password, or a move with the same checksum. */
+/** Whether two sources name the same bytes: a respelling, new credentials, or a move with the same checksum. */
 export function sameSource(a: Source, b: Source): boolean {
   if (a.checksum === undefined || b.checksum === undefined) {
     return a.checksum === b.checksum && canonical(a.location) === canonical(b.location);

@@ -76,6 +76,35 @@ describe("a source", () => {
     assert.ok(same("/images/a b", undefined, "file:///images/a%20b"));
   });
 
+  const signatures = {
+    S3: "X-Amz-Algorithm=AWS4-HMAC-SHA256&X-Amz-Credential=N&X-Amz-Date=N&X-Amz-Signature=N&x-id=GetObject",
+    "S3, version 2": "AWSAccessKeyId=N&Expires=N&Signature=N&x-amz-security-token=N",
+    Swift: "temp_url_sig=N&temp_url_expires=N&temp_url_prefix=N",
+    Azure: "sp=r&st=N&se=N&spr=https&sv=N&sr=b&skoid=N&sktid=N&skt=N&ske=N&sks=b&skv=N&ss=b&srt=o&sig=N",
+    Google: "X-Goog-Credential=N&X-Goog-Date=N&X-Goog-Expires=N&X-Goog-Signature=N",
+    "Google, version 2": "GoogleAccessId=N&Expires=N&Signature=N",
+    CloudFront: "Policy=N&Signature=N&Key-Pair-Id=N",
+    GitLab: "private_token=N",
+    "a plain token": "token=N",
+  };
+  for (const [scheme, query] of Object.entries(signatures)) {
+    it(`is the same with another signature of ${scheme}, unless the query names another file`, () => {
+      const url = (n: number, rest = "", file = "x.img") =>
+        `http://a/${file}?${rest}${query.replaceAll("=N", `=${n}`)}`;
+      assert.ok(same(url(1), undefined, url(2)));
+      assert.ok(same(url(1), undefined, "http://a/x.img"));
+      assert.ok(same(url(1, "id=1&"), undefined, url(2, "id=1&")));
+      assert.ok(same(url(1), url(1, "", "SHA256SUMS"), url(2), url(2, "", "SHA256SUMS")));
+      for (const name of ["id", "versionId", "generation", "snapshot"])
+        assert.ok(!same(url(1, `${name}=1&`), undefined, url(1, `${name}=2&`)));
+    });
+  }
+
+  it("differs by a parameter that only resembles part of a signature", () => {
+    for (const name of ["sv", "filename", "policy", "token"])
+      assert.ok(!same(`http://a/get?${name}=1`, undefined, `http://a/get?${name}=2`), name);
+  });
+
   it("differs by its location where there is no checksum, and by its checksum where there is", () => {
     assert.ok(!same("http://a/x", undefined, "http://b/x"));
     assert.ok(!same("http://a/x?v=1", undefined, "http://a/x?v=2"));
