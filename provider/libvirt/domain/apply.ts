@@ -89,7 +89,7 @@ function nextMetadata(
 export function define(plan: Plan, undo: UndoLog, oldMinionKey?: string): Promise<Defined> {
   const { vm, info, inputs, seed } = plan;
   const volumes = newVolumes(plan);
-  return withoutConflicts(plan, async () => {
+  return withoutConflicts(plan, async (defineAlone) => {
     for (const warning of plan.warnings) vm.operation.warn(warning);
     // Listed before they exist, so that a crash leaks none.
     if (volumes.length > 0) {
@@ -114,7 +114,10 @@ export function define(plan: Plan, undo: UndoLog, oldMinionKey?: string): Promis
     const metadata = nextMetadata(plan, before, edited, minionKey?.publicKey);
     const strictly = edited.rewritten.has("extraXml");
     undo.definition = before;
-    await vm.define(withMetadata(edited.domain, metadata), strictly).catch(blameExtraXml);
+    await defineAlone(
+      () => vm.define(withMetadata(edited.domain, metadata), strictly).catch(blameExtraXml),
+      () => vm.define(before),
+    );
     return { edited, metadata, minionKey: seed ? minionKey?.privateKey : oldMinionKey };
   });
 }
