@@ -12,7 +12,7 @@ import type { Chunk, Procedure } from "./rpc";
 import type { Connection } from "./rpc/connection";
 import { ConnectionLost } from "./rpc/errors";
 import { MAX_ATTEMPTS, sharedConnection } from "./transport/connections";
-import { parseUri } from "./transport/uri";
+import { parseUri, quotedParts } from "./transport/uri";
 import type { XmlElement } from "./xml";
 
 /** Spread these into a resource's own. */
@@ -45,6 +45,7 @@ export class Host {
   ) {}
 
   static async connect(uri = defaultUri(), operation: Operation): Promise<Host> {
+    if (operation.isSecret(uri)) operation.hide(quotedParts(parseUri(uri)));
     const { location, capabilities } = await sharedConnection(uri, operation);
     return new Host(uri, operation, location, capabilities);
   }
@@ -120,8 +121,11 @@ export function hostConnector<I extends InputsOf<typeof hostFields>>(): Connecto
   return {
     async connect({ uri }, operation) {
       const host = await Host.connect(uri, operation);
-      return { session: host, location: host.location };
+      const source = process.env.LIBVIRT_DEFAULT_URI ? "from LIBVIRT_DEFAULT_URI" : "the default";
+      const defaultAddress = uri === undefined ? `${host.uri} (${source})` : undefined;
+      return { session: host, location: { ...host.location, defaultAddress } };
     },
+    addressIn: ({ uri }) => uri,
     fallbacks: () => (process.env.LIBVIRT_DEFAULT_URI ? [{ uri: undefined } as Partial<I>] : []),
   };
 }

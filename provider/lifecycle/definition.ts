@@ -18,6 +18,8 @@ export interface Location {
   key: Record<string, string>;
   /** The location in words, for messages. It holds no credential. */
   label: string;
+  /** The address that reached it, if no input gave one. An input may be secret, and is never copied here. */
+  defaultAddress?: string;
 }
 
 export interface Connection<S> {
@@ -30,6 +32,8 @@ export interface Connector<I, S> {
   connect(inputs: I, operation: Operation): Promise<Connection<S>>;
   /** Other settings for `read` and `delete`, which only have what state holds. They must reach `recorded`. */
   fallbacks?(inputs: I, recorded: Location): Partial<I>[];
+  /** The address that the inputs give, such as a URI, for messages. */
+  addressIn?(inputs: I): string | undefined;
   /** The parts of a location's key that a `location` field may change, such as the region. */
   movable?: string[];
 }

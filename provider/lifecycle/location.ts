@@ -14,10 +14,15 @@ export interface Connected {
 
 export const isSameLocation = (a: Location, b: Location): boolean => isDeepStrictEqual(a.key, b.key);
 
-export function wrongLocationError(definition: AnyDefinition, recorded: Location, reached: Location): Error {
-  const [here, there] = [recorded, reached].map((location) =>
-    recorded.label === reached.label ? `${location.label} ${JSON.stringify(location.key)}` : location.label,
-  );
+/** A location, and the inputs that led to it. */
+type Reached = Pick<State, "location" | "inputs">;
+
+export function wrongLocationError(definition: AnyDefinition, recorded: Reached, reached: Reached): Error {
+  const [here, there] = [recorded, reached].map(({ location, inputs }) => {
+    const key = recorded.location.label === reached.location.label ? ` ${JSON.stringify(location.key)}` : "";
+    const address = definition.connector.addressIn?.(inputs) ?? location.defaultAddress;
+    return `${location.label}${key}${address === undefined ? "" : ` at ${address}`}`;
+  });
   return new Error(
     `This ${definition.noun} is in ${here}, but the settings now reach ${there}. Nothing was changed. ` +
       "Point them back; or, to move it, name the input that changed in the resource option replaceOnChanges.",
@@ -46,23 +51,25 @@ export async function connect(
 
 async function connectTo(
   definition: AnyDefinition,
-  recorded: Location,
+  recorded: Reached,
   inputs: Values,
   operation: Operation,
 ): Promise<Context<unknown>> {
   const { context, location } = await connect(definition, inputs, operation);
-  if (!isSameLocation(location, recorded)) throw wrongLocationError(definition, recorded, location);
+  if (!isSameLocation(location, recorded.location))
+    throw wrongLocationError(definition, recorded, { location, inputs });
   return context;
 }
 
 /** For `read` and `delete`, which the program cannot hand new credentials to. */
 export async function connectFromState(
   definition: AnyDefinition,
-  { inputs, location, meta }: State,
+  state: State,
   operation: Operation,
 ): Promise<Context<unknown>> {
+  const { inputs, location, meta } = state;
   try {
-    return await connectTo(definition, location, inputs, operation);
+    return await connectTo(definition, state, inputs, operation);
   } catch (failure) {
     const otherInputs = pick(inputs, (field) => !isConnectionSetting(changeOf(definition.fields, field)));
     const working = workingSettings.get(definition)?.get(locationId(location));
@@ -74,7 +81,7 @@ export async function connectFromState(
       })),
     ];
     for (const other of others.filter((candidate) => !isDeepStrictEqual(candidate, inputs))) {
-      const context = await connectTo(definition, location, other, operation).catch(() => undefined);
+      const context = await connectTo(definition, state, other, operation).catch(() => undefined);
       if (context) return context;
     }
     const isStored = meta.secrets?.some(([name]) =>

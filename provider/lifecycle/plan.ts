@@ -79,10 +79,13 @@ export async function makePlan(
   const { context, location } = await connect(definition, offline.inputs, operation);
   const plan = { ...offline, context };
   if (!isSameLocation(location, state.location)) {
-    if (!mayMove(definition, plan, location)) throw wrongLocationError(definition, state.location, location);
+    if (!mayMove(definition, plan, location))
+      throw wrongLocationError(definition, state, { location, inputs: plan.inputs });
     return { ...replacingOnMove(plan, plan.changes.keys()), moves: true };
   }
 
+  // The same location may now have another address, or one that has become a secret.
+  plan.state = { ...state, location };
   const stated = newlyStated(definition, plan);
   return repair || stated.length > 0 ? afterReading(definition, context, plan, stated, request) : plan;
 }

@@ -93,3 +93,9 @@ export function describeUri({ transport, daemon, host, port, user, parameters }:
   const address = `${host.includes(":") ? `[${host}]` : host}${port === undefined ? "" : `:${port}`}`;
   return `qemu+${transport}://${user ? `${user}@` : ""}${address}/${daemon}`;
 }
+
+/** The pieces in which our messages, and those of ssh and Node, name a URI. */
+export function quotedParts(uri: Uri): (string | undefined)[] {
+  const { socket, keyfile, known_hosts, pkipath } = uri.parameters;
+  return [describeUri(uri), uri.host, socket, keyfile, known_hosts, pkipath];
+}

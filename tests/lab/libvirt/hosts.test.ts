@@ -3,6 +3,7 @@ import { chownSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync }
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
 import { UncertainError } from "../../../provider/lifecycle/errors";
 import { action, isLibvirtError, xdr } from "../../../provider/libvirt/rpc";
 import { Connection, KEEP_ALIVE } from "../../../provider/libvirt/rpc/connection";
@@ -166,5 +167,53 @@ describe("a libvirt host", () => {
     RECONNECT.withinMs = 0;
     await volume.destroy().finally(() => (RECONNECT.withinMs = usual));
     assert.ok(!existsSync(id));
+  });
+});
+
+describe("the error for a wrong host", () => {
+  let volume: Subject, first: string, other: string;
+  const args = { sizeGiB: 0.01 };
+  const messageOf = (run: Promise<unknown>) =>
+    run.then(
+      () => assert.fail("it was not refused"),
+      ({ message }) => message,
+    );
+  const elsewhere = (run: () => Promise<unknown>) => messageOf(withEnv({ LIBVIRT_DEFAULT_URI: other }, run));
+  const urisIn = (message: string) =>
+    [...message.matchAll(/\) at (.+?)(?:, but|\. Nothing)/g)].map(([, uri]) => uri);
+  const fromVariable = (uri: string) => `${uri} (from LIBVIRT_DEFAULT_URI)`;
+  beforeEach(() => {
+    volume = new Subject(LibvirtVolume);
+    [first, other] = ["LIBVIRT_DEFAULT_URI", "LAB_LIBVIRT_OTHER_URI"].map(labSetting);
+  });
+  afterEach(() => volume.destroy());
+
+  it("names both URIs, whether an input or LIBVIRT_DEFAULT_URI gave them", async () => {
+    await volume.up(args);
+    for (const run of [() => volume.refresh(), () => volume.destroy(), () => volume.up({ sizeGiB: 0.02 })])
+      assert.deepEqual(urisIn(await elsewhere(run)), [first, other].map(fromVariable));
+    await volume.up({ ...args, uri: first });
+    assert.deepEqual(urisIn(await messageOf(volume.up({ ...args, uri: other }))), [first, other]);
+  });
+
+  it("names only the new URI where state has none", async () => {
+    await volume.up(args);
+    delete volume.state!.outputs.__state.place.defaultAddress;
+    assert.deepEqual(urisIn(await elsewhere(() => volume.refresh())), [fromVariable(other)]);
+  });
+
+  it("neither shows nor stores a secret URI, also one that was the default before", async () => {
+    await volume.up(args);
+    volume.transcript = "";
+    await volume.up({ ...args, uri: pulumi.secret(first) });
+    const refusal = await messageOf(volume.up({ ...args, uri: pulumi.secret(other) }));
+    assert.deepEqual(urisIn(refusal), ["[secret]", "[secret]"]);
+    const missing = join(scratchFolder(), "sock");
+    await assert.rejects(
+      volume.up({ ...args, uri: pulumi.secret(`qemu:///system?socket=${missing}`) }),
+      /Cannot connect/,
+    );
+    for (const path of [socketOf("LIBVIRT_DEFAULT_URI"), socketOf("LAB_LIBVIRT_OTHER_URI"), missing])
+      assert.ok(!volume.transcript.includes(path), volume.transcript);
   });
 });
