@@ -3,6 +3,8 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { LibvirtVolume } from "../../../sdk";
 import { run } from "../../support/child-process";
+import { callInProcess, KILLED } from "../../support/provider-process";
+import { providerFor } from "../../support/providers";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 import { bareVm, imageInfo, usePools, virsh } from "../../support/virsh";
@@ -54,6 +56,39 @@ describe("LibvirtVolume", () => {
       assert.ok(statSync(volume.id).blocks * 512 < MIB);
     });
   }
+
+  describe("with a fixed name, replaced after it has vanished", () => {
+    async function vanished() {
+      const [volume, fixed] = [newVolume(), args({ name: uniqueName("fixed") })];
+      await volume.up(fixed);
+      const path = volume.id;
+      await virsh("vol-delete", path);
+      return { volume, path, replace: () => volume.up(fixed, { replace: true }) };
+    }
+    const inLaterRun = (verb: string, values: unknown[]) =>
+      callInProcess(verb, values, new Promise(() => undefined));
+
+    it("is kept until destroy", async () => {
+      const { volume, path, replace } = await vanished();
+      assert.match((await replace()).warnings, /Nothing was deleted/);
+      assert.ok(existsSync(path));
+      await volume.destroy();
+      assert.ok(!existsSync(path));
+    });
+
+    it("is kept until destroy when the old one's delete comes in a later run", async () => {
+      const { volume, path, replace } = await vanished();
+      const old = [volume.id, volume.outputs];
+      volume.intercept = (verb, values) =>
+        verb === "delete" ? Promise.reject(new Error(KILLED)) : providerFor(values[0]).create(values[0]);
+      await assert.rejects(replace(), { message: KILLED });
+      volume.intercept = inLaterRun;
+      await inLaterRun("delete", old);
+      assert.ok(existsSync(path));
+      await volume.destroy();
+      assert.ok(!existsSync(path));
+    });
+  });
 
   it("refuses to shrink in the preview, also below a growth that state has not seen", async () => {
     const volume = newVolume();
