@@ -7,6 +7,7 @@ import { mock } from "node:test";
 
 /** The timeout to give the operation. Nothing else waits this long, which tells its timer from the others. */
 export const TIMEOUT_SECONDS = 119;
+export const TIMEOUT = `${TIMEOUT_SECONDS}s`;
 
 /** Runs `work`, which gets a function that makes the deadline pass now. */
 export async function withDeadline<T>(work: (expire: () => void) => Promise<T>) {

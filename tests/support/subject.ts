@@ -14,7 +14,7 @@ import { dropSavedEntries } from "../../provider/lifecycle/journal-files";
 import { UNKNOWN } from "../../provider/lifecycle/paths";
 import type { ResourceOptions } from "../../sdk/core/resource";
 import { isUnknown, valueWithUnknowns } from "../../sdk/core/pulumi-internals";
-import { TIMEOUT_SECONDS, withDeadline } from "./deadline";
+import { TIMEOUT, withDeadline } from "./deadline";
 import { registrationsOf, type Setting } from "./program";
 import { callInProcess, KILLED } from "./provider-process";
 import { providerFor } from "./providers";
@@ -199,8 +199,12 @@ export class Subject {
   }
 
   /** Runs an `up` whose deadline passes at its first message that matches `at`. */
-  async timeOut(args, at: RegExp) {
-    const limit = `${TIMEOUT_SECONDS}s`;
+  timeOut(args, at: RegExp) {
+    return this.expiringAt(at, () => this.up(args, { customTimeouts: { create: TIMEOUT, update: TIMEOUT } }));
+  }
+
+  /** The same for any operation, whose timeout must be `TIMEOUT`. */
+  async expiringAt<T>(at: RegExp, operation: () => Promise<T>) {
     try {
       return await withDeadline((expire) => {
         this.onMessage = (message) => {
@@ -208,7 +212,7 @@ export class Subject {
           this.onMessage = undefined;
           expire();
         };
-        return this.up(args, { customTimeouts: { create: limit, update: limit } });
+        return operation();
       });
     } finally {
       this.onMessage = undefined;

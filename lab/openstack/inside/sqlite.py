@@ -27,7 +27,7 @@ def _begin_at_first_write(
 
 
 def pool_connections() -> None:
-    """oslo.db opens SQLite anew for each transaction, which then reads the whole schema and plans each query."""
+    """oslo.db opens SQLite anew for each transaction, and each then reads the whole schema."""
     create_engine = sqlalchemy.create_engine
 
     def create_pooled_engine(url: Any, **options: Any) -> Engine:

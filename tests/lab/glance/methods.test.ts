@@ -129,10 +129,7 @@ describe("getting an image's data into Glance", () => {
     it(`by ${method} gives back the bytes of a real guest's image`, async () => {
       const guest = readFileSync(labSetting("LAB_TINY_IMAGE"));
       const checksum = digestOf(guest, "md5");
-      const subject = await made(
-        { cloud, method, location: `${labSetting("LAB_FILES_URL")}/guest.qcow2`, checksum },
-        guest,
-      );
+      const subject = await made({ cloud, method, location: publish(guest), checksum }, guest);
       const { owner, disk_format, os_hash_value } = await imageOf(subject.id, { cloud });
       assert.deepEqual([owner, disk_format], [(await login(cloud)).projectId, "qcow2"]);
       const { status, sizeBytes, md5, hash, importMethod } = subject.outputs;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { TIMEOUT } from "../../support/deadline";
 import { ask, endpoint, must } from "../../support/openstack";
 import { Front } from "../../support/front";
 import { uniqueName } from "../../support/scratch";
@@ -190,8 +191,11 @@ describe("ZunContainer", () => {
     await ask("container", "POST", "/containers", { name: subject.name, image: small.image, mounts });
     const [id] = await idsNamed(subject.name);
     try {
-      await subject.up({ image: small.image }, { import: id, customTimeouts: { delete: "5s" } });
-      await assert.rejects(subject.destroy(), new RegExp(`while Creating.*delete --force ${id}`));
+      await subject.up({ image: small.image }, { import: id, customTimeouts: { delete: TIMEOUT } });
+      await assert.rejects(
+        subject.expiringAt(/while Creating/, () => subject.destroy()),
+        new RegExp(`while Creating.*delete --force ${id}`),
+      );
     } finally {
       const path = `/containers/${id}?force=true&all_projects=true`;
       await must("container", "DELETE", path, undefined, { cloud: "lab-admin" });
