@@ -69,13 +69,12 @@ export async function waitUntilReady(
   const started = performance.now();
   let run: Run | undefined;
   const poll = async () => {
-    const askedAt = performance.now();
     const container = await zun.get(id);
     const now = performance.now();
     if (now - started > CHECK_CREATE_AFTER_MS && (await hasFailedCreate(zun, container)))
       throw new Error(stuckInCreating(id));
-    run = runOf(container, run, askedAt, now);
-    return { container, progress: runProgress(container, inputs, now - (run?.firstSeenAt ?? now)) };
+    run = runOf(container, run, now);
+    return { container, progress: runProgress(container, inputs, run) };
   };
   const { container, progress } = await waitFor(
     poll,

@@ -9,6 +9,7 @@ export type RunInputs = Pick<Inputs, "running" | "waitFor" | "restartPolicy">;
 
 /** How long a command must last for its start to count as a success. */
 const START_CHECK_MS = 1500;
+const MANY_POLLS = 8;
 
 /** Zun puts a registry's answer through Python's `%` formatting, and may report only that this failed. */
 const PULL_FAILURE =
@@ -78,24 +79,27 @@ function uptimeSeconds({ status_detail: detail }: Container): number | undefined
 /** One run of the command, as far as it has been seen. */
 export interface Run {
   firstSeenAt: number;
-  uptime: number;
+  watchedMs: number;
+  polls: number;
+  uptime?: number;
 }
 
-/** A restart between two polls shows only as an uptime that is less than it must be by now. */
-export function runOf(
-  container: Container,
-  earlier: Run | undefined,
-  askedAt: number,
-  now: number,
-): Run | undefined {
+/** A restart between two polls shows only as an uptime that has gone back. */
+export function runOf(container: Container, earlier: Run | undefined, now: number): Run | undefined {
   if (container.status !== "Running" || container.task_state) return undefined;
-  const atLeast = earlier ? Math.max(earlier.uptime, Math.floor((askedAt - earlier.firstSeenAt) / 1000)) : 0;
-  const uptime = uptimeSeconds(container) ?? atLeast;
-  return { firstSeenAt: earlier && uptime >= atLeast ? earlier.firstSeenAt : now, uptime };
+  const uptime = uptimeSeconds(container);
+  if (!earlier || (uptime ?? 0) < (earlier.uptime ?? 0))
+    return { firstSeenAt: now, watchedMs: 0, polls: 1, uptime };
+  return { ...earlier, watchedMs: now - earlier.firstSeenAt, polls: earlier.polls + 1, uptime };
 }
 
-function hasStayedUp(container: Container, watchedMs: number): boolean {
-  return Math.max(watchedMs, ((uptimeSeconds(container) ?? 0) - 1) * 1000) >= START_CHECK_MS;
+/**
+ * A slow host can show a crash loop as Running in each of a few polls, since a read waits for the restart to end.
+ * So few polls count only with an uptime that no such run reaches.
+ */
+function hasStayedUp({ watchedMs, polls, uptime = 2 }: Run): boolean {
+  if ((uptime - 1) * 1000 >= START_CHECK_MS) return true;
+  return watchedMs >= START_CHECK_MS && uptime >= (polls >= MANY_POLLS ? 1 : 2);
 }
 
 function errorOf(container: Container): string {
@@ -107,8 +111,7 @@ function errorOf(container: Container): string {
   );
 }
 
-/** @param watchedMs How long its present run has been watched. */
-export function runProgress(container: Container, inputs: RunInputs, watchedMs: number): Progress {
+export function runProgress(container: Container, inputs: RunInputs, run?: Run): Progress {
   const { uuid, status, task_state: task } = container;
   if (task) return pending(`${status}, ${task.replaceAll("_", " ")}`);
   if (failedToStart(container) || lacksNetwork(container))
@@ -118,7 +121,7 @@ export function runProgress(container: Container, inputs: RunInputs, watchedMs: 
   if (inputs.waitFor === "exit" && ["Running", "Restarting"].includes(status))
     return pending("waiting for its command to end");
   if (status === "Running")
-    return hasStayedUp(container, watchedMs) ? done() : pending("checking that it keeps running");
+    return run && hasStayedUp(run) ? done() : pending("checking that it keeps running");
   if (status !== "Stopped") return failed(errorOf(container));
   const ended = `The container ${uuid} ${describeExit(container)}`;
   if (exitCodeOf(container)) return failed(`${ended}.`);

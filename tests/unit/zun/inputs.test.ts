@@ -136,34 +136,37 @@ describe("a container's state", () => {
 
   it("is no success while Zun still works on it", () => {
     assert.equal(
-      runProgress(container("Running", { task_state: "container_starting" }), {}, 9999).state,
+      runProgress(container("Running", { task_state: "container_starting" }), {}).state,
       "pending",
     );
   });
 
   it("is a failure if it is unheard of", () => {
-    assert.deepEqual(runProgress(container("Melting", { status_reason: "hot" }), {}, 0), {
+    assert.deepEqual(runProgress(container("Melting", { status_reason: "hot" }), {}), {
       state: "failed",
       reason: "The container c is Melting: hot",
     });
   });
 
+  /** The verdict after polls that are evenly spread over `totalMs`, and find these uptimes. */
+  function stateAfter(totalMs: number, ...uptimes: number[]) {
+    let last, run;
+    uptimes.forEach((uptime, index) => {
+      last = container("Running", { status_detail: uptime ? `Up ${uptime} seconds` : "Up None" });
+      run = runOf(last, run, index && (totalMs * index) / (uptimes.length - 1));
+    });
+    return runProgress(last, {}, run).state;
+  }
+
   it("is a success once it has lasted 1.5 s, by our clock or by Zun's", () => {
-    const stateAt = (status_detail: string, watchedMs: number) =>
-      runProgress(container("Running", { status_detail }), {}, watchedMs).state;
-    assert.deepEqual([stateAt("Up 2 seconds", 1400), stateAt("Up 1 seconds", 1500)], ["pending", "done"]);
-    assert.deepEqual([stateAt("Up 3 seconds", 0), stateAt("Up 1 mins", 0)], ["done", "done"]);
+    const often = [0, 0, 0, 0, 0, 1, 1, 1];
+    assert.deepEqual([stateAfter(1400, ...often), stateAfter(1500, ...often)], ["pending", "done"]);
+    assert.deepEqual([stateAfter(1500, 0, 2), stateAfter(0, 3)], ["done", "done"]);
   });
 
-  it("is a new run if its uptime has gone back, or has not kept up with the clock", () => {
-    const firstSeenAt = (...polls: [at: number, detail: string][]) =>
-      polls.reduce(
-        (run, [at, status_detail]) => runOf(container("Running", { status_detail }), run, at, at),
-        undefined,
-      ).firstSeenAt;
-    assert.equal(firstSeenAt([0, "Up None"], [900, "Up None"], [1900, "Up 1 seconds"]), 0);
-    assert.equal(firstSeenAt([0, "Up 1 seconds"], [500, "Up None"]), 500);
-    assert.equal(firstSeenAt([0, "Up None"], [2100, "Up 1 seconds"]), 2100);
+  it("is no success yet if it has restarted between polls, or may have", () => {
+    assert.equal(stateAfter(1500, 0, 0, 1, 1, 1, 1, 0, 1), "pending");
+    assert.equal(stateAfter(4000, 0, 1, 1), "pending");
   });
 
   it("should run again, once stopped, only if an input says so", () => {
@@ -191,7 +194,7 @@ describe("a container's state", () => {
     const record = { status_reason: "exec: not found", status_detail: "Exited(127)  ago (error)" };
     for (const failure of [container("Created", record), container("Stopped", record)]) {
       const reason = `The container c did not start, and is ${failure.status}: exec: not found`;
-      assert.deepEqual(runProgress(failure, {}, 0), { state: "failed", reason });
+      assert.deepEqual(runProgress(failure, {}), { state: "failed", reason });
       assert.equal(healthOf(failure, {})?.repair, "replace");
     }
   });
@@ -199,7 +202,7 @@ describe("a container's state", () => {
   it("is no finished job if Zun stopped it for want of its network, and calls for another start", () => {
     const unplugged = container("Stopped", { status_reason: "failed to configure network" });
     assert.deepEqual(
-      [runProgress(unplugged, {}, 0).state, healthOf(unplugged, {})?.repair, shouldRun(unplugged, {})],
+      [runProgress(unplugged, {}).state, healthOf(unplugged, {})?.repair, shouldRun(unplugged, {})],
       ["failed", "update", true],
     );
   });
