@@ -133,6 +133,8 @@ export interface Update<I, O> extends Change<I, O> {
 
 export interface PlannedChange<I, O> extends Change<I, O> {
   replacing: boolean;
+  /** As `update` will be given them. */
+  failedUpdates: Partial<I>[];
   /** The object will be deleted before the new one is made: prove now that the new one can be made. */
   deleteFirst: boolean;
 }

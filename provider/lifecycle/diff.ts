@@ -128,7 +128,12 @@ export function diff(
     if (plan.context && plan.unknown.size === 0 && (changed.size > 0 || plan.repair)) {
       const change = { existing: existingOf(definition, plan.state), inputs: plan.inputs, changed };
       const deleteFirst = result.deleteBeforeReplace;
-      await definition.diff?.withService?.(plan.context, { ...change, replacing, deleteFirst });
+      await definition.diff?.withService?.(plan.context, {
+        ...change,
+        replacing,
+        deleteFirst,
+        failedUpdates: plan.state.failedUpdates ?? [],
+      });
     }
     return replacing ? lettingEngineShowInputs(result, oldInputs, request) : result;
   });

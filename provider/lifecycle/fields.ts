@@ -109,7 +109,9 @@ export interface Output<I, O> {
   /** Only an update of these inputs can change it, so otherwise a preview knows it. Absent, any update may. */
   stableUnless?: (keyof I & string)[];
   /** Its value after any other update, with `UNKNOWN` for each part, or all, that cannot be proved. */
-  afterUpdate?(change: Change<I, O> & { unknown: ReadonlySet<string> }): unknown;
+  afterUpdate?(
+    change: Change<I, O> & { unknown: ReadonlySet<string>; given: Record<string, unknown> },
+  ): unknown;
 }
 
 /** One for each output. An output whose name starts with `__` is not shown to users. */

@@ -26,7 +26,13 @@ export async function stableOutputs(
   // With no cause in sight, it is drift that the refresh of this same preview found.
   const hasCause = comparison.changes.size > 0 || optionsChanged(definition, state, request);
   const repair = state.failure !== undefined || state.unhealthy !== undefined || !hasCause;
-  const change = { existing, inputs: comparison.inputs, changed, unknown: comparison.unknown };
+  const change = {
+    existing,
+    inputs: comparison.inputs,
+    changed,
+    unknown: comparison.unknown,
+    given: request.inputs,
+  };
 
   const secret = secretOutputs(definition, { ...state, meta: storedMeta(definition, request) });
   const stable = Object.entries(definition.outputs).flatMap(([name, output]): [string, unknown][] => {

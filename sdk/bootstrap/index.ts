@@ -97,7 +97,8 @@ export class Bootstrap extends pulumi.ComponentResource {
         ),
         // A new password or address is no reason to run again, nor is another release's wording of the script.
         triggers: [
-          machine.apply(({ machineId, host }) => machineId ?? host),
+          // Read on its own, the id stays known in a preview that does not know the address.
+          pulumi.output(connection).machineId?.apply((id) => id ?? machine.host),
           work.apply(({ script, environment, saltMinion }) => digestOf([script, environment, saltMinion])),
           triggers ?? [],
         ],

@@ -11,12 +11,12 @@ export interface DiskArgs {
   /**
    * What the disk starts as: an http(s) URL, a path on the machine that runs Pulumi, or a volume on the host
    * (`"volume:POOL/NAME"` or `"volume:/PATH"`). An ISO image becomes a CD-ROM.
-   * **Changing it replaces the VM**, unless `checksum` stays the same.
+   * **Changing it replaces the VM**, unless `checksum` stays the same, it is a CD-ROM, or `onImageChange` is `"rebuild"`.
    */
   image?: Input<string>;
   /**
    * The digest of the image as published (hex, or `"sha256:…"`), or the URL of a SHA256SUMS file.
-   * **Changing it replaces the VM.**
+   * **Changing it replaces the VM**, as another `image` does.
    */
   checksum?: Input<string>;
   /**

@@ -77,6 +77,12 @@ export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
    */
   disks?: Input<Input<DiskArgs>[]>;
   /**
+   * What another image for a disk does. `"replace"` builds a new VM, **which destroys all its disks**. `"rebuild"`
+   * makes only that disk again, **which destroys its data**, and restarts the VM. A CD-ROM needs neither.
+   * @default "replace"
+   */
+  onImageChange?: Input<"replace" | "rebuild">;
+  /**
    * The network cards. They are added and removed while the VM runs.
    * @default none
    * @example [{ network: "default" }]

@@ -41,6 +41,7 @@ export const calls = procedures("domain", {
   attach: action(160, { domain, xml: string, flags }),
   detach: action(161, { domain, xml: string, flags }),
   updateDevice: repeatable(174, { domain, xml: string, flags }),
+  hasManagedSave: repeatable(183, { domain, flags }, { saved: bool }),
   blockInfo: repeatable(194, { domain, disk: string, flags }, { allocation: uhyper, capacity: uhyper }),
   start: action(196, { domain, flags }),
   setVcpus: repeatable(199, { domain, count: uint, flags }),
@@ -52,6 +53,11 @@ export const calls = procedures("domain", {
   shutDown: repeatable(258, { domain, flags }),
   metadata: repeatable(265, { domain, type: int, uri: optional(string), flags }, { xml: string }),
   wakeUp: action(267, { domain, flags }),
+  snapshots: repeatable(
+    274,
+    { domain, wanted: int, flags },
+    { snapshots: array(struct({ name: string, domain })) },
+  ),
   pinEmulator: repeatable(279, { domain, cpus: bytes, flags }),
   listNetworks: repeatable(283, { wanted: int, flags }, { networks: array(networkRef) }),
   define: repeatable(350, { xml: string, flags }, { domain }),
@@ -152,6 +158,11 @@ export class Vm {
   /** The size that the guest sees, also of a file in no pool. */
   async capacityOf(target: string): Promise<number> {
     return (await this.call(calls.blockInfo, { disk: target, flags: 0 })).capacity;
+  }
+
+  async snapshotNames(): Promise<string[]> {
+    const { snapshots } = await this.call(calls.snapshots, { wanted: 1, flags: 0 });
+    return snapshots.map(({ name }) => name).sort();
   }
 
   private async xml(flags: number): Promise<XmlElement> {

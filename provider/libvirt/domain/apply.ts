@@ -6,7 +6,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RecordingContext } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
-import { minionKeyFor, seedDrive, seedMethod } from "../../seed";
+import { minionKeyFor, seedDrive } from "../../seed";
 import type { Host } from "../host";
 import { isLibvirtError } from "../rpc";
 import type { XmlElement } from "../xml";
@@ -76,12 +76,19 @@ function nextMetadata(
     ? seed !== undefined || planLive(info.live, edited, plan).restartFor.length > 0
     : !isDeepStrictEqual(edited.domain, before);
   const oldDrive = seed && old.drive ? [old.drive] : [];
+  const oldDisks = (plan.disks ?? []).flatMap(({ replaces }) =>
+    replaces?.origin === "made" ? [replaces.path] : [],
+  );
   return {
     ...old,
     ...edited.managed,
     incomplete: false,
     revision: old.revision + Number(needsRestart),
-    disposable: [...old.disposable.filter((path) => !newVolumes(plan).includes(path)), ...oldDrive],
+    disposable: [
+      ...old.disposable.filter((path) => !newVolumes(plan).includes(path)),
+      ...oldDrive,
+      ...oldDisks,
+    ],
     minionPublicKey: seed ? minionPublicKey : old.minionPublicKey,
   };
 }
@@ -99,8 +106,7 @@ export function define(plan: Plan, undo: UndoLog, oldMinionKey?: string): Promis
     const minionKey = seed && (await minionKeyFor(inputs, oldMinionKey));
     vm.operation.hide(minionKey?.privateKey);
     const guest = { name: inputs.name ?? info.name, minionKey };
-    const isOffline = plan.metadata.incomplete && seedMethod(inputs) === "qemu-nbd";
-    const offlineSeed = isOffline ? { ...guest, settings: inputs } : undefined;
+    const offlineSeed = seed?.offline ? { ...guest, settings: inputs } : undefined;
     const created = await createDisks(vm.host, plan.disks ?? [], offlineSeed);
 
     // An upload takes long enough for someone to have edited the VM meanwhile.

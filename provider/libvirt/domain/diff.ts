@@ -1,11 +1,12 @@
 /** What a change does beyond what the fields say: first from state alone, then once the host has been asked. */
 import type { Context, Diff, InputChanges, PlannedChange } from "../../lifecycle/definition";
+import { requireSeedTools } from "../../seed";
 import type { Host } from "../host";
 import { ignoring } from "../rpc";
 import { checkPool } from "../storage";
 import { Vm } from "./api";
 import { checkWithHost } from "./check";
-import { fetchImages } from "./disks/check";
+import { checkNewDisk, fetchImages } from "./disks/check";
 import { diffDisks } from "./disks/diff";
 import { withExpectedKind } from "./disks/plan";
 import {
@@ -19,12 +20,10 @@ import {
 } from "./fields";
 import { makePlan, restartReasons, restartWarning } from "./plan";
 import { diffSeed } from "./seed";
-import { editDomain, planLive } from "./xml/definition";
+import { editDomain, type LivePlan, planLive } from "./xml/definition";
 
-function mayRestart(input: InputName): boolean {
-  const xml = fields[input].wire;
-  return xml ? !xml.rarelyRestarts : input === "name" || input === "extraXml";
-}
+const mayRestart = (input: InputName): boolean =>
+  fields[input].wire !== undefined || ["name", "disks", "nics", "extraXml"].includes(input);
 
 function diffInputs(existing: ExistingVm, inputs: Inputs, changes: InputChanges<Inputs>): void {
   // What the program leaves to the host is settled when the VM is made.
@@ -32,8 +31,10 @@ function diffInputs(existing: ExistingVm, inputs: Inputs, changes: InputChanges<
     const isUnknown = changes.unknown.some(([name]) => name === input);
     if (inputs[input] === undefined && !isUnknown && changes.get(input)) changes.set(input, "state");
   }
-  diffDisks(existing, inputs, changes);
+  const diskWarnings = diffDisks(existing, inputs, changes);
   diffSeed(existing, inputs, changes);
+  if (INPUT_NAMES.some((input) => changes.get(input) === "replace")) return;
+  for (const warning of diskWarnings) changes.warn(warning);
 
   if (inputs.restart === "never" || inputs.running === false) return;
   if (existing.outputs.restartPending) changes.set("restart", "update");
@@ -44,16 +45,39 @@ function diffInputs(existing: ExistingVm, inputs: Inputs, changes: InputChanges<
   }
 }
 
+/** Only trying shows whether the guest helps, a slot is free, or the host can pin or move what runs. */
+function warnOfPossibleRestart(context: Context<Host>, { steps }: LivePlan): void {
+  const inputsOf = (some: typeof steps) => [...new Set(some.map(({ input }) => input))].join(" and ");
+  const needGuest = inputsOf(steps.filter(({ action }) => action.guest));
+  const needHost = inputsOf(
+    steps.filter(
+      ({ action, input }) => !action.guest && (action.needsRestart || input === "nics" || input === "cpuset"),
+    ),
+  );
+  if (needGuest) {
+    context.warn(
+      `The change to ${needGuest} needs the running guest's help. If it gives none, the VM is restarted.`,
+    );
+  }
+  if (needHost) {
+    context.warn(`The VM may be restarted for ${needHost}, if libvirt cannot make the change while it runs.`);
+  }
+}
+
 async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs, Outputs>): Promise<void> {
   const { session: host } = context;
-  const { existing, inputs, changed } = change;
+  const { existing, inputs, failedUpdates } = change;
+  const vm = new Vm(host, existing.id, existing.name);
   if (change.replacing) {
+    const snapshots = (await vm.snapshotNames().catch(ignoring("noDomain"))) ?? [];
+    if (snapshots.length > 0)
+      context.warn(`Replacing this VM destroys its snapshots: ${snapshots.join(", ")}.`);
     if (!change.deleteFirst) return;
     await checkWithHost(context, { known: inputs, unknown: new Set(), given: inputs });
     return fetchImages(host, inputs);
   }
-  const vm = new Vm(host, existing.id, existing.name);
-  const plan = await makePlan(vm, { ...change, repair: changed.size === 0 }, checkPool).catch(
+  const changed = new Set([...change.changed, ...(failedUpdates.flatMap(Object.keys) as InputName[])]);
+  const plan = await makePlan(vm, { ...change, changed, repair: change.changed.size === 0 }, checkPool).catch(
     ignoring("noDomain"),
   );
   if (!plan)
@@ -61,6 +85,8 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
       "The VM no longer exists. Run `pulumi refresh`, and the next `pulumi up` makes a new one.",
     );
   const { defined, live } = plan.info;
+  for (const { disk, replaces } of plan.disks ?? []) if (replaces) await checkNewDisk(host, disk, true);
+  if (plan.seed?.offline) requireSeedTools(inputs);
   for (const warning of plan.warnings) context.warn(warning);
   if (!live && plan.running && !changed.has("running") && existing.outputs.state !== "shutoff") {
     context.warn("The VM has been shut down, and will be started.");
@@ -70,14 +96,8 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
   const disks = plan.disks && (await Promise.all(plan.disks.map((disk) => withExpectedKind(host, disk))));
   const livePlan = planLive(live, editDomain(defined, live, { ...plan, disks }), plan);
   const reasons = restartReasons(plan, livePlan);
-  const needGuest = livePlan.steps.filter(({ action }) => action.guest);
   if (reasons.length > 0) context.warn(restartWarning(inputs, reasons));
-  else if (needGuest.length > 0 && inputs.restart !== "never") {
-    const what = [...new Set(needGuest.map(({ input }) => input))].join(" and ");
-    context.warn(
-      `The change to ${what} needs the running guest's help. If it gives none, the VM is restarted.`,
-    );
-  }
+  else if (inputs.restart !== "never") warnOfPossibleRestart(context, livePlan);
 }
 
 function uniqueValues({ name, nics = [], disks = [] }: Inputs, outputs: Partial<Outputs>): string[] {

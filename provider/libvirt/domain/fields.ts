@@ -6,7 +6,7 @@ import type { DiskArgs, NicArgs } from "../../../sdk/libvirt/devices";
 import type { LibvirtDomainArgs } from "../../../sdk/libvirt/domain";
 import { checksumField, locationField, urlCredentials } from "../../images";
 import type { Existing } from "../../lifecycle/definition";
-import { defineFields, type OutputFields, schemaOf } from "../../lifecycle/fields";
+import { defineFields, schemaOf } from "../../lifecycle/fields";
 import { seedFields, type SeedSettings } from "../../seed";
 import { hostFields } from "../host";
 import { xdr } from "../rpc";
@@ -138,6 +138,7 @@ export const fields = defineFields<LibvirtDomainArgs, Record<InputName, XmlMappi
   },
   pool: { schema: nameOrPath.optional(), change: "state" },
   disks: { schema: z.array(disk).optional(), change: "update", secret: urlCredentials },
+  onImageChange: { schema: z.enum(["replace", "rebuild"]).optional(), change: "state" },
   nics: { schema: z.array(nic).optional(), change: "update" },
   rng: { schema: z.union([z.boolean(), rng]).optional(), change: "update", default: true, wire: rngXml },
   vnc: {
@@ -201,20 +202,3 @@ export interface Outputs {
   /** The VM has the seed of an update that then failed, and not the one that state's inputs describe. */
   [STORED.hasUnrecordedSeed]?: boolean;
 }
-
-export const outputs: OutputFields<Inputs, Outputs> = {
-  name: { stableUnless: ["name"] },
-  state: {},
-  ipAddress: {},
-  addresses: {},
-  macs: { from: ["nics"], stableUnless: ["nics", "extraXml"] },
-  diskPaths: { from: ["name", "pool", "disks"], stableUnless: ["disks", "extraXml"] },
-  restartPending: {},
-  minionPublicKey: {},
-  connection: { from: ["user"] },
-  [STORED.managed]: { from: ["name", "pool", "disks", "nics"] },
-  [STORED.incomplete]: {},
-  [STORED.minionKey]: { secret: (values) => values[STORED.minionKey] !== undefined },
-  [STORED.rewrittenXml]: {},
-  [STORED.hasUnrecordedSeed]: {},
-};

@@ -17,6 +17,10 @@ export interface DiskRecord {
   origin: "made" | "attached" | "adopted";
   pool?: string;
   cdrom?: boolean;
+  /** The `imageDigest` of what it was made from. Older disks have none. */
+  image?: string;
+  /** For a disk that was made again, the `imageDigest` that state had at the time. */
+  previousImage?: string;
 }
 
 /** State has a copy of this part, spelled as it is here: an import writes nothing, and a VM can vanish. */
@@ -35,7 +39,7 @@ export interface Metadata extends ManagedDevices {
   incomplete?: boolean;
   /** Counts the changes that need a restart. A running VM's own XML keeps the count that it started with. */
   revision: number;
-  /** Our volumes that hold nothing of worth: those being written, and drives that have been replaced. */
+  /** Our volumes that hold nothing of worth: those being written, and drives and disks that have been replaced. */
   disposable: string[];
   minionPublicKey?: string;
 }
@@ -45,7 +49,7 @@ export const EMPTY_METADATA: Metadata = { revision: 0, disposable: [], disks: []
 const isOurs = (child: XmlElement) => Object.values(child.attributes).includes(NAMESPACE);
 
 function recordOf({ attributes }: XmlElement): DiskRecord {
-  const { name = "", path = "", format = "raw", origin, pool, cdrom } = attributes;
+  const { name = "", path = "", format = "raw", origin, pool, cdrom, image, previousImage } = attributes;
   return {
     name,
     path,
@@ -53,6 +57,8 @@ function recordOf({ attributes }: XmlElement): DiskRecord {
     origin: origin === "made" || origin === "adopted" ? origin : "attached",
     ...(pool !== undefined && { pool }),
     ...(cdrom !== undefined && { cdrom: true }),
+    ...(image !== undefined && { image }),
+    ...(previousImage !== undefined && { previousImage }),
   };
 }
 

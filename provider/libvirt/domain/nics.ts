@@ -161,6 +161,18 @@ export function writeNics(domain: XmlElement, nics: Nic[], managed: string[], im
   return macs;
 }
 
+/** The MACs that `after` would have in a VM whose cards are `before`. That of a new card is left out. */
+export function keptMacs(before: Nic[], macs: string[], after: Nic[]): (string | undefined)[] {
+  const domain = element("domain", {});
+  writeNics(
+    domain,
+    before.map((nic, index) => ({ ...nic, mac: macs[index] })),
+    [],
+    false,
+  );
+  return matchCards(domain, after, macs, false).map((card) => card && macOf(card));
+}
+
 /** What gives a running VM the defined cards among `macs`, or nothing if that takes a restart. */
 export function nicSteps(live: XmlElement, defined: XmlElement, macs: string[]): LiveStep[] | undefined {
   const steps: LiveStep[] = [];

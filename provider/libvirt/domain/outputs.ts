@@ -8,10 +8,14 @@ import type { FoundVm } from "./plan";
 import { isRestartPending, SSH_PORT } from "./status";
 import { devicesOf, pathOf } from "./xml/devices";
 
+export function connectionTo(machineId: string, host: string, inputs: Inputs): Outputs["connection"] {
+  const user = inputs.user ?? (seedMethod(inputs) === "qemu-nbd" ? "root" : undefined);
+  return { host, port: SSH_PORT, ...(user !== undefined && { user }), machineId };
+}
+
 export function outputsOf({ vm, info, metadata }: FoundVm, inputs: Inputs, addresses: string[]): Outputs {
   const { name, state, defined } = info;
   const [host] = addresses;
-  const user = inputs.user ?? (seedMethod(inputs) === "qemu-nbd" ? "root" : undefined);
   const listed = metadata.disks.flatMap((record) => deviceFor(defined, record) ?? []);
   const disks = [...new Set([...listed, ...devicesOf(defined, "disk")])];
   return {
@@ -23,7 +27,7 @@ export function outputsOf({ vm, info, metadata }: FoundVm, inputs: Inputs, addre
     diskPaths: disks.flatMap((disk) => pathOf(disk) ?? []).filter((path) => path !== metadata.drive),
     restartPending: isRestartPending(info),
     minionPublicKey: metadata.minionPublicKey,
-    connection: host === undefined ? undefined : { host, port: SSH_PORT, user, machineId: vm.uuid },
+    connection: host === undefined ? undefined : connectionTo(vm.uuid, host, inputs),
     [STORED.managed]: managedDevices(metadata),
     [STORED.incomplete]: metadata.incomplete || undefined,
   };

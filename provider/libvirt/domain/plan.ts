@@ -70,7 +70,7 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
   // The boot order is written with the disks, and `extraXml` may have one of its own.
   const writesDisks =
     changed.has("disks") || ((repair || changed.has("extraXml")) && inputs.disks !== undefined);
-  const disks = writesDisks ? await planDisks(found, inputs, findPool) : undefined;
+  const disks = writesDisks ? await planDisks(found, change, findPool) : undefined;
   return {
     ...found,
     inputs,
@@ -82,7 +82,7 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
     running,
     newName,
     disks,
-    seed: await planSeed(found, change, findPool),
+    seed: await planSeed(found, change, findPool, disks),
     warnings: disks ? diskWarnings(metadata, disks) : [],
   };
 }

@@ -6,7 +6,7 @@ import { ignoring } from "../rpc";
 import type { XmlElement } from "../xml";
 import { currentAddresses } from "./addresses";
 import { calls, Vm } from "./api";
-import { adoptDisks, observeDisks } from "./disks/read";
+import { adoptDisks, areMadeAsListed, observeDisks } from "./disks/read";
 import { type ExistingVm, type Inputs, type Outputs, STORED } from "./fields";
 import { metadataOf, ownVolumes } from "./metadata";
 import { adoptNics, macsOf, observeNics } from "./nics";
@@ -32,6 +32,7 @@ async function observe(vm: Vm, existing: ExistingVm): Promise<Observation<Inputs
   const { disks, lost } = await observeDisks({ vm, info: { ...info, live }, metadata }, existing);
   const nicsIn = (domain: XmlElement) => observeNics(domain, nics, metadata.macs, imported);
   const rewrittenXml = outputs[STORED.rewrittenXml] ?? unmatchedElements(defined, extraXml);
+  const isInState = imported || outputs[STORED.managed] !== undefined;
   const observed: Inputs = {
     ...observeMapped(defined, live, { inputs, imported, capabilities: vm.host.capabilities }),
     name,
@@ -39,11 +40,9 @@ async function observe(vm: Vm, existing: ExistingVm): Promise<Observation<Inputs
     nics: nicsIn(live && isDeepStrictEqual(nicsIn(defined), inputs.nics) ? live : defined),
     autostart,
     running: state !== "shutoff" && (state === "running" || inputs.running === false),
-    // Nothing records which image a disk came from, so a crashed create's disks cannot be vouched for.
-    ...((imported || outputs[STORED.managed] !== undefined) && {
-      disks,
-      extraXml: extraXml && observeExtraXml(defined, extraXml, rewrittenXml),
-    }),
+    // What a crashed create made is taken over only if its disks can be changed in place into the program's.
+    ...((isInState || areMadeAsListed({ vm, info, metadata }, inputs)) && { disks }),
+    ...(isInState && { extraXml: extraXml && observeExtraXml(defined, extraXml, rewrittenXml) }),
   };
   const addresses = await currentAddresses(vm, info.live, macsOf(defined, metadata.macs), outputs);
   return {

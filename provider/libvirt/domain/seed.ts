@@ -7,16 +7,18 @@ import { hasDrive, seedChanges, seedMethod } from "../../seed";
 import type { Host } from "../host";
 import { createWithContent, openPool } from "../storage";
 import { DEFAULT_POOL, volumeName } from "./disks/list";
-import type { PoolFinder } from "./disks/plan";
+import type { PlannedDisk, PoolFinder } from "./disks/plan";
 import { type ExistingVm, fields, INPUT_NAMES, type Inputs, STORED } from "./fields";
 import type { FoundVm, VmChange } from "./plan";
 
-const SEED_INPUTS = INPUT_NAMES.filter((input) => fields[input].subjectTo === "onSeedChange");
+export const SEED_INPUTS = INPUT_NAMES.filter((input) => fields[input].subjectTo === "onSeedChange");
 
 export interface PlannedSeed {
   instanceId: string;
   /** Of its drive, if it needs one. */
   path?: string;
+  /** qemu-nbd writes it into a disk as that is made. */
+  offline: boolean;
 }
 
 /** The seed's inputs that differ in a way that the guest would see. One left out of an imported VM is unmanaged. */
@@ -63,21 +65,33 @@ export function diffSeed(existing: ExistingVm, inputs: Inputs, changes: InputCha
   }
 }
 
+/** Of the disks that the VM has, qemu-nbd seeded the first that has an image and is no CD-ROM. */
+function rebuildsSeededDisk(disks: PlannedDisk[]): boolean {
+  const seeded = disks.find(
+    ({ disk, record, create, replaces }) =>
+      disk.image !== undefined && (replaces ? !replaces.cdrom : !create && !record.cdrom),
+  );
+  return seeded?.replaces !== undefined;
+}
+
 /** The seed that the VM gets, for the first time or anew. */
 export async function planSeed(
   { vm, info, metadata }: FoundVm,
   { existing, inputs }: VmChange,
   findPool: PoolFinder,
+  disks: PlannedDisk[] = [],
 ): Promise<PlannedSeed | undefined> {
   const differs =
     changedSeedInputs(existing, inputs).length > 0 || existing.outputs[STORED.hasUnrecordedSeed];
-  if (!metadata.incomplete && !(differs && inputs.onSeedChange === "reseed")) return undefined;
+  // cloud-init needs nothing new for a rebuilt disk, whose first boot reads the drive that the VM has.
+  const offline = seedMethod(inputs) === "qemu-nbd" && (metadata.incomplete || rebuildsSeededDisk(disks));
+  if (!metadata.incomplete && !offline && !(differs && inputs.onSeedChange === "reseed")) return undefined;
   const instanceId = metadata.incomplete ? vm.uuid : randomUUID();
-  if (!hasDrive(inputs)) return { instanceId };
+  if (!hasDrive(inputs)) return { instanceId, offline };
   const { pool = DEFAULT_POOL } = inputs;
   const folder = (await findPool(vm.host, pool, "pool"))?.folder ?? pool;
   const name = volumeName(info.name, vm.uuid, `seed-${instanceId.slice(0, 8)}`, "iso");
-  return { instanceId, path: posix.join(folder, name) };
+  return { instanceId, offline, path: posix.join(folder, name) };
 }
 
 export async function storeDrive(host: Host, inputs: Inputs, path: string, content: Buffer): Promise<void> {

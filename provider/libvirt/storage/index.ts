@@ -17,6 +17,7 @@ export {
   bytesOfGiB,
   detectedFormat,
   findVolume,
+  listVolumes,
   lookUpVolume,
   overlaysOn,
   removeVolume,

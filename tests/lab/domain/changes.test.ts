@@ -58,7 +58,7 @@ describe("changing a VM", () => {
           { name: "more", sizeGiB: 0.01, bus: "scsi" },
         ],
       });
-      assert.equal(warnings, "");
+      assert.match(warnings, /^The VM may be restarted for cpuset and rng and nics and disks, if [^\n]*$/);
       assert.equal(await runOf(vm.id), run);
       const [live, defined] = [await liveXml(vm.id), await definedXml(vm.id)];
       assert.deepEqual(nicsIn(live), nicsIn(defined));

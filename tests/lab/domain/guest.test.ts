@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
 import { find } from "../../../provider/libvirt/xml";
+import { LibvirtDomain } from "../../../sdk";
 import { run } from "../../support/child-process";
 import {
   assertSettled,
@@ -19,6 +21,7 @@ import {
 import { Guest } from "../../support/guest";
 import { localFile, rawImage, useEmptyCache } from "../../support/images";
 import { labSetting } from "../../support/scratch";
+import { Subject } from "../../support/subject";
 import { virsh } from "../../support/virsh";
 
 describe("a VM with a guest", () => {
@@ -46,6 +49,21 @@ describe("a VM with a guest", () => {
     assert.deepEqual(addresses, [ipAddress]);
     assert.deepEqual(connection, { host: ipAddress, port: 22, user: "deploy", machineId: vm.id });
     await assertSettled(vm, args);
+  });
+
+  it("is the same machine to its dependents in the preview of more memory, at an address that may change", async () => {
+    class AsDependentsReadIt extends LibvirtDomain {
+      machineId = pulumi.output(this.connection).machineId;
+      userData = pulumi.interpolate`mac: ${this.macs[0]}`;
+    }
+    const subject = Object.assign(new Subject(AsDependentsReadIt, vm.name), { state: vm.state });
+    const { step, values } = await subject.knownInPreview({ ...args, memoryMiB: 512 });
+    assert.deepEqual(
+      [step, values.machineId, values.userData],
+      ["update", vm.id, `mac: ${vm.outputs.macs[0]}`],
+    );
+    assert.ok(!("ipAddress" in values));
+    assert.ok(!("machineId" in (await subject.knownInPreview({ ...args, running: false })).values));
   });
 
   it("is kept when SSH never answers, and the error says what was seen", async () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createPublicKey } from "node:crypto";
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { findAll } from "../../../provider/libvirt/xml";
 import { run } from "../../support/child-process";
@@ -202,6 +202,26 @@ describe("a VM's seed", () => {
         vm.preview({ ...args, disks, hostname: "other" }),
         /qemu-nbd cannot reseed.*onSeedChange: "replace"/,
       );
+    });
+
+    it("goes again into that disk when it is rebuilt, and into no other", async () => {
+      const vm = newVm();
+      const other = localFile(readFileSync(image));
+      const withImages = (...images) => ({
+        ...args,
+        onImageChange: "rebuild",
+        disks: images.map((one) => ({ image: one })),
+      });
+      await vm.up(withImages(image, image));
+      for (const images of [
+        [image, other],
+        [other, other],
+      ]) {
+        const before = vm.outputs.diskPaths;
+        assert.equal((await vm.up(withImages(...images))).step, "update");
+        assert.notDeepEqual(vm.outputs.diskPaths, before);
+        assert.deepEqual(await Promise.all(vm.outputs.diskPaths.map(hostnameOn)), ["edited", ""]);
+      }
     });
 
     it("goes into a full copy of a volume on the host, beside a drive for the user's cloudInit", async () => {

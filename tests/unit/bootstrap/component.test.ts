@@ -1,15 +1,21 @@
 import assert from "node:assert/strict";
 import * as pulumi from "@pulumi/pulumi";
 import { problemsWith } from "../../../provider/lifecycle/problems";
+import { Bootstrap } from "../../../sdk/bootstrap";
 import { connectionSchema, loginSchema, workSchema } from "../../../sdk/bootstrap/settings";
 import { runBootstrap } from "../../support/bootstrap";
 import { spawnSync, WITH_TYPESCRIPT } from "../../support/child-process";
-import { assertNoTrace, inClear } from "../../support/wire";
+import { registrationsOf, unknown } from "../../support/program";
+import { assertNoTrace, inClear, revealed } from "../../support/wire";
 
 describe("Bootstrap", () => {
   const connection = { host: "192.0.2.7", port: 22, machineId: "first" };
   const base = { connection, user: "debian", script: "true" };
   const triggers = async (change) => (await runBootstrap({ ...base, ...change })).command.triggers;
+  async function inputsInPreview(to) {
+    const all = await registrationsOf(() => new Bootstrap("app", { ...base, connection: pulumi.output(to) }));
+    return revealed(all.find(({ type }) => type === "command:remote:Command")!.inputs);
+  }
 
   it("runs again for a new machine at the same address, and for new work", async () => {
     const before = await triggers({});
@@ -31,6 +37,12 @@ describe("Bootstrap", () => {
       await triggers({ environment: { A: "", B: "" } }),
       await triggers({ environment: { B: "", A: "" } }),
     );
+  });
+
+  it("knows that it does not run again in a preview that knows the machine but not its address", async () => {
+    const { triggers: previewed } = await inputsInPreview({ ...connection, host: unknown() });
+    assert.deepEqual(previewed, (await inputsInPreview(connection)).triggers);
+    assert.equal(previewed[0], "first");
   });
 
   it("logs in as its own user, else the connection's, else root", async () => {

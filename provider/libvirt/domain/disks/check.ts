@@ -31,7 +31,7 @@ export function checkDisks(inputs: Inputs): void {
   }
 }
 
-async function checkNewDisk(host: Host, disk: NamedDisk, poolIsKnown: boolean): Promise<boolean> {
+export async function checkNewDisk(host: Host, disk: NamedDisk, poolIsKnown: boolean): Promise<boolean> {
   const hasPool = poolIsKnown || disk.poolField.length > 1;
   if (disk.volume !== undefined) {
     if (hasPool || disk.volume.includes("/")) await findExistingVolume(host, disk);

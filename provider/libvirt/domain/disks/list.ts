@@ -1,4 +1,5 @@
 /** What the entries of `disks` mean, once defaults are filled in. */
+import { createHmac } from "node:crypto";
 import { sameSource } from "../../../images";
 import { InputError } from "../../../lifecycle/errors";
 import { bytesOfGiB } from "../../storage";
@@ -46,13 +47,36 @@ export function sameImage(a: Disk, b: Disk): boolean {
   return sameSource(sourceOf(a), sourceOf(b));
 }
 
+/** Says in the VM's metadata which image a disk was made from, without giving away a secret URL. */
+export function imageDigest(uuid: string, { image = "", checksum = "" }: Disk): string {
+  const source = JSON.stringify([image, checksum].map((text) => text.replace(/\/\/[^/]*@/, "//")));
+  return createHmac("sha256", uuid).update(source).digest("hex").slice(0, 16);
+}
+
 /** These names are found in users' pools. The VM's name in them is only for people. */
-export function volumeName(vmName: string, uuid: string, part: string, extension: string): string {
+export function volumeName(
+  vmName: string,
+  uuid: string,
+  part: string,
+  extension: string,
+  generation = 1,
+): string {
   const stem = vmName
     .replaceAll(/[^\w.-]+/g, "_")
     .replace(/^[.-]+/, "")
     .slice(0, 64);
-  return `${stem}-${uuid}-${part}.${extension}`;
+  return `${stem}-${uuid}${generation > 1 ? `.${generation}` : ""}-${part}.${extension}`;
+}
+
+/** How many times a disk had been made when it got this volume, or nothing if the volume is not that disk's. */
+export function generationOf(
+  volume: string,
+  uuid: string,
+  part: string,
+  extension: string,
+): number | undefined {
+  const [, generation = "1", rest] = new RegExp(`${uuid}(?:\\.(\\d+))?-(.*)$`).exec(volume) ?? [];
+  return rest === `${part}.${extension}` ? Number(generation) : undefined;
 }
 
 export const formatGiB = (bytes: number): number => Number((bytes / 2 ** 30).toFixed(4));

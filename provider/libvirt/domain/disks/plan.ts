@@ -2,8 +2,15 @@
 import { posix } from "node:path";
 import { InputError } from "../../../lifecycle/errors";
 import type { Host } from "../../host";
-import { bytesOfGiB, type checkPool, findVolume, lookUpVolume, sizeOf } from "../../storage";
-import type { Inputs } from "../fields";
+import {
+  bytesOfGiB,
+  type checkPool,
+  findVolume,
+  listVolumes,
+  lookUpVolume,
+  type Pool,
+  sizeOf,
+} from "../../storage";
 import type { DiskRecord, Metadata } from "../metadata";
 import type { FoundVm, VmChange } from "../plan";
 import { peekDiskImage } from "./images";
@@ -11,12 +18,15 @@ import {
   diskError,
   formatFor,
   formatGiB,
+  generationOf,
+  imageDigest,
   isSize,
   type NamedDisk,
   namedDisks,
   sameImage,
   volumeName,
 } from "./list";
+import { needsRebuild, planRebuild } from "./rebuild";
 import { capacityOf } from "./volumes";
 import { fileOf, isVolume } from "./xml";
 
@@ -25,6 +35,8 @@ export interface PlannedDisk {
   /** For a disk that is to be created, `cdrom` is not known yet. */
   record: DiskRecord;
   create?: boolean;
+  /** The volume whose place the new one takes. */
+  replaces?: DiskRecord;
   growToBytes?: number;
   warning?: string;
 }
@@ -102,18 +114,31 @@ async function planRecorded(
     record.origin === "made" && (bytes === undefined || metadata.disposable.includes(record.path));
   if (!isLost) return { disk, record, growToBytes: growth(disk, bytes) };
   const warning = `The volume ${record.path} has gone. The disk "${disk.name}" is made again, without its data.`;
-  return { disk, record, create: true, warning };
+  return { disk, record: { ...record, image: imageDigest(vm.uuid, disk) }, create: true, warning };
 }
 
-async function planNew({ vm, info, metadata }: FoundVm, disk: NamedDisk, findPool: PoolFinder) {
+/** The volume that a disk of this name left when it was taken out of the list. */
+async function findKept({ vm, info, metadata }: FoundVm, disk: NamedDisk, pool: Pool) {
+  const generation = (name: string) => generationOf(name, vm.uuid, disk.name, formatFor(disk)) ?? 0;
+  const listed = (await listVolumes(vm.host, pool))
+    .map(({ name }) => name)
+    .filter((name) => generation(name) > 0)
+    .sort((a, b) => generation(b) - generation(a));
+  const name = [...listed, volumeName(info.name, vm.uuid, disk.name, formatFor(disk))].find(
+    (one) => !metadata.disposable.includes(posix.join(pool.folder ?? disk.pool, one)),
+  );
+  return name === undefined ? undefined : findVolume(vm.host, pool, name);
+}
+
+async function planNew(found: FoundVm, disk: NamedDisk, findPool: PoolFinder) {
+  const { vm, info, metadata } = found;
   const format = formatFor(disk);
   const pool = await findPool(vm.host, disk.pool, disk.poolField);
-  const name = volumeName(info.name, vm.uuid, disk.name, format);
+  const kept = pool?.active && !metadata.incomplete ? await findKept(found, disk, pool) : undefined;
+  const name = kept?.name ?? volumeName(info.name, vm.uuid, disk.name, format);
   const path = posix.join(pool?.folder ?? disk.pool, name);
   const record: DiskRecord = { name: disk.name, path, format, origin: "made", pool: pool?.name };
-  const mayBeKept = pool?.active && !metadata.incomplete && !metadata.disposable.includes(path);
-  const kept = mayBeKept ? await findVolume(vm.host, pool, name) : undefined;
-  if (!kept) return { disk, record, create: true };
+  if (!kept) return { disk, record: { ...record, image: imageDigest(vm.uuid, disk) }, create: true };
   if (await isIso(vm.host, disk)) record.cdrom = true;
   const warning =
     `The disk "${disk.name}" gets back its volume ${path}, with the data that it held. ` +
@@ -134,7 +159,7 @@ async function planAttached({ vm, metadata }: FoundVm, disk: NamedDisk): Promise
 
 export async function planDisks(
   found: FoundVm,
-  inputs: Inputs,
+  change: VmChange,
   findPool: PoolFinder,
 ): Promise<PlannedDisk[]> {
   function planDisk(disk: NamedDisk): Promise<PlannedDisk> {
@@ -142,9 +167,12 @@ export async function planDisks(
     const record = found.metadata.disks.find(
       ({ name, origin }) => name === disk.name && origin !== "attached",
     );
-    return record ? planRecorded(found, disk, record, findPool) : planNew(found, disk, findPool);
+    if (!record) return planNew(found, disk, findPool);
+    return needsRebuild(change, disk, record)
+      ? planRebuild(found, change, disk, record, findPool)
+      : planRecorded(found, disk, record, findPool);
   }
-  const planned = await Promise.all(namedDisks(inputs).map(planDisk));
+  const planned = await Promise.all(namedDisks(change.inputs).map(planDisk));
   for (const [index, { record }] of planned.entries()) {
     const first = planned.findIndex((other) => other.record.path === record.path);
     if (first < index)
@@ -172,11 +200,15 @@ export function refuseOtherImage(
   }
 }
 
-export function detachWarning({ name, path }: DiskRecord): string {
+export function detachWarning({ name, path, origin }: DiskRecord): string {
+  // Its owner, such as a LibvirtVolume, may delete it in this same run.
+  if (origin === "attached") return `The volume ${path} is no longer listed, and is detached.`;
   return `The disk "${name}" is no longer listed, and is detached. Its volume ${path} is kept, and is yours to delete.`;
 }
 
 export function diskWarnings(metadata: Metadata, disks: PlannedDisk[]): string[] {
-  const leaving = metadata.disks.filter(({ path }) => !disks.some(({ record }) => record.path === path));
+  const leaving = metadata.disks.filter(
+    ({ path }) => !disks.some(({ record, replaces }) => record.path === path || replaces?.path === path),
+  );
   return [...disks.flatMap(({ warning }) => warning ?? []), ...leaving.map(detachWarning)];
 }

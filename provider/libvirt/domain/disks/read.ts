@@ -4,7 +4,8 @@ import type { Disk, ExistingVm, Inputs } from "../fields";
 import type { DiskRecord } from "../metadata";
 import type { FoundVm } from "../plan";
 import { devicesOf, pathOf } from "../xml/devices";
-import { formatGiB, isSize, namedDisks } from "./list";
+import { staysInPool } from "./diff";
+import { formatFor, formatGiB, imageDigest, isSize, namedDisks } from "./list";
 import { capacityOf } from "./volumes";
 import { busOf, defaultBus, deviceFor, fileOf, formatOf, isCdrom, isVolume } from "./xml";
 
@@ -48,6 +49,19 @@ async function observeDisk({ vm, info }: FoundVm, declared: Disk, imported: bool
   const isLost =
     record.origin === "made" && bytes === undefined && fileOf(info.defined, record) === record.path;
   return { disk, lost: isLost ? record : undefined };
+}
+
+/** Whether each disk that exists is known to have the image, format and pool that the program gives it. */
+export function areMadeAsListed({ vm, metadata }: FoundVm, inputs: Inputs): boolean {
+  return namedDisks(inputs).every((disk) => {
+    const record = metadata.disks.find(({ name, origin }) => name === disk.name && origin === "made");
+    if (!record || disk.volume !== undefined) return true;
+    return (
+      record.image === imageDigest(vm.uuid, disk) &&
+      record.format === formatFor(disk) &&
+      staysInPool(disk, record)
+    );
+  });
 }
 
 /** `lost` are those of our making whose volume has gone. */

@@ -6,7 +6,7 @@ import type { Host } from "../../host";
 import { isLibvirtError } from "../../rpc";
 import * as storage from "../../storage";
 import { resizeLive } from "../../vms";
-import type { Vm, VmInfo } from "../api";
+import { calls, type Vm, type VmInfo } from "../api";
 import { type DiskRecord, metadataOf, withMetadata } from "../metadata";
 import { imageField, withDiskImage, withLocalCopy } from "./images";
 import { cloneFor, diskError, emptySize, formatFor } from "./list";
@@ -138,6 +138,8 @@ export async function deleteDisposableVolumes(vm: Vm): Promise<void> {
     const inUse = [defined, live].flatMap(pathsOf);
     const unused = metadataOf(defined).disposable.filter((path) => !inUse.includes(path));
     if (unused.length === 0) return;
+    // A managed save brings the VM back with the files that it had.
+    if (!live && (await vm.call(calls.hasManagedSave, { flags: 0 })).saved) return;
     await deleteOwnVolumes(vm, unused);
     const domain = await vm.defined();
     const metadata = metadataOf(domain);

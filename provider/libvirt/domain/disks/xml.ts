@@ -130,6 +130,13 @@ function writeDisk(domain: XmlElement, record: DiskRecord, bus?: Bus, live?: Xml
   return device;
 }
 
+/** Whether the volume of `after` can take the place of that of `before` in the same device. */
+function isSuccessor(before: DiskRecord, after: DiskRecord): boolean {
+  if (Boolean(before.cdrom) !== Boolean(after.cdrom)) return false;
+  const attached = [before, after].filter(({ origin }) => origin === "attached").length;
+  return attached === 0 ? before.name === after.name : attached === 2 && Boolean(after.cdrom);
+}
+
 /** Returns the devices of `disks`. Those of `before` that are not among them are detached. */
 export function writeDisks(
   domain: XmlElement,
@@ -140,10 +147,16 @@ export function writeDisks(
 ) {
   const staying = before.filter(({ path }) => disks.some(({ record }) => record.path === path));
   const kept = staying.map((record) => deviceFor(domain, record));
-  const leaving = before
-    .map((record) => deviceFor(domain, record))
-    .filter((device) => !kept.includes(device));
-  dropDevices(domain, leaving);
+  const arriving = new Set(
+    disks.map(({ record }) => record).filter(({ path }) => !pathsOf(domain).includes(path)),
+  );
+  for (const old of before) {
+    const device = deviceFor(domain, old);
+    if (!device || kept.includes(device)) continue;
+    const successor = [...arriving].find((record) => isSuccessor(old, record));
+    if (successor && arriving.delete(successor)) insert(device, successor);
+    else dropDevices(domain, [device]);
+  }
   return disks.map(({ disk, record }) =>
     writeDisk(domain, record, disk.bus ?? (imported ? undefined : defaultBus(record)), live),
   );
@@ -168,6 +181,14 @@ function isPluggable(live: XmlElement, device: XmlElement): boolean {
   return controllersOf(live, "scsi").some(({ attributes }) => attributes.index === index);
 }
 
+/** The CD-ROM drive of `domain` that differs from this one in its disc at most. */
+function sameDrive(domain: XmlElement, drive: XmlElement | undefined): XmlElement | undefined {
+  const identity = (one: XmlElement) =>
+    [isCdrom(one), busOf(one), targetOf(one), textAt(one, "serial")].join();
+  if (!drive || !isCdrom(drive)) return undefined;
+  return devicesOf(domain, "disk").find((other) => identity(other) === identity(drive));
+}
+
 /** What gives a running VM the defined disks among `records`, or nothing if that takes a restart. */
 export function diskSteps(
   live: XmlElement,
@@ -175,10 +196,19 @@ export function diskSteps(
   records: DiskRecord[],
 ): LiveStep[] | undefined {
   const steps: LiveStep[] = [];
+  const changedDrives = new Set<XmlElement>();
   for (const record of new Map(records.map((one) => [one.path, one])).values()) {
-    const [before, after] = [deviceFor(live, record), deviceFor(defined, record)];
+    const [running, listed] = [deviceFor(live, record), deviceFor(defined, record)];
+    const [before, after] = [running ?? sameDrive(live, listed), listed ?? sameDrive(defined, running)];
     const device = before ?? after;
-    if (before && after) {
+    if (before && after && sameDrive(defined, before) === after) {
+      const path = pathOf(after);
+      // A disc that the guest has ejected stays out until there is another.
+      const isEjected = pathOf(before) === undefined && records.filter((one) => one.path === path).length > 1;
+      if (path === undefined || path === pathOf(before) || isEjected || changedDrives.has(after)) continue;
+      changedDrives.add(after);
+      steps.push(updateDevice(before, insert(structuredClone(before), { path, format: formatOf(after) })));
+    } else if (before && after) {
       const sameFile = pathOf(before) === pathOf(after);
       if (busOf(before) !== busOf(after) || (sameFile && formatOf(before) !== formatOf(after)))
         return undefined;
@@ -186,7 +216,12 @@ export function diskSteps(
       if (!sameFile && records.some((other) => other.name === record.name && other.path !== record.path))
         return undefined;
     } else if (device) {
-      if (!isPluggable(live, device)) return undefined;
+      // A disk that is made again is not pulled from under the guest.
+      const isRebuilt = records.some(
+        (other) =>
+          other.path !== record.path && other.name === record.name && other.previousImage !== undefined,
+      );
+      if (isRebuilt || !isPluggable(live, device)) return undefined;
       if (before) steps.unshift(unplug(device));
       else steps.push(plug(device));
     }
@@ -202,7 +237,9 @@ const driveRecord = (path: string): DiskRecord => ({
   cdrom: true,
 });
 
-function insert(device: XmlElement, path: string): XmlElement {
+function insert(device: XmlElement, { path, format }: Pick<DiskRecord, "path" | "format">): XmlElement {
+  setAttributes(device, { type: "file" });
+  setAttributes(ensure(device, "driver"), { type: format });
   dropNamed(device, "backingStore");
   put(device, element("source", { file: path }));
   return device;
@@ -217,7 +254,7 @@ export function writeDrive(
 ) {
   const device = before === undefined ? undefined : deviceFor(domain, driveRecord(before));
   if (path === undefined) dropDevices(domain, [device]);
-  else if (device) insert(device, path);
+  else if (device) insert(device, driveRecord(path));
   else writeDisk(domain, driveRecord(path), undefined, live);
 }
 
@@ -228,5 +265,7 @@ export function driveSteps(
   before: string | undefined,
 ): LiveStep[] {
   const device = before === undefined ? undefined : deviceFor(live, driveRecord(before));
-  return device && path !== undefined ? [updateDevice(device, insert(structuredClone(device), path))] : [];
+  return device && path !== undefined
+    ? [updateDevice(device, insert(structuredClone(device), driveRecord(path)))]
+    : [];
 }

@@ -87,7 +87,6 @@ export const cpusetXml: XmlMapping = {
     const before = attributeAt(live, "cputune/emulatorpin", "cpuset") ?? cpusetOf(live);
     return [{ action: pin(live, inputs.cpuset), undo: before ? pin(live, before) : undefined }];
   },
-  rarelyRestarts: true,
 };
 
 const cpuModeOf = (domain: XmlElement) =>

@@ -23,8 +23,6 @@ export interface XmlMapping {
   matchesLive?: false | ((live: XmlElement, desired: Desired) => boolean);
   /** What changes a running VM to match. Without this, or where it returns nothing, that takes a restart. */
   hotplug?(live: XmlElement, defined: XmlElement, desired: Desired): LiveStep[] | undefined;
-  /** A restart is too rare to warn of in a preview that cannot ask the host. */
-  rarelyRestarts?: boolean;
   /** Other inputs on which its default depends. */
   dependsOn?: InputName[];
 }

@@ -88,7 +88,6 @@ export const rngXml: XmlMapping = {
     const [[before], [after]] = [devicesOf(live, "rng"), devicesOf(defined, "rng")];
     return [...(before ? [unplug(before)] : []), ...(after ? [plug(after)] : [])];
   },
-  rarelyRestarts: true,
 };
 
 const LOOPBACK = "127.0.0.1";
