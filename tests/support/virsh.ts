@@ -35,7 +35,14 @@ export async function imageInfo(path: string, ...options: string[]) {
 export function testOperation(signal = new AbortController().signal, onProgress = (_message: string) => {}) {
   const warnings: string[] = [];
   setMaxListeners(0, signal);
-  return { signal, warnings, progress: onProgress, warn: (text) => void warnings.push(text), hide() {} };
+  return {
+    signal,
+    warnings,
+    progress: onProgress,
+    warn: (text) => void warnings.push(text),
+    hide() {},
+    isSecret: () => false,
+  };
 }
 
 export const connectTo = (uri?: string, operation = testOperation()) => Host.connect(uri, operation);

@@ -4,7 +4,6 @@ import { HeatStackSnapshot } from "../../../sdk/heat/stack-snapshot";
 import { behindProxy } from "../../support/behind-proxy";
 import { keepsTheContract } from "../../support/contract";
 import { registrationsOf } from "../../support/program";
-import { until } from "../../support/wait";
 import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
 describe("with two stacks", () => {
