@@ -27,7 +27,7 @@ function pour(into: NodeJS.WritableStream) {
 async function refusalOf(path: string, expression: string) {
   const script = `
     const it = require(${JSON.stringify(require.resolve(`../../${path}`))});
-    const operation = { signal: new AbortController().signal, progress() {}, warn() {}, hide() {} };
+    const operation = { signal: new AbortController().signal, progress() {}, warn() {}, hide() {}, isSecret: () => false };
     const alive = setInterval(() => {}, 1000);
     (async () => ${expression})().catch((error) => error).then(({ message }) => {
       console.log(JSON.stringify({ message, mib: process.resourceUsage().maxRSS / 1024 }));
