@@ -16,6 +16,7 @@ export { localContentHash } from "./local";
 export type { ImageSummary } from "./peek";
 export { meter } from "./size";
 export {
+  canonical,
   checksumField,
   isUrl,
   locationField,

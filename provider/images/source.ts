@@ -63,7 +63,7 @@ export function publishedPath(location: string): string {
   return isUrl(location) ? decoded(new URL(location).pathname) : localPath(location);
 }
 
-function canonical(location: string): string {
+export function canonical(location: string): string {
   if (!isUrl(location)) return normalize(localPath(location));
   return URL.canParse(location) ? withoutSignature(new URL(withoutUserInfo(location))).href : location;
 }

@@ -51,7 +51,8 @@ function warnOfPossibleRestart(context: Context<Host>, { steps }: LivePlan): voi
   const needGuest = inputsOf(steps.filter(({ action }) => action.guest));
   const needHost = inputsOf(
     steps.filter(
-      ({ action, input }) => !action.guest && (action.needsRestart || input === "nics" || input === "cpuset"),
+      ({ action, input }) =>
+        !action.guest && ("needsRestart" in action || input === "nics" || input === "cpuset"),
     ),
   );
   if (needGuest) {

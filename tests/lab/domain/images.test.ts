@@ -183,6 +183,15 @@ describe("another image for a VM", () => {
       await assertHasOnlyItsDisks(vm);
     });
 
+    it("does not repeat an unsaved rebuild for a URL that is signed again", async () => {
+      const [vm, { url }] = [newVm(), server.publish(rawImage(MIB))];
+      await vm.up(withImage(newImage(), STOPPED));
+      await vm.loseResult(withImage(`${url}?X-Amz-Signature=first`, STOPPED));
+      const rebuilt = pathsIn(await definedXml(vm.id));
+      await vm.up(withImage(`${url}?X-Amz-Signature=second`, STOPPED));
+      assert.deepEqual(vm.outputs.diskPaths.toSorted(), rebuilt);
+    });
+
     it("goes back to the first image when the program does after an unsaved rebuild", async () => {
       const first = newImage();
       const vm = await usedVm(first);

@@ -1,6 +1,6 @@
 /** What the entries of `disks` mean, once defaults are filled in. */
 import { createHmac } from "node:crypto";
-import { sameSource } from "../../../images";
+import { canonical, isUrl, sameSource } from "../../../images";
 import { InputError } from "../../../lifecycle/errors";
 import { bytesOfGiB } from "../../storage";
 import type { Disk, Inputs } from "../fields";
@@ -49,7 +49,7 @@ export function sameImage(a: Disk, b: Disk): boolean {
 
 /** Says in the VM's metadata which image a disk was made from, without giving away a secret URL. */
 export function imageDigest(uuid: string, { image = "", checksum = "" }: Disk): string {
-  const source = JSON.stringify([image, checksum].map((text) => text.replace(/\/\/[^/]*@/, "//")));
+  const source = JSON.stringify([image, checksum].map((text) => (isUrl(text) ? canonical(text) : text)));
   return createHmac("sha256", uuid).update(source).digest("hex").slice(0, 16);
 }
 
