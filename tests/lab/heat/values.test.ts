@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import { uniqueName } from "../../support/scratch";
-import { assertNoTrace, isSecret } from "../../support/wire";
+import { assertNoTrace, inClear, isSecret } from "../../support/wire";
 import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
 
 const echoing = (parameters: object) =>
@@ -118,6 +119,29 @@ describe("HeatRemoteStack's parameters and outputs", () => {
     });
     assert.equal(subject.outputs.outputs.it, marker);
     assertNoTrace(marker, subject.transcript);
+  });
+
+  it("hides a secret that Heat escapes or cuts short", async () => {
+    const parts = Array.from({ length: 20 }, () => randomBytes(6).toString("hex"));
+    const key = pulumi.secret(parts.join("'\"\té\\"));
+    const parameters = { key: { type: "string" } };
+    const given = { get_param: "key" };
+    const value = (value) => ({ type: "OS::Heat::Value", properties: { value } });
+    const failing = (list) => ({
+      heat_template_version: "2015-04-30",
+      parameters,
+      resources: { source: value([[given]]), it: value({ list_join: [",", list] }) },
+    });
+    const subject = newStack();
+    // Heat quotes 200 characters of Python's `repr`. An attribute puts the error off until the stack exists.
+    for (const list of [[[given]], { get_attr: ["source", "value"] }]) {
+      await assert.rejects(
+        subject.up({ template: failing(list), parameters: { key } }),
+        /must be strings not \['\[secret\]/,
+      );
+    }
+    assert.match(subject.outputs.__state.failure, /CREATE_FAILED/);
+    for (const part of parts) assertNoTrace(part.slice(0, 8), subject.transcript + inClear(subject.state));
   });
 
   it("reads no secret of a failed update back into a plain input", async () => {
