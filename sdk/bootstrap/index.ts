@@ -3,8 +3,9 @@ import { createHash } from "node:crypto";
 import { remote } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { Input, Output } from "@pulumi/pulumi";
-import { isRecord } from "../../provider/lifecycle/paths";
+import { isRecord, valueAt } from "../../provider/lifecycle/paths";
 import type { Connection } from "../core/connection";
+import { secretPaths } from "../core/meta";
 import type { SaltMinionArgs } from "../core/seed";
 import { COMMANDS, minionKeyIn, standardInput } from "./script";
 import { checked, connectionSchema, loginSchema, workSchema } from "./settings";
@@ -93,7 +94,10 @@ export class Bootstrap extends pulumi.ComponentResource {
         })),
         ...COMMANDS,
         stdin: pulumi.secret(
-          pulumi.all([work, login]).apply(([what, as]) => standardInput(what, as.password)),
+          pulumi.all([work, login]).apply(async ([what, as]) => {
+            const secrets = (await secretPaths(rest)).map((path) => valueAt(what, path));
+            return standardInput(what, as.password, secrets);
+          }),
         ),
         // A new password or address is no reason to run again, nor is another release's wording of the script.
         triggers: [

@@ -8,6 +8,7 @@ import { deepMerge } from "../../provider/formats/merge";
 import { HAS_SALT, installScript, minionFiles } from "../../provider/seed/salt";
 import { DEFAULT_KEY_BITS, type SaltMinion } from "../../provider/seed/schema";
 import { unixText } from "../../provider/seed/text";
+import { withSecretsHidden } from "./hide-secrets";
 import type { Work } from "./settings";
 
 const KEY_LABEL = "pulumi-minion-key:";
@@ -93,12 +94,15 @@ function rootScript(work: Work): string {
 export const COMMANDS = { create: "sh -s", update: "sh -s report" };
 
 /** What both commands read. The password is tried by itself first, or sudo would take the script for more tries. */
-export function standardInput(work: Work, password: string | undefined): string {
+export function standardInput(work: Work, password: string | undefined, secrets: unknown[] = []): string {
+  const script = rootScript(work);
+  const alsoSecret = [password, work.saltMinion?.privateKey];
+  const hidden = secrets.length > 0 ? withSecretsHidden(script, [secrets, alsoSecret], KEY_LABEL) : script;
   const report = work.saltMinion ? `work=${quote(reportKey(work.saltMinion))}` : "exit 0";
   const withPassword = `elif printf '%s\\n' "$password" | sudo -k -S -p '' true 2>/dev/null; then
   printf '%s\\n%s' "$password" "$work" | sudo -k -S -p '' sh -s`;
   return [
-    `{ work=${quote(rootScript(work))}`,
+    `{ work=${quote(hidden)}`,
     `if [ "$*" = report ]; then ${report}; fi`,
     ...(password === undefined ? [] : [`password=${quote(password)}`]),
     `if [ "$(id -u)" = 0 ]; then printf %s "$work" | sh -s`,
