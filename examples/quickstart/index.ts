@@ -28,7 +28,7 @@ const backend = new HeatRemoteStack("backend", {
   `,
   parameters: { image: image.id, role: "api" },
 });
-const address = backend.outputs.apply((outputs) => String(outputs.address));
+const address = pulumi.interpolate`${backend.outputs.address}`;
 
 const vm = new LibvirtDomain("client", {
   memoryMiB: 512,

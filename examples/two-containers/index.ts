@@ -25,7 +25,7 @@ const firewall = new HeatRemoteStack("firewall", {
   },
 });
 
-const group = firewall.outputs.apply((outputs) => String(outputs.group));
+const group = pulumi.interpolate`${firewall.outputs.group}`;
 const placement = { networks: [{ network }], securityGroups: [group], running: true };
 
 const database = new ZunContainer("database", {

@@ -8,6 +8,7 @@ import { type Digests, isSameFiles } from "./content/files";
 import { asYaml, isSameJson } from "./content/json";
 import { withoutNulls } from "./content/parameters";
 import { SECRET_REFERENCE } from "./credential";
+import { outputsAfterUpdate } from "./stable-outputs";
 
 const text = z.string().min(1).optional();
 const flag = z.boolean().optional();
@@ -145,7 +146,11 @@ export interface Outputs {
 export const outputs: OutputFields<Inputs, Outputs> = {
   stackName: { from: ["name"], stableUnless: [] },
   status: {},
-  outputs: { from: [...CONTENT_FIELDS], secret: ({ __hasHidden }) => Boolean(__hasHidden) },
+  outputs: {
+    from: [...CONTENT_FIELDS],
+    secret: ({ __hasHidden }) => Boolean(__hasHidden),
+    afterUpdate: outputsAfterUpdate,
+  },
   __hasHidden: {},
   __restored: { from: [...CONTENT_FIELDS] },
   __unfinished: {},

@@ -21,7 +21,7 @@ export function parseJson(text: string | undefined): Json {
 }
 
 /** Numbers are compared as written, since `JSON.parse` takes `1.0` for `1` and rounds long ones. */
-function parseExactly(json: string): Json {
+export function parseExactly(json: string): Json {
   const tokens = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
   return parseJson(json.replace(tokens, (token, number) => (number ? `{"\\u0000":"${token}"}` : token)));
 }
