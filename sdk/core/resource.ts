@@ -4,6 +4,7 @@ import { INPUT_NAMES } from "./input-names";
 import { dropJournalEntriesOnceSaved } from "./journal";
 import { type ResourceOptions, TYPE_PREFIX } from "./meta";
 import { improvePreview } from "./preview";
+import { unwrapOutputs } from "./secrets";
 import { afterTransformations } from "./transformations";
 
 export type { ResourceOptions };
@@ -51,8 +52,11 @@ export abstract class PrivateCloudResource extends pulumi.CustomResource {
     super(type, name, properties, afterTransformations(opts));
     // Pulumi answers with the reference that it was given, which may be a name.
     if (opts.id !== undefined) Object.assign(this, { id: Reflect.get(this, "__id") });
-    if (pulumi.runtime.isDryRun())
+    if (pulumi.runtime.isDryRun()) {
       improvePreview(this, exportOf(className), inputNames, outputs, opts.additionalSecretOutputs);
-    else dropJournalEntriesOnceSaved(this);
+    } else {
+      unwrapOutputs(this, [...inputNames, ...outputs]);
+      dropJournalEntriesOnceSaved(this);
+    }
   }
 }

@@ -9,3 +9,18 @@ export function mapDeep(value: unknown, map: (value: unknown) => unknown): unkno
 
 /** Pulumi's SDK leaves the inner mark on a value that the engine has marked as secret twice. */
 export const withoutSecretMarks = (value: unknown): unknown => mapDeep(value, pulumi.runtime.unwrapRpcSecret);
+
+/**
+ * Takes those marks off a resource's outputs, which stay secret. The engine marks twice for `additionalSecretOutputs`,
+ * and when an input with a secret part is secret as a whole in what a failure leaves.
+ */
+export function unwrapOutputs(resource: pulumi.Resource, names: readonly string[]): void {
+  for (const name of new Set(names)) {
+    const own = Reflect.get(resource, name) as pulumi.Output<unknown> | undefined;
+    let unwrapped: pulumi.Output<unknown> | undefined;
+    // On first use, since most outputs are never read.
+    const get = () => (unwrapped ??= own?.apply(withoutSecretMarks));
+    const set = (output: pulumi.Output<unknown>) => (unwrapped = output);
+    Object.defineProperty(resource, name, { get, set, enumerable: true, configurable: true });
+  }
+}

@@ -160,6 +160,10 @@ const definition: Definition<Inputs, Outputs, Shelf> = {
     for (const field of changed) toy[field] = inputs[field];
     session.put(toy);
     if (session.trips("fail-update")) throw new Error(`${existing.inputs.colour} under ${inputs.colour} ran`);
+    if (session.trips(`refuse-${toy.name}`)) {
+      const quoted = JSON.stringify([existing.inputs, inputs]);
+      throw new Error(`cannot go ${encodeURIComponent(quoted)} or ${JSON.stringify(quoted)}`);
+    }
     return outputsOf(toy);
   },
 
