@@ -1,8 +1,7 @@
 /** Which of a stack's outputs an update cannot change. Whatever is not understood here may change. */
 import { isDeepStrictEqual } from "node:util";
 import type { Change } from "../lifecycle/definition";
-import { childrenOf, UNKNOWN } from "../lifecycle/paths";
-import { textsIn } from "../lifecycle/redactor";
+import { childrenOf, textsIn, UNKNOWN } from "../lifecycle/paths";
 import { type Json, parseExactly, recordAt } from "./content/json";
 import type { Inputs, Outputs } from "./fields";
 

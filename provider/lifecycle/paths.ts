@@ -14,6 +14,12 @@ export function childrenOf(value: unknown): [string | number, unknown][] {
   return isRecord(value) ? Object.entries(value) : [];
 }
 
+/** Every string and number, at any depth. */
+export function textsIn(value: unknown): string[] {
+  if (typeof value === "string" || typeof value === "number") return [String(value)];
+  return childrenOf(value).flatMap(([, child]) => textsIn(child));
+}
+
 export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce<unknown>((value, step) => childrenOf(value).find(([key]) => key === step)?.[1], root);
 }

@@ -1,12 +1,7 @@
 /** Keeps secrets out of messages and errors, in each form in which they may be quoted. */
-import { normalize, normalizeWithOrigins } from "./escapes";
+import { normalize, normalizeWithOrigins, spellingsOf } from "../formats/escapes";
 import { fragmentsOf, LONG_FRAGMENT, type Range, rangesOf } from "./fragments";
-import { childrenOf } from "./paths";
-
-export function textsIn(value: unknown): string[] {
-  if (typeof value === "string" || typeof value === "number") return [String(value)];
-  return childrenOf(value).flatMap(([, child]) => textsIn(child));
-}
+import { textsIn } from "./paths";
 
 /** Shorter parts, such as the path `/v3`, give nothing away and would blank other words. */
 const MIN_URL_PART_LENGTH = 8;
@@ -31,13 +26,6 @@ export function urlPartsIn(value: unknown): string[] {
     const parts = [pathname, decoded(pathname), password, decoded(password), ...searchParams.values()];
     return [bare, host, hostname, ...parts.filter((part) => part.length >= MIN_URL_PART_LENGTH)];
   });
-}
-
-/** The commonest ways in which a value is quoted back. */
-export function spellingsOf(text: string): string[] {
-  const bytes = Buffer.from(text);
-  const asJson = JSON.stringify(text).slice(1, -1);
-  return [text, asJson, encodeURIComponent(bytes.toString()), bytes.toString("base64")];
 }
 
 const MIN_LINE_LENGTH = 8;

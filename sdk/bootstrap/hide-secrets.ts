@@ -1,6 +1,7 @@
 /** The `command` plugin prints all the output of a command that fails, so secrets are taken out on the machine. */
 import { quote } from "shlex";
-import { spellingsOf, textsIn } from "../../provider/lifecycle/redactor";
+import { spellingsOf } from "../../provider/formats/escapes";
+import { textsIn } from "../../provider/lifecycle/paths";
 
 const STATUS_LABEL = "pulumi-exit-status:";
 

@@ -64,3 +64,10 @@ export function normalizeWithOrigins(original: string): Normalized {
   }
   return { text, origins };
 }
+
+/** The commonest ways in which a value is quoted back. */
+export function spellingsOf(text: string): string[] {
+  const bytes = Buffer.from(text);
+  const asJson = JSON.stringify(text).slice(1, -1);
+  return [text, asJson, encodeURIComponent(bytes.toString()), bytes.toString("base64")];
+}
