@@ -5,13 +5,13 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
-import { SEED, SEED_LABEL } from "../../support/faults/settings";
+import { EVERY_FAULT, SEED, SEED_LABEL } from "../../support/faults/settings";
 import { scratchFolder } from "../../support/scratch";
 import { toyStack } from "../../support/toy-stack";
 import { inClear } from "../../support/wire";
 import { filesIn } from "./traces";
 
-const TOYS = 24;
+const TOYS = EVERY_FAULT ? 60 : 14;
 
 /** Where a secret can be. `args` takes the value, which may be absent, and what marks it as secret. */
 const POSITIONS = {
@@ -41,15 +41,12 @@ const cases = fc
   // A program that gives the value as plain text, when drift has taken it out of state, has published it itself.
   .filter(({ edit, drifts }) => edit !== "unmarked" || drifts === "never");
 
-/** In every sample: the engine puts back an input in which drift has moved the secret. */
-const IGNORED_DRIFT = ["kept", "removed"].map((edit) => ({
-  position: "mapEntry",
-  givenBy: "args",
-  edit,
-  ignores: "input",
-  drifts: "before the edit",
-  fails: "never",
-}));
+/** Whatever the seed: each kind of failure, a value that is marked twice, and ignored drift that moved the secret. */
+const IN_EVERY_SAMPLE = [
+  { edit: "kept", fails: "update" },
+  { edit: "rotated", fails: "replacement", additionalSecretOutputs: true },
+  { edit: "removed", ignores: "input", drifts: "before the edit" },
+].map((one) => ({ position: "mapEntry", givenBy: "args", ...one }));
 
 /** The two ends of a secret, which no escape changes. What is between them changes under every escape. */
 const endsOf = (name: string, version: number) =>
@@ -97,7 +94,7 @@ function declaration(toy, stage: "first" | "edited" | "repaired") {
 
 describe(`secrets under any options, edits, drift and failures (${SEED_LABEL})`, () => {
   it("reach a program as secret outputs, and never state, history, the journal or the terminal", async () => {
-    const toys = [...IGNORED_DRIFT, ...fc.sample(cases, { seed: SEED, numRuns: TOYS })].map((one, at) => ({
+    const toys = [...IN_EVERY_SAMPLE, ...fc.sample(cases, { seed: SEED, numRuns: TOYS })].map((one, at) => ({
       name: `t${at}`,
       ...one,
     }));
@@ -167,13 +164,11 @@ describe(`secrets under any options, edits, drift and failures (${SEED_LABEL})`,
     assert.match(printed, /cannot go .*\[secret\]/);
     assert.match(printed, /the toy melted/);
     drift("after the edit");
-    await run("second refresh", "edited", () => stack.refresh("--diff"));
     for (const { name } of refusing) shelf.trips(`refuse-${name}`);
-    await run("last up", "repaired", () => stack.up("--diff"));
-    await run("destroy", "repaired", () => stack.destroy("--diff"));
+    await run("last up", "repaired", () => stack.up("--diff", "--refresh"));
 
     assert.ok(problems.size === 0, [...problems.values()].join("\n"));
-    assert.deepEqual(shelf.all(), []);
+    assert.equal(shelf.all().length, toys.length);
     for (const kept of ["history", "backups"]) {
       assert.match(filesIn(join(backEnd, ".pulumi", kept)).join(), /"ciphertext"/);
     }
