@@ -71,9 +71,17 @@ const UNIT_SECONDS: Record<string, number> = { seconds: 1, mins: 60, hours: 3600
 
 /** Since the last start. Zun drops the fraction of the starting time, so this may be up to a second too many. */
 function uptimeSeconds({ status_detail: detail }: Container): number | undefined {
-  if (detail === "Up None") return 0;
+  // Zun gives no detail in the first second.
+  if (detail === null) return 0;
   const [, count, unit = ""] = /^Up (\d+) (\w+)/.exec(detail ?? "") ?? [];
   return UNIT_SECONDS[unit] && Number(count) * UNIT_SECONDS[unit];
+}
+
+/** A crash loop can show as Running, but never with much of an uptime. */
+export function mayBeRestarting(container: Container): boolean {
+  const { status, restart_policy: policy } = container;
+  if (status !== "Running") return status === "Restarting";
+  return (policy?.Name ?? "no") !== "no" && (uptimeSeconds(container) ?? Infinity) < 10;
 }
 
 /** One run of the command, as far as it has been seen. */

@@ -11,7 +11,7 @@ import { observe, read } from "./read";
 import { portIdsOf, requireFree, resolveAttachments } from "./references";
 import { loginIn, updateRegistry } from "./registry";
 import { start, stop, unpause, waitUntilReady } from "./run-state";
-import { exitCodeOf, healthOf, isStopped, shouldRun } from "./status";
+import { exitCodeOf, healthOf, isStopped, mayBeRestarting, shouldRun } from "./status";
 
 type Updating = RecordingContext<Session, Outputs>;
 type Change = Update<Inputs, Outputs>;
@@ -33,10 +33,11 @@ async function changeSettings(context: Updating, zun: Zun, container: Container,
     await zun.change(id, values);
     return false;
   } catch (error) {
-    // Zun refuses if it saw the container Restarting, and Docker if the command has ended since.
-    const hasEnded = hasStatus(error, 409) || (hasStatus(error, 500) && /Cannot update/i.test(error.detail));
-    if (!hasEnded) throw error;
-    const wasRunning = ["Running", "Restarting"].includes((await zun.get(id)).status);
+    // Zun refuses if it saw the container Restarting. Docker does if the command has ended since, which is a bare 500.
+    if (!hasStatus(error, 409) && !hasStatus(error, 500)) throw error;
+    const now = await zun.get(id);
+    const wasRunning = mayBeRestarting(now);
+    if (!wasRunning && !isStopped(now)) throw error;
     await stop(zun, id, context);
     await zun.change(id, values);
     return wasRunning;

@@ -134,7 +134,22 @@ describe("a ZunContainer's command", () => {
 
     it("takes more memory while Zun has it as Restarting", async () => {
       await crashLoop();
-      await subject.up({ ...args, memoryMiB: 48 });
+      await subject.up({ ...args, memoryMiB: 40 });
+      assert.equal((await inspect(subject.id)).HostConfig.Memory, 40 << 20);
+    });
+
+    it("takes more memory though Docker refuses, as it does when the command has only just ended", async () => {
+      let refused = false;
+      await behindProxy(
+        async (call) => {
+          if (!call.startsWith("PATCH") || !(await isRunning(subject.id))) return undefined;
+          await run("docker", "restart", `zun-${subject.id}`);
+          refused = true;
+          return [500, { errors: [{ detail: "Your request could not be handled" }] }];
+        },
+        () => subject.up({ ...args, memoryMiB: 48 }),
+      );
+      assert.ok(refused);
       const { State, HostConfig } = await inspect(subject.id);
       assert.deepEqual([State.Status, HostConfig.Memory], ["running", 48 << 20]);
     });

@@ -152,7 +152,7 @@ describe("a container's state", () => {
   function stateAfter(totalMs: number, ...uptimes: number[]) {
     let last, run;
     uptimes.forEach((uptime, index) => {
-      last = container("Running", { status_detail: uptime ? `Up ${uptime} seconds` : "Up None" });
+      last = container("Running", { status_detail: uptime ? `Up ${uptime} seconds` : null });
       run = runOf(last, run, index && (totalMs * index) / (uptimes.length - 1));
     });
     return runProgress(last, {}, run).state;
