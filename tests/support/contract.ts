@@ -1,6 +1,6 @@
 /** The lifecycle contract of docs/lifecycle.md, as tests that every resource runs against its real service. */
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { decodeState } from "../../provider/lifecycle/state";
@@ -23,6 +23,8 @@ export interface Contract {
     assertApplied(id: string): Promise<void> | void;
     /** Changes what `args` set, behind Pulumi's back. */
     drift(id: string): Promise<unknown> | unknown;
+    /** The refusal, where the change cannot be taken back. */
+    cannotBeUndone?: RegExp;
   };
   /** A change that replaces. */
   replacement: Args;
@@ -205,7 +207,9 @@ export function keepsTheContract(
       });
 
       it("warns when it is replaced along with a resource that is deleted first", async () => {
-        const warnings = await subject.asDependent(Object.keys(contract.replacement));
+        const { fields } = providerFor(subject.state!.outputs).definition;
+        const input = Object.keys(fields).find((name) => fields[name].change === "replace")!;
+        const warnings = await subject.asDependent([input]);
         assert.match(warnings, /is deleted and made again, because its \w+.* depends on a resource/);
       });
 
@@ -355,11 +359,14 @@ export function keepsTheContract(
 
       if (contract.update) {
         await subject.loseResult(args(contract.update.args));
-        const { step, warnings } = await subject.up(args());
+        const { cannotBeUndone } = contract.update;
+        if (cannotBeUndone) await assert.rejects(subject.up(args()), cannotBeUndone);
+        const program = args(cannotBeUndone && contract.update.args);
+        const { step, warnings } = await subject.up(program);
         assert.equal(step, "update");
         assert.match(warnings, /an update of .* was interrupted/);
         assert.equal(await subject.refresh(), "same");
-        assert.equal((await subject.preview(args())).step, "same");
+        assert.equal((await subject.preview(program)).step, "same");
       }
       await subject.destroy();
       assert.deepEqual(readdirSync(subject.journalDir), []);
@@ -430,6 +437,8 @@ function toFormat1(subject: Subject) {
   const { inputs, outputs: realOutputs } = decodeState(providerFor({ __provider }).definition, outputs);
   const { createdAt, updatedAt, givenMeta, ...kept } = outputs.__state;
   const __state = { ...kept, format: 1, inputs };
+  // That release left nothing in the journal.
+  for (const file of readdirSync(subject.journalDir)) rmSync(join(subject.journalDir, file));
   subject.state!.outputs = { ...realOutputs, __id: subject.id, __provider, __state };
 }
 

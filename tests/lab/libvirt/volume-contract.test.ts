@@ -18,6 +18,7 @@ describe("LibvirtVolume", () => {
       update: {
         args: { sizeGiB: 1 / 32 },
         assertApplied: async (id) => assert.equal((await imageInfo(id))["virtual-size"], 32 * 2 ** 20),
+        cannotBeUndone: /Volumes only grow/,
         drift: async (id) =>
           run("qemu-img", "resize", "-f", (await imageInfo(id)).format, "--shrink", id, "16M"),
       },
