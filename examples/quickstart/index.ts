@@ -42,7 +42,7 @@ const vm = new LibvirtDomain("client", {
 
 const page = pulumi.interpolate`Hello from a container in Zun.
 The server at ${address} was made by Heat, from the image ${image.id}.
-The VM at ${vm.ipAddress} runs on KVM.
+The VM at ${vm.ipAddress} runs under libvirt.
 `;
 
 // The lab's image serves the folder /www on port 80.

@@ -1,5 +1,5 @@
 #!/bin/sh
-# `npm test`: the checkers and the suites, side by side. With arguments, runs mocha on those alone.
+# `npm test`: the suites, side by side. With arguments, runs mocha on those alone.
 # It uses a new lab of its own, so a lab that you have running is left as it is.
 set -eu
 . "$(dirname "$0")/setup.sh"
@@ -9,7 +9,7 @@ started=$(date +%s)
 # The slowest first, so that the cores stay busy to the end. `npm run test:boot` has the other boots.
 test_files() {
   {
-    ls tests/boot/quickstart.test.ts tests/boot/seed-nocloud.test.ts
+    ls tests/boot/quickstart.test.ts
     find tests/cli/secrets -name '*.test.ts'
     find tests/lab -name '*contract*.test.ts' | sort -r
     find tests/lab/zun tests/lab/nova tests/lab/heat -name '*.test.ts' | sort -r
@@ -28,10 +28,7 @@ trap 'exit 130' INT TERM
 lab up &
 starting=$!
 npm run --silent build
-linting=
 if [ $# -eq 0 ]; then
-  sh lab/scripts/lint.sh &
-  linting=$!
   # shellcheck disable=SC2046 # No test's path has a space.
   set -- $(test_files)
 fi
@@ -42,7 +39,6 @@ unset NODE_EXTRA_CA_CERTS
 failed=
 # About half of a test's time goes in waiting for a service.
 lab exec node_modules/.bin/mocha --parallel --jobs "$(($(nproc) * 2))" "$@" || failed="the tests"
-[ -z "$linting" ] || wait "$linting" || failed="${failed:+$failed and }npm run lint"
 
 echo "The slowest files:"
 sort -rn "$TEST_TIMES_FILE" | head -n 15
