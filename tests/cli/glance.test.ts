@@ -7,7 +7,7 @@ import { digestOf } from "../support/images";
 import { show } from "../support/openstack";
 import { uniqueName } from "../support/scratch";
 import { assertNoTrace } from "../support/wire";
-import { fixture, LINES } from "../unit/images/fetching";
+import { fixture, LINES } from "../process/images/fetching";
 
 describe("GlanceImportedImage under pulumi", () => {
   const { publish } = useGlance();

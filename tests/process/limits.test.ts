@@ -10,7 +10,7 @@ import { HEADER, writeTree } from "../support/heat-tree";
 import { localFile, rawImage, useEmptyCache, useImageServer } from "../support/images";
 import { scratchFolder } from "../support/scratch";
 import { untilEvent } from "../support/wait";
-import { cachedFiles, fixture } from "../unit/images/fetching";
+import { cachedFiles, fixture } from "./images/fetching";
 
 const HEAP_MIB = 128;
 /** Buffers lie outside the heap, so the whole process is measured too. */
@@ -107,7 +107,7 @@ describe("within a memory cap", () => {
     ];
     const bombs = packed.map((zeros) => localFile(Buffer.concat(Array(256).fill(zeros))));
     const program = `(async () => {
-      const { fetched } = require(${JSON.stringify(require.resolve("../unit/images/fetching"))});
+      const { fetched } = require(${JSON.stringify(require.resolve("./images/fetching"))});
       for (const location of ${JSON.stringify(bombs)}) await fetched({ location }).catch((error) => console.log(error.message));
       console.log(process.resourceUsage().maxRSS);
     })()`;

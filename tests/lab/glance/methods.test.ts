@@ -7,7 +7,7 @@ import { digestOf, localFile, rawImage, useImageServer } from "../../support/ima
 import { login, must } from "../../support/openstack";
 import { labSetting } from "../../support/scratch";
 import { assertNoTrace } from "../../support/wire";
-import { operation } from "../../unit/images/fetching";
+import { operation } from "../../process/images/fetching";
 import { ADMIN, assertHolds, idsNamed, imageOf, patch, useGlance } from "./glance";
 
 describe("getting an image's data into Glance", () => {

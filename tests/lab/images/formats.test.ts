@@ -6,7 +6,7 @@ import { peekImage } from "../../../provider/images";
 import { execFileSync } from "../../support/child-process";
 import { localFile, useEmptyCache } from "../../support/images";
 import { scratchFolder } from "../../support/scratch";
-import { fetched, operation } from "../../unit/images/fetching";
+import { fetched, operation } from "../../process/images/fetching";
 
 describe("images that qemu-img makes", () => {
   useEmptyCache();

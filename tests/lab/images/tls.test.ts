@@ -9,7 +9,7 @@ import { execFileSync } from "../../support/child-process";
 import { rawImage, useEmptyCache, useImageServer } from "../../support/images";
 import { scratchFolder, withEnv } from "../../support/scratch";
 import { listen } from "../../support/servers";
-import { fetched } from "../../unit/images/fetching";
+import { fetched } from "../../process/images/fetching";
 
 const SYSTEM_BUNDLE = "/etc/ssl/certs/ca-certificates.crt";
 

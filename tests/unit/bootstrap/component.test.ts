@@ -4,7 +4,6 @@ import { problemsWith } from "../../../provider/lifecycle/problems";
 import { Bootstrap } from "../../../sdk/bootstrap";
 import { connectionSchema, loginSchema, workSchema } from "../../../sdk/bootstrap/settings";
 import { runBootstrap } from "../../support/bootstrap";
-import { spawnSync, WITH_TYPESCRIPT } from "../../support/child-process";
 import { registrationsOf, unknown } from "../../support/program";
 import { assertNoTrace, inClear, revealed } from "../../support/wire";
 
@@ -78,18 +77,5 @@ describe("Bootstrap", () => {
     ] as const) {
       assert.match(problemsWith(schema, args).join(), problem);
     }
-  });
-
-  // In a process of its own, since a program that fails leaves Pulumi's runtime unfit for another.
-  it("stops a preview for a bad input before the machine exists", () => {
-    const program = `
-      const { Bootstrap } = require("./sdk/bootstrap");
-      const { registrationsOf, unknown } = require("./tests/support/program");
-      const args = { connection: unknown(), scirpt: "true" };
-      registrationsOf(() => new Promise(() => new Bootstrap("app", args))).catch(console.error);`;
-    const { stderr } = spawnSync(process.execPath, [WITH_TYPESCRIPT, "-e", program], {
-      encoding: "utf8",
-    });
-    assert.match(stderr, /scirpt: .*Did you mean "script"/);
   });
 });
