@@ -5,7 +5,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Meta } from "../../provider/lifecycle/meta";
 import { metaOf, noneIfEmpty, type ResourceOptions, secretPaths, timeouts, TYPE_PREFIX } from "./meta";
-import { callbacks, onNextStackTransform, transformationsOf } from "./pulumi-internals";
+import { callbacks, onNextStackTransform, transformationsOf, valueWithUnknowns } from "./pulumi-internals";
 
 const updateMeta: pulumi.ResourceTransform = async ({ type, props, opts }) => {
   if (!type.startsWith(TYPE_PREFIX)) return undefined;
@@ -15,14 +15,8 @@ const updateMeta: pulumi.ResourceTransform = async ({ type, props, opts }) => {
     timeouts: Object.values(opts.customTimeouts ?? {}).some(Boolean) ? timeouts(opts) : undefined,
     replaceOnChanges: noneIfEmpty(opts.replaceOnChanges),
   };
-  const meta = pulumi.output(__meta as Meta);
-  // By key, since `apply` would make all of it unknown when one part is.
-  const kept = Object.fromEntries(
-    (["urn", "import", "orCreate", "journalDir", "dependenciesExist"] as const).map((key) => [
-      key,
-      meta[key],
-    ]),
-  );
+  // `apply` would make all of it unknown when one part is.
+  const kept = (await valueWithUnknowns(pulumi.output(__meta))) as Meta;
   // Options that are handed back lose the difference between `deleteBeforeReplace: false` and none.
   return {
     props: { ...inputs, __meta: { ...kept, ...fromTransforms } },
