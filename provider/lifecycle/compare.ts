@@ -61,10 +61,18 @@ export async function compare(
 ): Promise<Comparison> {
   const comparison = compareFields(definition.fields, existing, request.inputs);
   const { inputs, changes, unknown, warnings, refusals } = comparison;
+  const isInReplaceOnChanges = (name: string) => {
+    const after = unknown.has(name) ? request.inputs[name] : inputs[name];
+    const paths = changedPaths(existing.inputs[name], after, [name]);
+    const covers = (pattern: string) => paths.some((path) => matchesPattern(pattern, path));
+    return request.meta.replaceOnChanges?.some(covers) ?? false;
+  };
   await definition.diff?.inputs?.(existing, inputs, {
     unknown: unknownPaths(request.inputs),
     given: request.inputs,
     get: (name) => changes.get(name),
+    isReplacing: () =>
+      [...changes].some(([name, change]) => change === "replace" || isInReplaceOnChanges(name)),
     set(name, change) {
       // The resource sees an unknown input's old value, so its "no change" proves nothing.
       if (unknown.has(name) && change !== "replace" && change !== "location") return;
@@ -77,11 +85,6 @@ export async function compare(
     },
   });
 
-  for (const name of changes.keys()) {
-    const after = unknown.has(name) ? request.inputs[name] : inputs[name];
-    const paths = changedPaths(existing.inputs[name], after, [name]);
-    const covers = (pattern: string) => paths.some((path) => matchesPattern(pattern, path));
-    if (request.meta.replaceOnChanges?.some(covers)) changes.set(name, "replace");
-  }
+  for (const name of changes.keys()) if (isInReplaceOnChanges(name)) changes.set(name, "replace");
   return comparison;
 }

@@ -157,6 +157,8 @@ export interface InputChanges<I> {
   /** The program's inputs as they are, unknowns included. */
   readonly given: Record<string, unknown>;
   get(field: FieldName<I>): ChangeKind | undefined;
+  /** Whether the changes so far replace the object, `replaceOnChanges` included. */
+  isReplacing(): boolean;
   set(field: FieldName<I>, change: ChangeKind | "none"): void;
   warn(message: string): void;
   /** Stops the preview, once every value is known. */

@@ -33,7 +33,7 @@ function diffInputs(existing: ExistingVm, inputs: Inputs, changes: InputChanges<
   }
   const diskWarnings = diffDisks(existing, inputs, changes);
   diffSeed(existing, inputs, changes);
-  if (INPUT_NAMES.some((input) => changes.get(input) === "replace")) return;
+  if (changes.isReplacing()) return;
   for (const warning of diskWarnings) changes.warn(warning);
 
   if (inputs.restart === "never" || inputs.running === false) return;

@@ -49,6 +49,9 @@ describe("the preview of a change to a VM", () => {
     const { step, warnings } = await vm.preview({ ...STOPPED, disks, vcpus: unknown() });
     assert.equal(step, "replace");
     assert.doesNotMatch(warnings, /is kept/);
+    const fewer = { ...STOPPED, disks: [disk("a")], vcpus: unknown() };
+    assert.match((await vm.preview(fewer)).warnings, /is kept/);
+    assert.doesNotMatch((await vm.preview(fewer, { replaceOnChanges: ["disks"] })).warnings, /is kept/);
   });
 
   it("does not say that a detached LibvirtVolume is kept", async () => {
