@@ -48,6 +48,15 @@ function failedToStart({ status, status_reason: reason, status_detail: detail }:
   return ["Created", "Stopped"].includes(status) && Boolean(reason && detail?.endsWith("(error)"));
 }
 
+/**
+ * Zun takes any error of Docker's with "404" in its text, be it in the container's random id, for "not found", and
+ * then loses the reason. The exit code still tells the usual ones.
+ */
+function startFailureHint({ status_detail: detail }: Container): string {
+  if (detail?.startsWith("Exited(127)")) return " Its command was not found in the image.";
+  return detail?.startsWith("Exited(126)") ? " Its command is not executable." : "";
+}
+
 /** Zun stops a container whose ports it cannot plug in, and counts the start as a success. */
 const lacksNetwork = ({ status, status_reason: reason }: Container) =>
   status === "Stopped" && reason === "failed to configure network";
@@ -123,7 +132,9 @@ export function runProgress(container: Container, inputs: RunInputs, run?: Run):
   const { uuid, status, task_state: task } = container;
   if (task) return pending(`${status}, ${task.replaceAll("_", " ")}`);
   if (failedToStart(container) || lacksNetwork(container))
-    return failed(`The container ${uuid} did not start, and is ${describe(container)}`);
+    return failed(
+      `The container ${uuid} did not start, and is ${describe(container)}.${startFailureHint(container)}`,
+    );
   if (inputs.running === false && isStopped(container)) return done();
   if (["Creating", "Created", "Rebuilding"].includes(status)) return pending(status);
   if (inputs.waitFor === "exit" && ["Running", "Restarting"].includes(status))

@@ -89,9 +89,18 @@ describe("a ZunContainer's command", () => {
     assertNoTrace(password, subject.transcript);
   });
 
-  it("fails with Docker's reason if it does not exist, and leaves no port after a destroy", async () => {
+  it("is said not to exist even when Zun, misled by a 404 in Docker's text, loses the reason", async () => {
+    await assert.rejects(
+      make.subject().up({ ...small, command: "absent-404" }),
+      /Cannot act on container.*command was not found/,
+    );
+  });
+
+  it("fails with the reason if it does not exist, and leaves no port after a destroy", async () => {
     const subject = make.subject();
-    await assert.rejects(subject.up({ ...small, command: "absent" }), /"absent": executable file not found/);
+    // Which of the two Zun gives depends on whether Docker's random id has a 404 in it.
+    const reason = /("absent": executable file not found|Cannot act on container).*command was not found/s;
+    await assert.rejects(subject.up({ ...small, command: "absent" }), reason);
     const { id } = subject;
     assert.equal((await subject.preview({ ...small, command: "absent" })).step, "replace");
     await subject.destroy();

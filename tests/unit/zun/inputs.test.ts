@@ -193,7 +193,7 @@ describe("a container's state", () => {
   it("is a failed start, though Docker's own state has taken the place of Error", () => {
     const record = { status_reason: "exec: not found", status_detail: "Exited(127)  ago (error)" };
     for (const failure of [container("Created", record), container("Stopped", record)]) {
-      const reason = `The container c did not start, and is ${failure.status}: exec: not found`;
+      const reason = `The container c did not start, and is ${failure.status}: exec: not found. Its command was not found in the image.`;
       assert.deepEqual(runProgress(failure, {}), { state: "failed", reason });
       assert.equal(healthOf(failure, {})?.repair, "replace");
     }
