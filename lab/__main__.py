@@ -32,6 +32,9 @@ class Part(Protocol):
 
 PARTS = ["pulumi", "files", "libvirt", "containers", "openstack", "guests", "seeding"]
 
+# Large installs that few tests need. `up` starts one only when it is named.
+OPTIONAL_PARTS = ["hosts"]
+
 # The user's own clouds, hosts, back ends and proxies must not leak into a command in the lab.
 _OUTSIDE_SETTING = re.compile(r"OS_.*|PULUMI_.*|LIBVIRT_.*|DOCKER_.*|(?i:(https?|all|no)_proxy)")
 
@@ -80,7 +83,7 @@ def wipe() -> None:
 def execute(command: list[str]) -> None:
     entered = [str(word) for word in namespace.inside(command)]
     env = {name: value for name, value in os.environ.items() if not _OUTSIDE_SETTING.fullmatch(name)}
-    for part in _load(PARTS):
+    for part in _load([*PARTS, *OPTIONAL_PARTS]):
         settings = part.environment()
         if "PATH" in settings:
             settings["PATH"] += os.pathsep + env["PATH"]
@@ -90,20 +93,21 @@ def execute(command: list[str]) -> None:
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="npm run lab --", description="Drives the lab. See docs/lab.md.")
+    parts = [*PARTS, *OPTIONAL_PARTS]
     verbs = parser.add_subparsers(dest="verb", required=True)
     for verb, text in {
         "up": "install what is missing, and start what is not running",
         "reset": "stop, delete all data, and start afresh",
     }.items():
-        verbs.add_parser(verb, help=text).add_argument("names", nargs="*", metavar="PART", help=str(PARTS))
+        verbs.add_parser(verb, help=text).add_argument("names", nargs="*", metavar="PART", help=str(parts))
     verbs.add_parser("down", help="stop, keeping the data").add_argument("names", nargs="*", metavar="DAEMON")
     verbs.add_parser("wipe", help="stop, and delete all data")
     verbs.add_parser("exec", help="run a command in the lab").add_argument("names", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
     if arguments.verb == "exec" and not arguments.names:
         parser.error("exec needs a command, such as `exec pulumi preview`")
-    if arguments.verb in ("up", "reset") and not set(arguments.names) <= set(PARTS):
-        parser.error(f"the lab's parts are {', '.join(PARTS)}")
+    if arguments.verb in ("up", "reset") and not set(arguments.names) <= set(parts):
+        parser.error(f"the lab's parts are {', '.join(parts)}")
     return arguments
 
 

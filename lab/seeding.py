@@ -20,7 +20,7 @@ PACKAGES = [
 ]
 
 # Salt, with only what its configuration loader and its keys need.
-_LIBRARIES = [
+SALT_LIBRARIES = [
     "cffi==2.1.1",
     "cryptography==51.0.1",
     "distro==1.9.0",
@@ -35,12 +35,12 @@ _LIBRARIES = [
     "tornado==6.6.2",
 ]
 
-_ENVIRONMENT = Cached("salt", _LIBRARIES)
+_ENVIRONMENT = Cached("salt", SALT_LIBRARIES)
 
 
 def _build(folder: Path) -> None:
     run([sys.executable, "-m", "venv", folder])
-    run([folder / "bin" / "pip", "install", "--quiet", "--no-deps", "--no-compile", *_LIBRARIES])
+    run([folder / "bin" / "pip", "install", "--quiet", "--no-deps", "--no-compile", *SALT_LIBRARIES])
 
 
 def install() -> None:
