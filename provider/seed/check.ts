@@ -8,7 +8,7 @@ import { ownSection } from "./salt";
 import type { SeedSettings } from "./fields";
 import { type CloudInit, isRsaPrivateKey } from "./schema";
 import { enabledCloudInit, guestSettings, seedMethod } from "./settings";
-import { guestYaml, kindOf } from "./text";
+import { kindOf, ownConfig } from "./text";
 
 /** Not `user`, which also says whom to connect as. */
 const GUEST_FIELDS = ["hostname", "sshKeys", "files", "saltMinion"] as const;
@@ -42,7 +42,7 @@ function checkFiles(settings: SeedSettings): void {
 }
 
 function checkOwnMinionKey(userData: CloudInit["userData"]): void {
-  const { private_key: key, public_key: publicKey } = ownSection(userData);
+  const { private_key: key, public_key: publicKey } = (isRecord(userData) && ownSection(userData)) || {};
   if ((key ?? publicKey) !== undefined && !(typeof key === "string" && isRsaPrivateKey(key))) {
     throw new InputError(
       "cloudInit.userData.salt_minion.private_key",
@@ -59,8 +59,8 @@ function headerWarnings(field: string, text: unknown): string[] {
 }
 
 function emptyListWarnings(text: unknown): string[] {
-  const config = typeof text === "string" && kindOf(text) === "cloud-config" ? guestYaml(text).value : {};
-  return JOINED_LISTS.filter((key) => isRecord(config) && config[key] === null).map(
+  const config = typeof text === "string" ? ownConfig(text) : {};
+  return JOINED_LISTS.filter((key) => config?.[key] === null).map(
     (key) =>
       `cloudInit.userData has nothing after "${key}:", which makes cloud-init drop what the seed adds to that list. Remove the line.`,
   );

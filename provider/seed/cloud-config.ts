@@ -1,10 +1,9 @@
 /** Turns the guest's settings into cloud-config, and merges a user's object over it. */
 
-import { posix } from "node:path";
 import { type Mapping, deepMerge } from "../formats/merge";
 import { isRecord } from "../lifecycle/paths";
 import {
-  HAS_SALT,
+  INSTALL_SALT,
   INSTALLER_PATH,
   type MinionKey,
   START_MINION,
@@ -15,12 +14,16 @@ import {
 } from "./salt";
 import type { CloudInit } from "./schema";
 import type { GuestFile, GuestSettings } from "./settings";
+import { ownConfig } from "./text";
 
 /** The lists that are generated. The user's own items come after ours, so theirs win. */
-export const JOINED_LISTS = ["ssh_authorized_keys", "users", "write_files", "bootcmd", "runcmd"];
+export const JOINED_LISTS = ["ssh_authorized_keys", "users", "write_files", "runcmd"];
 
-/** Runs the script in its first argument. As a `bootcmd`, it comes before any file is written. */
-const RUN_INSTALLER = `${HAS_SALT} || { mkdir -p ${posix.dirname(INSTALLER_PATH)} && (umask 077 && printf %s "$1" >${INSTALLER_PATH}) && chmod 700 ${INSTALLER_PATH} && ${INSTALLER_PATH}; }`;
+/**
+ * A `runcmd`, since a package that starts its service any earlier waits for cloud-init, which waits for it.
+ * cloud-init sees only the status of the last command, so the trap reports a failure once the user's have run.
+ */
+const RUN_INSTALLER = `${INSTALL_SALT} || trap 'echo "saltMinion.install failed" >&2; exit 1' EXIT`;
 
 function writtenFile({ path, content, mode, owner }: GuestFile): Mapping {
   // Accounts are made after the other files, and a home folder made before its account would be root's.
@@ -61,8 +64,8 @@ function joined(generated: Mapping, userData: Mapping): Mapping {
 /**
  * The guest's settings as cloud-config, with `userData` over them if it is an object.
  *
- * cloud-init's Salt module writes nothing unless it can first install the package. So the minion's
- * files are always written directly too, and with `install: false` the module is left out.
+ * cloud-init's Salt module runs before the installer can, and fails unless the package manager has Salt.
+ * So it is left out, and the minion's files are written directly.
  */
 export function cloudConfig(
   guest: GuestSettings,
@@ -76,14 +79,13 @@ export function cloudConfig(
     return joined(generated, own);
   }
 
-  const section = deepMerge(minionSection(guest.saltMinion, guest.hostname, key), ownSection(own));
+  const section = deepMerge(minionSection(guest.saltMinion, guest.hostname, key), ownSection(userData));
   const script = installScript(guest.saltMinion);
-  generated.write_files = [...minionFiles(section), ...guest.files].map(writtenFile);
-  generated.runcmd = [START_MINION];
-  if (script) {
-    generated.bootcmd = [
-      ["cloud-init-per", "instance", "install-salt", "sh", "-c", RUN_INSTALLER, "sh", script],
-    ];
+  const installer = script ? [{ path: INSTALLER_PATH, content: script, mode: 0o700 }] : [];
+  generated.write_files = [...minionFiles(section), ...installer, ...guest.files].map(writtenFile);
+  generated.runcmd = [...(script ? [RUN_INSTALLER] : []), START_MINION];
+  // A section in a template or a MIME message does run the module, which must not drop these settings.
+  if (typeof userData === "string" && !ownConfig(userData) && /^salt_minion:/m.test(userData)) {
     generated.salt_minion = section;
   }
   const { salt_minion: _alreadyInSection, ...rest } = own;

@@ -7,7 +7,7 @@ import { toYaml } from "../formats/yaml-writer";
 import { isRecord } from "../lifecycle/paths";
 import { cloudConfig } from "./cloud-config";
 import { isoImage } from "./iso";
-import type { MinionKey } from "./salt";
+import { type MinionKey, ownSection } from "./salt";
 import type { SeedSettings } from "./fields";
 import type { CloudInit } from "./schema";
 import { enabledCloudInit, guestSettings, hasDrive, seedMethod } from "./settings";
@@ -59,6 +59,7 @@ export function seedDrive(settings: SeedSettings, identity: SeedIdentity): Buffe
       ? userDataBlob(
           cloudConfig(guest, identity.minionKey, userData),
           isRecord(userData) ? undefined : userData,
+          guest.saltMinion && ownSection(userData) ? ["salt_minion"] : [],
         )
       : blob(userData);
   // With qemu-nbd too, or cloud-init would undo the hostname that was written to the disk.

@@ -6,9 +6,9 @@ import { type Mapping, deepMerge } from "../formats/merge";
 import { toYaml } from "../formats/yaml-writer";
 import { isRecord } from "../lifecycle/paths";
 import type { SeedSettings } from "./fields";
-import { DEFAULT_KEY_BITS, type SaltMinion } from "./schema";
+import { DEFAULT_KEY_BITS, isRsaPrivateKey, type SaltMinion } from "./schema";
 import { type GuestFile, enabledCloudInit, seedMethod } from "./settings";
-import { unixText } from "./text";
+import { ownConfig, unixText } from "./text";
 
 /** Both halves in PEM. */
 export interface MinionKey {
@@ -26,9 +26,10 @@ curl -fsSL --retry 5 -o "$script" "$url" || wget -q -O "$script" "$url"
 sh "$script" -X stable
 `;
 
-/** The `salt_minion` section of user data that is an object. */
-export function ownSection(userData: unknown): Mapping {
-  return isRecord(userData) && isRecord(userData.salt_minion) ? userData.salt_minion : {};
+/** The `salt_minion` section of user data that is an object or cloud-config. */
+export function ownSection(userData: unknown): Mapping | undefined {
+  const section = ownConfig(userData)?.salt_minion;
+  return isRecord(section) ? section : undefined;
 }
 
 /**
@@ -39,8 +40,9 @@ export async function minionKeyFor(settings: SeedSettings, current?: string): Pr
   const method = seedMethod(settings);
   if (!settings.saltMinion || method === "none") return undefined;
   const own =
-    method === "cloud-init" ? ownSection(enabledCloudInit(settings)?.userData).private_key : undefined;
-  const pem = typeof own === "string" ? own : (settings.saltMinion.privateKey ?? current);
+    method === "cloud-init" ? ownSection(enabledCloudInit(settings)?.userData)?.private_key : undefined;
+  const pem =
+    typeof own === "string" && isRsaPrivateKey(own) ? own : (settings.saltMinion.privateKey ?? current);
   const modulusLength = settings.saltMinion.keySizeBits ?? DEFAULT_KEY_BITS;
   const key = pem
     ? createPrivateKey(pem.trim())
@@ -88,6 +90,9 @@ export function installScript({ install = true }: SaltMinion): string | undefine
 
 export const INSTALLER_PATH = "/usr/local/sbin/install-salt-minion";
 export const HAS_SALT = "command -v salt-minion >/dev/null";
+
+/** /etc/salt/minion is there before the package, so dpkg would ask which to keep. The other two are its defaults. */
+export const INSTALL_SALT = `${HAS_SALT} || DPKG_FORCE=confold,downgrade,security-mac ${INSTALLER_PATH}`;
 
 /** Safe whether or not Salt is there. Waiting for the job inside another unit could deadlock. */
 export const START_MINION = `if ${HAS_SALT}; then systemctl enable salt-minion; systemctl --no-block restart salt-minion || service salt-minion restart; fi`;

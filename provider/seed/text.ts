@@ -36,6 +36,13 @@ export function guestYaml(text: string): { value?: unknown; error?: YamlError } 
   }
 }
 
+/** The settings in user data that is an object or cloud-config. Those of other text are known only in the guest. */
+export function ownConfig(userData: unknown): Record<string, unknown> | undefined {
+  const isYaml = typeof userData === "string" && kindOf(userData) === "cloud-config";
+  const config = isYaml ? guestYaml(userData).value : userData;
+  return isRecord(config) ? config : undefined;
+}
+
 /** Why the guest could not read the text as a YAML map, where that is certain. */
 export function yamlMapProblem(text: string): string | undefined {
   const { value, error } = guestYaml(text);

@@ -24,8 +24,15 @@ function multipart(parts: string[]): string {
   return `Content-Type: multipart/mixed; boundary="${boundary}"\nMIME-Version: 1.0\n\n${body}--${boundary}--\n`;
 }
 
-/** Either one alone goes as it is. Together they are a multipart message, in which the text wins. */
-export function userDataBlob(config: Mapping, ownText = ""): string {
+function partThatRemoves(key: string): string {
+  return part(["Content-Type: text/cloud-config-jsonp"], JSON.stringify([{ op: "remove", path: `/${key}` }]));
+}
+
+/**
+ * Either one alone goes as it is. Together they are a multipart message, in which the text wins.
+ * @param replacedKeys Keys of the text that `config` has taken over, and that cloud-init must not act on.
+ */
+export function userDataBlob(config: Mapping, ownText = "", replacedKeys: string[] = []): string {
   // cloud-init looks for its headers at the very start.
   const text = withoutByteOrderMark(ownText);
   const kind = kindOf(text);
@@ -35,6 +42,7 @@ export function userDataBlob(config: Mapping, ownText = ""): string {
 
   // cloud-init tells the real type of a text/plain part from its first line.
   const textPart = kind === "mime" ? text : part(["Content-Type: text/plain; charset=utf-8"], text);
-  if (Object.keys(config).length > 0) return multipart([textPart, yamlPart]);
+  if (Object.keys(config).length > 0)
+    return multipart([textPart, yamlPart, ...replacedKeys.map(partThatRemoves)]);
   return mentionsMime(text) === (kind === "mime") ? text : multipart([textPart]);
 }

@@ -10,7 +10,7 @@ import { Guest } from "../support/guest";
 import { labSetting, scratchFolder } from "../support/scratch";
 import { Subject } from "../support/subject";
 
-/** Installs a stand-in for Salt's package. Its service keeps the configuration that it started with. */
+/** Installs and starts a stand-in for Salt, as Debian's packages do. Its service keeps the configuration that it started with. */
 export const INSTALL_STAND_IN = `
 set -e
 mkdir -p /tmp/salt/DEBIAN /tmp/salt/usr/bin /tmp/salt/lib/systemd/system
@@ -21,6 +21,7 @@ printf '[Service]\\nType=oneshot\\nExecStart=/usr/bin/salt-minion\\n[Install]\\n
 chmod +x usr/bin/salt-minion
 dpkg-deb -Znone --build . ../salt.deb
 dpkg --install ../salt.deb
+systemctl start salt-minion
 `;
 
 export class SeededGuest {

@@ -1,7 +1,7 @@
 /** Writes the guest's settings into its root filesystem, to the same effect as cloud-init would. */
 
 import {
-  HAS_SALT,
+  INSTALL_SALT,
   INSTALLER_PATH,
   type MinionKey,
   START_MINION,
@@ -24,7 +24,7 @@ After=network-online.target
 
 [Service]
 Type=oneshot
-ExecStart=/bin/sh -c '${HAS_SALT} || ${INSTALLER_PATH}'
+ExecStart=/bin/sh -c '${INSTALL_SALT}'
 ExecStart=/bin/sh -c '${START_MINION}'
 ExecStart=/bin/rm ${INSTALLER_PATH}
 

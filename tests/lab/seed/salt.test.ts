@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { parse } from "yaml";
 import { minionKeyFor } from "../../../provider/seed";
 import { execFileSync, spawnSync } from "../../support/child-process";
 import { labSetting, scratchFolder } from "../../support/scratch";
@@ -68,27 +69,46 @@ describe("a seeded Salt minion", () => {
     );
   });
 
-  it("goes in the salt_minion section, where the user's own conf wins", async () => {
+  it("takes in the user's own salt_minion section, whose module would look for a package too early", async () => {
     const own = { salt_minion: { conf: { master: "theirs", grains: { extra: 1 } } } };
     for (const userData of [own, `#cloud-config\n${JSON.stringify(own)}`]) {
       const found = await read({ saltMinion: { master: ["ours"], config }, cloudInit: { userData } });
-      assert.deepEqual(found.config.salt_minion, {
-        conf: { master: "theirs", id: "web", master_port: 4606, grains: { ...grains, extra: 1 } },
-        private_key: found.minionKey.privateKey,
-        public_key: found.minionKey.publicKey,
+      assert.deepEqual(Object.keys(found.config).sort(), ["runcmd", "write_files"]);
+      assert.deepEqual(parse(found.config.write_files[0].content), {
+        master: "theirs",
+        id: "web",
+        master_port: 4606,
+        grains: { ...grains, extra: 1 },
       });
     }
   });
 
-  describe("is installed at first boot", () => {
-    /** Runs the seed's boot command with only these programs, and a few basic ones, on the path. */
-    async function firstBoot(install: true | string, programs: Record<string, string>) {
-      const [command] = (await read({ saltMinion: { master: "m", install } })).config.bootcmd;
-      const bin = scratchFolder();
-      sh("for name in sh mkdir chmod mktemp rm; do ln -s $(command -v $name) .; done", bin);
+  it("adds its settings to a salt_minion section in a template", async () => {
+    const userData =
+      "## template: jinja\n#cloud-config\nsalt_minion:\n  conf: { id: {{ v1.local_hostname }} }";
+    const found = await read({ saltMinion: { master: "ours" }, cloudInit: { userData } });
+    assert.deepEqual(found.config.salt_minion.conf, { master: "ours", id: "rendered" });
+    assert.equal(found.config.salt_minion.public_key, found.minionKey.publicKey);
+  });
+
+  describe("is installed in cloud-init's last stage, when services can start", () => {
+    /** Runs the seed's commands as cloud-init does, with only these programs, and a few basic ones, on the path. */
+    async function firstBoot(
+      install: true | string,
+      programs: Record<string, string>,
+      runcmd: string[] = [],
+    ) {
+      const { config } = await read({
+        saltMinion: { master: "m", install },
+        cloudInit: { userData: { runcmd } },
+      });
+      assert.deepEqual(Object.keys(config).sort(), ["runcmd", "write_files"]);
+      const [root, bin] = [scratchFolder(), scratchFolder()];
+      for (const { path, content } of config.write_files) write(root + path, content);
+      sh("for name in sh mktemp rm; do ln -s $(command -v $name) .; done", bin);
       for (const [name, script] of Object.entries(programs)) write(join(bin, name), `#!/bin/sh\n${script}`);
-      const isolated = ['mount -t tmpfs tmpfs /usr/local; PATH="$0" exec "$@"', bin];
-      return spawnSync("unshare", ["--mount", "--net", "sh", "-ec", ...isolated, ...command.slice(3)], {
+      const isolated = [`mount --bind ${root}/usr/local /usr/local; PATH="$0" exec sh -c "$1"`, bin];
+      return spawnSync("unshare", ["--mount", "--net", "sh", "-ec", ...isolated, config.runcmd.join("\n")], {
         encoding: "utf8",
       });
     }
@@ -100,13 +120,31 @@ describe("a seeded Salt minion", () => {
       assert.equal(status, 0);
     });
 
-    it("by the user's own script, whose failure is reported", async () => {
-      const { stdout, status } = await firstBoot("\uFEFFecho '100% \"$mine\"'\r\nexit 3\r\n", {});
-      assert.deepEqual([stdout, status], ['100% "$mine"\n', 3]);
+    it("by the user's own script, whose failure is reported once the user's commands have run", async () => {
+      const { stdout, stderr, status } = await firstBoot("\uFEFFecho '100% \"$mine\"'\r\nexit 3\r\n", {}, [
+        "echo next",
+      ]);
+      assert.deepEqual([stdout, stderr, status], ['100% "$mine"\nnext\n', "saltMinion.install failed\n", 1]);
+    });
+
+    it("by a package that has a configuration of its own, and leaves the seeded one", async () => {
+      const folder = scratchFolder();
+      write(
+        `${folder}/deb/DEBIAN/control`,
+        "Package: salt\nVersion: 0\nArchitecture: all\nMaintainer: none\nDescription: none\n",
+      );
+      write(`${folder}/deb/DEBIAN/conffiles`, "/etc/salt/minion\n");
+      write(`${folder}/deb/etc/salt/minion`, "the package's");
+      write(`${folder}/root/etc/salt/minion`, "seeded");
+      const install = `export PATH=/usr/sbin:/usr/bin; cd ${folder}; dpkg-deb -Znone --build deb salt.deb
+        dpkg --root=${folder}/root --log=${folder}/log --install salt.deb`;
+      const { status, stderr } = await firstBoot(install, {});
+      assert.equal(status, 0, stderr);
+      assert.equal(readFileSync(`${folder}/root/etc/salt/minion`, "utf8"), "seeded");
     });
 
     it("unless it is there already", async () => {
-      const { stdout, status } = await firstBoot("echo installing", { "salt-minion": "" });
+      const { stdout, status } = await firstBoot("echo installing", { "salt-minion": "", systemctl: "" });
       assert.deepEqual([stdout, status], ["", 0]);
     });
   });
