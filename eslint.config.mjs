@@ -36,7 +36,7 @@ export default defineConfig(
     },
   },
   {
-    files: ["{sdk,provider,bench}/**/*.ts"],
+    files: ["{sdk,provider,cli,bench}/**/*.ts"],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -2,7 +2,11 @@ import { formatPath, type Path } from "./paths";
 
 /** Bad input. `problem` says what is wrong and the fix, and quotes no value that may be secret. */
 export class InputError extends Error {
-  constructor(path: Path | string, problem: string, options?: ErrorOptions) {
+  constructor(
+    readonly path: Path | string,
+    readonly problem: string,
+    options?: ErrorOptions,
+  ) {
     super(`${typeof path === "string" ? path : formatPath(path)}: ${problem}`, options);
   }
 }
