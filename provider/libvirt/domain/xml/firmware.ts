@@ -77,8 +77,11 @@ function write(domain: XmlElement, { inputs }: Desired): void {
     add(os, element("firmware", {}, element("feature", { enabled: yesOrNo(secure), name: "secure-boot" })));
   }
   if (efi && (nvramPath ?? nvramTemplate)) add(os, element("nvram", { template: nvramTemplate }, nvramPath));
-  if (secure && isX86(platformOf(domain).arch))
-    put(ensure(domain, "features"), element("smm", { state: "on" }));
+  const { arch } = platformOf(domain);
+  if (secure && isX86(arch)) put(ensure(domain, "features"), element("smm", { state: "on" }));
+  // On ARM libvirt refuses ACPI without EFI, and the guest needs ACPI to hear the power button.
+  if (arch === "aarch64" && efi) ensure(domain, "features/acpi");
+  else if (arch === "aarch64") dropNamed(find(domain, "features"), "acpi");
 }
 
 /** Before version 9.2, libvirt works out the path of such a VM's NVRAM from its name, at every start. */

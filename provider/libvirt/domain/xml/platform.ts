@@ -134,7 +134,7 @@ export function bareDomain(name: string, uuid: string, { arch, type, machine }: 
   );
   // The boot loaders of several cloud images reset the machine if it has no display adapter.
   if (isX86(arch)) addDevice(domain, element("video", {}, element("model", { type: "vga" })));
-  else dropNamed(find(domain, "features"), "apic", ...(arch === "aarch64" ? [] : ["acpi"]));
+  else dropNamed(domain, "features");
   addBuses(domain, machine);
   return domain;
 }
