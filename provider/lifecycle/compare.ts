@@ -1,5 +1,5 @@
 /** Compares the inputs in state with the program's. Nothing here talks to a service. */
-import type { AnyDefinition, Existing } from "./definition";
+import type { AnyDefinition, Existing, InputChanges } from "./definition";
 import { InputError } from "./errors";
 import {
   type ChangeKind,
@@ -11,6 +11,7 @@ import {
   withDefaults,
 } from "./fields";
 import type { Properties, Request } from "./meta";
+import type { Operation } from "./operation";
 import { changedPaths, matchesPattern, unknownPaths } from "./paths";
 
 export interface Comparison {
@@ -53,11 +54,15 @@ export function compareFields(
   return { inputs, changes, unknown, warnings: [], refusals: [] };
 }
 
-/** What the descriptors say, amended by the resource's `diff.inputs` and then by `replaceOnChanges`. */
+/**
+ * What the descriptors say, amended by the resource's `diff.inputs` and then by `replaceOnChanges`.
+ * @param operation With it, `diff.online` amends them too.
+ */
 export async function compare(
   definition: AnyDefinition,
   existing: Existing<Values, Properties>,
   request: Request,
+  operation?: Operation,
 ): Promise<Comparison> {
   const comparison = compareFields(definition.fields, existing, request.inputs);
   const { inputs, changes, unknown, warnings, refusals } = comparison;
@@ -67,7 +72,7 @@ export async function compare(
     const covers = (pattern: string) => paths.some((path) => matchesPattern(pattern, path));
     return request.meta.replaceOnChanges?.some(covers) ?? false;
   };
-  await definition.diff?.inputs?.(existing, inputs, {
+  const amendable: InputChanges<Values> = {
     unknown: unknownPaths(request.inputs),
     given: request.inputs,
     get: (name) => changes.get(name),
@@ -83,7 +88,9 @@ export async function compare(
     refuse(path, problem) {
       if (unknown.size === 0) refusals.push(new InputError(path, problem));
     },
-  });
+  };
+  await definition.diff?.inputs?.(existing, inputs, amendable);
+  if (operation) await definition.diff?.online?.(operation, existing, inputs, amendable);
 
   for (const name of changes.keys()) if (isInReplaceOnChanges(name)) changes.set(name, "replace");
   return comparison;

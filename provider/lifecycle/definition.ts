@@ -113,6 +113,8 @@ export interface CreateContext<S, O> extends RecordingContext<S, O>, Search {
 export interface DeleteContext<S> extends Context<S> {
   /** Set when the object is deleted ahead of its replacement: the `mark.owner` that its `create` will have. */
   readonly replacementOwner?: string;
+  /** The object that this run has made in this one's place, in the same location. */
+  readonly replacementId?: string;
 }
 
 export interface Change<I, O> {
@@ -177,6 +179,8 @@ export interface Check<I, S> {
 export interface Diff<I, O, S> {
   /** It may read local files, but calls no service. */
   inputs?(existing: Existing<I, O>, inputs: I, changes: InputChanges<I>): void | Promise<void>;
+  /** Follows `inputs` in a preview or an `up`, changed or not, for a decision that needs the network. */
+  online?(operation: Operation, existing: Existing<I, O>, inputs: I, changes: InputChanges<I>): Promise<void>;
   /** Runs for a change whose values are all known. */
   withService?(context: Context<S>, change: PlannedChange<I, O>): Promise<void>;
   /** What only one object in a location can have, such as `name web`. Reusing one means deleting first. */

@@ -26,7 +26,11 @@ export function remove(definition: AnyDefinition, olds: Properties, run: Run): P
     const context = await connectFromState(definition, state, operation);
     const replacementUrn = run.replacementUrns.get(state.id);
     await definition.delete(
-      { ...context, replacementOwner: replacementUrn && ownerOf(replacementUrn) },
+      {
+        ...context,
+        replacementOwner: replacementUrn && ownerOf(replacementUrn),
+        replacementId: run.replacementOf(state),
+      },
       existingOf(definition, state),
     );
     dropEntriesOfDeleted(state);

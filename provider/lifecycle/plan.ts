@@ -57,7 +57,7 @@ async function afterReading(
   }
   const declared = pick(asked, (name) => !stated.includes(name) || name in seen.observed);
   const state = observe(definition, { ...recorded, inputs: declared }, seen);
-  const comparison = await compare(definition, existingOf(definition, state), request);
+  const comparison = await compare(definition, existingOf(definition, state), request, context);
   for (const name of stated) if (!comparison.changes.has(name)) comparison.changes.set(name, "state");
   return { ...plan, ...comparison, state, repair: plan.repair || state.unhealthy !== undefined };
 }
@@ -68,7 +68,7 @@ export async function makePlan(
   request: Request,
   operation: Operation,
 ): Promise<Plan> {
-  const comparison = await compare(definition, existingOf(definition, state), request);
+  const comparison = await compare(definition, existingOf(definition, state), request, operation);
   const repair = state.failure !== undefined || state.unhealthy !== undefined;
   const offline: Plan = { ...comparison, state, moves: false, repair };
   if (offline.changes.size === 0 && !repair) return offline;

@@ -3,6 +3,8 @@ import { locationId, type Saved } from "./journal-files";
 import type { Request } from "./meta";
 
 const keyOf = ({ location, id }: Saved) => JSON.stringify([locationId(location), id]);
+const resourceOf = ({ location, meta }: Saved) =>
+  JSON.stringify([locationId(location), meta.urn, meta.journalDir]);
 
 export class Run {
   /** By URN, the old inputs of the first `check`. The second, for a replacement, is given none. */
@@ -14,9 +16,16 @@ export class Run {
   /** By the old object's id, the URN of each replacement that `diff` has asked for and `create` has yet to make. */
   readonly replacementUrns = new Map<string, string>();
   private readonly created = new Map<string, string | undefined>();
+  private readonly createdIds = new Map<string, string>();
 
   recordCreate(saved: Saved): void {
     this.created.set(keyOf(saved), saved.createdAt);
+    this.createdIds.set(resourceOf(saved), saved.id);
+  }
+
+  replacementOf(saved: Saved): string | undefined {
+    const id = this.createdIds.get(resourceOf(saved));
+    return id === saved.id ? undefined : id;
   }
 
   newestCreateOf(saved: Saved): string | undefined {
