@@ -6,6 +6,7 @@ import { type Session, toRequest } from "../openstack";
 import { ActionFailure, idleStack, runAction, stackDeletedError } from "./actions";
 import type { Stack, StackApi, StackBody } from "./api";
 import { KEEP_CONTENT, updateToProgram } from "./content/body";
+import { inClientForm, mayHaveClientForm } from "./content/client";
 import { fields, type Inputs, isContent, type Outputs } from "./fields";
 import { apiOf, outputsOf } from "./read";
 import { recordDigests, restore, snapshotToRestore, updateToSnapshot } from "./restore";
@@ -24,7 +25,8 @@ export async function contentUpdate(
 ) {
   const { existing, inputs } = change;
   if (inputs.restoreSnapshotId === undefined) {
-    return updateToProgram(inputs, [existing.inputs, ...failedUpdates], existing.imported);
+    const sent = mayHaveClientForm(inputs) ? inClientForm(inputs, await api.content(), existing.inputs) : {};
+    return updateToProgram({ ...inputs, ...sent }, [existing.inputs, ...failedUpdates], existing.imported);
   }
   return snapshotToRestore(change) ? undefined : updateToSnapshot(api, existing.outputs.__restored);
 }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { pick } from "../../lifecycle/fields";
 import type { StoredContent } from "../api";
 import type { Content } from "../fields";
+import { inClientForm, withoutBaseUrls } from "./client";
 import { FileDigester } from "./files";
 import { type Json, parseJson, recordAt } from "./json";
 import { declarationsIn, hiddenDeclarations, isSameValue, MASK, withoutNulls } from "./parameters";
@@ -51,15 +52,19 @@ function storedValues(declared: Content, stored: StoredContent) {
  * @param imported Values that the program does not give are then left out.
  */
 export function contentAsInputs(declared: Content, stored: StoredContent, imported: boolean): Content {
-  const [ours, theirs] = [new FileDigester(declared.files ?? {}), new FileDigester(stored.files)];
-  const template = ours.template(parseJson(declared.template));
+  const sent = inClientForm(declared, stored);
+  const [ours, theirs] = [new FileDigester(sent.files ?? {}), new FileDigester(stored.files)];
+  const template = ours.template(parseJson(sent.template));
   const isSameTemplate = isDeepStrictEqual(template, theirs.template(stored.template));
 
   const wanted = parseJson(declared.environment);
   const values = storedValues(declared, stored);
   const managed = (real: Json, stated: Json) => pick(real, (name) => !imported || name in stated);
   const wantedRegistry = recordAt(wanted, "resource_registry");
-  const registry = managed(recordAt(stored.environment, "resource_registry"), wantedRegistry);
+  const registry = managed(
+    withoutBaseUrls(recordAt(stored.environment, "resource_registry")),
+    wantedRegistry,
+  );
   const isSameRegistry = isDeepStrictEqual(ours.registry(wantedRegistry), theirs.registry(registry));
   const sections = {
     parameters: values.environmentParameters,

@@ -5,9 +5,13 @@ import { digestOf, isSameJson, type Json, parseJson, recordAt } from "./json";
 
 type Files = Record<string, string>;
 
-const VERSION_KEYS = ["heat_template_version", "HeatTemplateFormatVersion", "AWSTemplateFormatVersion"];
+export const VERSION_KEYS = [
+  "heat_template_version",
+  "HeatTemplateFormatVersion",
+  "AWSTemplateFormatVersion",
+];
 
-function templateIn(text: string): Json | undefined {
+export function templateIn(text: string): Json | undefined {
   const parsed = parseJson(text);
   return VERSION_KEYS.some((key) => key in parsed) ? parsed : undefined;
 }
