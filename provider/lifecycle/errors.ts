@@ -32,6 +32,16 @@ export class TakenError extends Error {
   }
 }
 
+/** Another error, and lines to show beneath it that state does not keep, such as the end of a log. */
+export class ErrorWithDetails extends Error {
+  constructor(
+    cause: unknown,
+    readonly details: string,
+  ) {
+    super(messageOf(cause), { cause });
+  }
+}
+
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   // Node gives an empty message when every address of a host refuses the connection.

@@ -1,7 +1,7 @@
 /** One call from the engine: its deadline, its messages, and the secrets that they must not show. */
 import { setMaxListeners } from "node:events";
 import { engine, type Severity } from "./engine";
-import { messageOf } from "./errors";
+import { ErrorWithDetails, messageOf } from "./errors";
 import { Redactor } from "./redactor";
 
 export interface Operation {
@@ -67,6 +67,8 @@ export class Call {
 
   /** An error as the user should read it. */
   explain(error: unknown): string {
+    if (error instanceof ErrorWithDetails)
+      return `${this.explain(error.cause)}\n${this.redact(error.details)}`;
     const isBug = error instanceof TypeError || error instanceof ReferenceError;
     const cause = error instanceof Error && error.name === "AbortError" ? (error.cause ?? error) : error;
     if (!(cause instanceof DeadlineError)) return this.redact((isBug && error.stack) || messageOf(error));

@@ -1,6 +1,7 @@
 /** What a resource keeps in Pulumi's state. `read`, `delete` and `diff` are given nothing else about it. */
 import { isDeepStrictEqual } from "node:util";
 import type { AnyDefinition, Existing, Location, Observation, Unhealthy } from "./definition";
+import { ErrorWithDetails } from "./errors";
 import { isSame, pick, type Values, withDefaults } from "./fields";
 import type { Meta, Properties, Request } from "./meta";
 import { type Call, PartialFailure } from "./operation";
@@ -146,7 +147,8 @@ export function encodeFailure(
   { __provider }: Properties,
 ): PartialFailure {
   const reason = call.explain(error);
-  const failed = { ...state, failure: reason.slice(0, MAX_STORED_REASON_LENGTH) };
+  const stored = error instanceof ErrorWithDetails ? call.explain(error.cause) : reason;
+  const failed = { ...state, failure: stored.slice(0, MAX_STORED_REASON_LENGTH) };
   // The host adds `__provider` to results but not to failures, and `destroy` cannot work without it.
   return new PartialFailure(reason, state.id, { ...encodeState(call, definition, failed), __provider });
 }

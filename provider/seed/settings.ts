@@ -39,6 +39,15 @@ export function hasDrive(settings: SeedSettings): boolean {
   return seedMethod(settings) === "cloud-init" || enabledCloudInit(settings) !== undefined;
 }
 
+/** What to try when a guest shows no sign of having read its seed. */
+export function adviceOnDrive(settings: SeedSettings): string | undefined {
+  if (!hasDrive(settings) || enabledCloudInit(settings)?.datasource === "nocloud") return undefined;
+  return (
+    "If the guest did not get its seed, the image may read only a NoCloud drive, as Alpine's do. " +
+    'Then set cloudInit: { datasource: "nocloud" } and onSeedChange: "reseed".'
+  );
+}
+
 /** A VM's name may hold anything, and a hostname may not. */
 function hostnameFrom(name: string): string {
   const labels = name

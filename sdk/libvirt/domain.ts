@@ -136,11 +136,11 @@ export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
    */
   shutdownTimeoutSeconds?: Input<number>;
   /**
-   * When the VM counts as ready: once it runs, once it has an address, or once its SSH server answers the
-   * machine that runs Pulumi.
+   * When the VM counts as ready: once it runs, once this boot has an address, once its SSH server answers the
+   * machine that runs Pulumi, or once cloud-init has finished without errors.
    * @default "running"
    */
-  waitFor?: Input<"running" | "address" | "ssh">;
+  waitFor?: Input<"running" | "address" | "ssh" | "cloud-init">;
 }
 
 const OUTPUTS = [

@@ -6,6 +6,7 @@ import { LibvirtError } from "../rpc";
 import { attributeAt, type XmlElement } from "../xml";
 import { calls, type GuestInterface, type Vm } from "./api";
 import type { Outputs } from "./fields";
+import { addressesOfThisBoot } from "./ready/leases";
 import { type AddressSearch, reachableProgress, SSH_PORT } from "./status";
 import { agentChannels } from "./xml/peripherals";
 
@@ -33,25 +34,35 @@ export function usableAddresses(interfaces: GuestInterface[], macs: string[]): s
   return [...new Set(all)].sort((a, b) => Number(a.includes(":")) - Number(b.includes(":")));
 }
 
+export const hasAgent = (live: XmlElement): boolean =>
+  attributeAt(agentChannels(live)[0], "target", "state") === "connected";
+
+interface Wanted {
+  accept?: (addresses: string[]) => boolean | Promise<boolean>;
+  onlyThisBoot?: boolean;
+}
+
 /** Asks one source after another, until `accept` is true of what one of them says. */
-async function findAddresses(
+export async function findAddresses(
   vm: Vm,
   live: XmlElement,
   macs: string[],
-  accept: (addresses: string[]) => boolean | Promise<boolean>,
+  { accept = () => true, onlyThisBoot }: Wanted,
 ): Promise<AddressSearch> {
   const answers: string[] = [];
   const [channel] = agentChannels(live);
   let first: string[] = [];
   for (const [source, label] of SOURCES.entries()) {
-    if (source === AGENT && attributeAt(channel, "target", "state") !== "connected") {
+    if (source === AGENT && !hasAgent(live)) {
       answers.push(`${label}: ${channel ? "not running" : "no channel"}`);
       continue;
     }
     try {
       const { interfaces } = await vm.call(calls.addresses, { source, flags: 0 });
-      const addresses = usableAddresses(interfaces, macs);
-      answers.push(`${label}: ${addresses.join(", ") || "none"}`);
+      const all = usableAddresses(interfaces, macs);
+      const addresses = onlyThisBoot && source !== AGENT ? await addressesOfThisBoot(vm, live, all) : all;
+      const described = all.map((one) => (addresses.includes(one) ? one : `${one} from an earlier boot`));
+      answers.push(`${label}: ${described.join(", ") || "none"}`);
       if (addresses.length > 0 && (await accept(addresses))) return { addresses, answers, accepted: true };
       if (first.length === 0) first = addresses;
     } catch (error) {
@@ -71,7 +82,9 @@ export async function currentAddresses(
 ) {
   if (!live || macs.length === 0) return [];
   const { ipAddress } = before;
-  const { addresses } = await findAddresses(vm, live, macs, (all) => !ipAddress || all.includes(ipAddress));
+  const { addresses } = await findAddresses(vm, live, macs, {
+    accept: (all) => !ipAddress || all.includes(ipAddress),
+  });
   if (addresses.length === 0) return before.addresses ?? [];
   return [...new Set([...addresses.filter((one) => one === ipAddress), ...addresses])];
 }
@@ -110,7 +123,10 @@ export async function waitUntilReachable(vm: Vm, macs: string[], how: "address" 
   }
   async function poll() {
     const live = await vm.live();
-    return live && findAddresses(vm, live, macs, how === "ssh" ? hasServer : () => true);
+    // A server that answers is proof enough of this boot.
+    return (
+      live && findAddresses(vm, live, macs, how === "ssh" ? { accept: hasServer } : { onlyThisBoot: true })
+    );
   }
   const { addresses = [] } = (await waitFor(poll, reachableProgress, vm.operation)) ?? {};
   return answering === undefined ? addresses : [...new Set([answering, ...addresses])];

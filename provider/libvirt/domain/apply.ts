@@ -10,7 +10,7 @@ import { minionKeyFor, seedDrive } from "../../seed";
 import type { Host } from "../host";
 import { isLibvirtError } from "../rpc";
 import type { XmlElement } from "../xml";
-import { currentAddresses, waitUntilReachable } from "./addresses";
+import { currentAddresses } from "./addresses";
 import { calls } from "./api";
 import { withoutConflicts } from "./conflicts";
 import { createDisks, deleteDisposableVolumes, growDisk } from "./disks/volumes";
@@ -21,6 +21,7 @@ import { macsOf } from "./nics";
 import { outputsOf } from "./outputs";
 import { type Plan, restartReasons, restartWarning } from "./plan";
 import { rename, start, stop } from "./power";
+import { waitUntilReady } from "./ready/wait";
 import { storeDrive } from "./seed";
 import { isRestartPending } from "./status";
 import { editDomain, type EditedDomain, planLive } from "./xml/definition";
@@ -185,7 +186,7 @@ export async function finish(
   before: Partial<Outputs>,
 ): Promise<Outputs> {
   const { vm, inputs, changed } = plan;
-  const { autostart, extraXml, waitFor = "running" } = inputs;
+  const { autostart, extraXml } = inputs;
   context.record({ [STORED.minionKey]: minionKey });
   if (changed.has("autostart") && autostart !== undefined) {
     await vm.call(calls.setAutostart, { autostart });
@@ -204,6 +205,7 @@ export async function finish(
   });
   context.record(outputs(info.live ? (before.addresses ?? []) : []));
   const macs = macsOf(info.defined, metadata.macs);
-  if (waitFor !== "running" && info.live) return outputs(await waitUntilReachable(vm, macs, waitFor));
+  const addresses = await waitUntilReady(plan, info.live, macs);
+  if (addresses) return outputs(addresses);
   return outputs(plan.metadata.incomplete ? [] : await currentAddresses(vm, info.live, macs, before));
 }

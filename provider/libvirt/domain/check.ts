@@ -13,6 +13,7 @@ import { checkDisks, checkNewDisks } from "./disks/check";
 import { DEFAULT_POOL } from "./disks/list";
 import { noDiskToSeed } from "./disks/volumes";
 import type { InputName, Inputs } from "./fields";
+import { checkWait } from "./ready/check";
 import { cpusIn } from "./xml/cpu";
 import { choosePlatform, familyOf, type Platform } from "./xml/platform";
 
@@ -56,6 +57,7 @@ function checkInputs(operation: Operation, { known, unknown }: KnownInputs<Input
   checkNics(known);
   checkDisks(known);
   checkSeed(operation, known, unknown);
+  checkWait(known);
 }
 
 export function warnOfEmulation(operation: Operation, inputs: Inputs, { type, arch }: Platform): void {
@@ -130,7 +132,7 @@ export async function checkWithHost(
   if (seedMethod(known) === "qemu-nbd" && !unknown.has("disks") && !canSeedOffline) throw noDiskToSeed();
   const mayHaveNic =
     known.nics?.length || unknown.has("nics") || known.extraXml !== undefined || unknown.has("extraXml");
-  if ((known.waitFor ?? "running") !== "running" && !mayHaveNic) {
+  if ((known.waitFor === "address" || known.waitFor === "ssh") && !mayHaveNic) {
     throw new InputError(
       "waitFor",
       'waits for an address, and the VM has no NIC. Add one, as in nics: [{ network: "default" }].',

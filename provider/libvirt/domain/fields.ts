@@ -161,7 +161,7 @@ export const fields = defineFields<LibvirtDomainArgs, Record<InputName, XmlMappi
   restart: { schema: z.enum(["auto", "never"]).optional(), change: "state" },
   shutdownTimeoutSeconds: { schema: z.number().min(0).optional(), change: "state" },
   waitFor: {
-    schema: z.enum(["running", "address", "ssh"]).optional(),
+    schema: z.enum(["running", "address", "ssh", "cloud-init"]).optional(),
     change: "update",
     onlyAffectsOutputs: true,
   },

@@ -27,6 +27,8 @@ export interface Plan extends FoundVm, XmlChange {
   /** Whether the VM is to be running afterwards. An imported one that leaves this open stays as it is. */
   running: boolean;
   newName?: string;
+  /** The last operation failed, or the VM is unhealthy. */
+  repair?: boolean;
   warnings: string[];
 }
 
@@ -81,6 +83,7 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
     oldExtraXml: [existing.inputs, ...failedUpdates].map(({ extraXml }) => extraXml),
     running,
     newName,
+    repair,
     disks,
     seed: await planSeed(found, change, findPool, disks),
     warnings: disks ? diskWarnings(metadata, disks) : [],

@@ -4,6 +4,7 @@ import { ignoring, LibvirtError } from "../rpc";
 import { textAt } from "../xml";
 import { calls, type State, type Vm } from "./api";
 import { type Inputs, shutdownSeconds } from "./fields";
+import { type Lease, leasesBeforeBoot, recordOldLeases } from "./ready/leases";
 import { isStopped } from "./status";
 
 /** A guest that is still booting does not hear the power button. */
@@ -26,18 +27,21 @@ async function powerOff(vm: Vm): Promise<void> {
   await vm.call(calls.powerOff, { flags: 0 }).catch(ignoring("operationInvalid", "noDomain"));
 }
 
-export function start(vm: Vm): Promise<void> {
-  return vm.host.retryOnLostReply(async () => {
+export async function start(vm: Vm): Promise<void> {
+  let oldLeases: Lease[] = [];
+  await vm.host.retryOnLostReply(async () => {
     const settled = (state: State) => (state === "shutdown" ? pending("waiting for the VM to stop") : done());
     const state = await waitFor(() => vm.state(), settled, vm.operation);
     if (!isStopped(state)) return wake(vm, state);
     if (state === "crashed") await powerOff(vm);
     vm.operation.progress("starting");
+    oldLeases = await leasesBeforeBoot(vm);
     await vm.call(calls.start, { flags: 0 }).catch(async (error: unknown) => {
       // A start whose answer was lost may have finished meanwhile.
       if (!(error instanceof LibvirtError) || (await vm.state()) !== "running") throw error;
     });
   });
+  await recordOldLeases(vm, oldLeases);
 }
 
 /** Asks the guest to shut down, and powers the VM off if it has not after `seconds`. */

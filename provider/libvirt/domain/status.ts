@@ -23,11 +23,52 @@ export interface AddressSearch {
 
 /** @param search Nothing if the VM is off. */
 export function reachableProgress(search: AddressSearch | undefined): Progress {
-  if (!search)
-    return failed("The guest shut itself down before it could be reached. Its console may say why.");
+  if (!search) return failed("The guest shut itself down before it could be reached.");
   if (search.accepted) return done();
   const awaited = search.addresses.length > 0 ? `SSH on port ${SSH_PORT}` : "an address";
   return pending(`waiting for ${awaited}. ${search.answers.join("; ")}`);
+}
+
+export interface CloudInitReport {
+  state: "absent" | "disabled" | "running" | "finished";
+  datasource?: string;
+  errors: string[];
+}
+
+export interface CloudInitSearch {
+  /** Nothing while neither the agent nor the console has told anything. */
+  report?: CloudInitReport;
+  addresses: string[];
+  /** Since the guest was first known to be up. */
+  secondsUp: number;
+  hasDrive: boolean;
+}
+
+/** cloud-init prints to the console before the network is up, so by now one of the two would have spoken. */
+const MAX_SILENT_SECONDS = 90;
+
+/** @param search Nothing if the VM is off. */
+export function cloudInitProgress(search: CloudInitSearch | undefined): Progress {
+  if (!search) return failed("The guest shut itself down before cloud-init was seen to finish.");
+  const { report, secondsUp, hasDrive } = search;
+  const otherWait = 'set waitFor to "ssh" or "address"';
+  if (!report) {
+    if (secondsUp < MAX_SILENT_SECONDS) return pending("waiting for a sign of cloud-init");
+    return failed(
+      "waitFor: the guest is up, but gives no way to tell when cloud-init ends. It has no guest agent that may read " +
+        `files, and cloud-init has printed nothing on its serial console during the wait. Install qemu-guest-agent, or ${otherWait}.`,
+    );
+  }
+  const { state, datasource, errors } = report;
+  if (state === "running") return pending("waiting for cloud-init to finish");
+  if (state === "absent")
+    return failed(`waitFor: the image has no cloud-init. Use one that has, or ${otherWait}.`);
+  if (state === "disabled")
+    return failed("cloud-init is off in this boot: it found no drive, or the image disables it.");
+  if (errors.length > 0) return failed("cloud-init failed in the guest.");
+  return hasDrive && datasource === "DataSourceNone"
+    ? failed("cloud-init finished without reading its drive.")
+    : done();
 }
 
 export function healthOf(

@@ -37,6 +37,8 @@ const EMPTY: Buffer = Buffer.alloc(0);
 export class Connection {
   private readonly deframer = new Deframer();
   private readonly exchanges = new Map<number, Exchange>();
+  /** The serials of streams that were given up before they opened. Left open, one would keep a console busy. */
+  private readonly unwantedStreams = new Set<number>();
   private readonly limit = pLimit(MAX_CALLS_IN_FLIGHT);
   private readonly timer: NodeJS.Timeout;
   private lastSerial = 0;
@@ -115,7 +117,7 @@ export class Connection {
     signal: AbortSignal,
     transfer: (exchange: Exchange) => Promise<void>,
   ): Promise<void> {
-    const { exchange } = await this.begin(procedure, args, signal);
+    const { exchange } = await this.begin(procedure, args, signal, true);
     try {
       await transfer(exchange).catch((error: unknown) => {
         this.send(exchange, MessageType.stream, Status.error);
@@ -128,13 +130,17 @@ export class Connection {
     }
   }
 
-  private begin<A>(procedure: Procedure<A, unknown>, args: A, signal: AbortSignal) {
+  private begin<A>(procedure: Procedure<A, unknown>, args: A, signal: AbortSignal, isStream = false) {
     const payload = encode(procedure.args, args);
     const replied = this.limit(async () => {
       signal.throwIfAborted();
       if (this.closeReason !== undefined) throw new ConnectionLost(this.closeReason, false);
-      const exchange = new Exchange(procedure.number, ++this.lastSerial, signal, () =>
-        this.applyBackpressure(),
+      const exchange = new Exchange(
+        procedure.program ?? Program.remote,
+        procedure.number,
+        ++this.lastSerial,
+        signal,
+        () => this.applyBackpressure(),
       );
       this.exchanges.set(exchange.serial, exchange);
       this.channel.setRef(true);
@@ -142,6 +148,7 @@ export class Connection {
         this.send(exchange, MessageType.call, Status.ok, payload);
         return { exchange, reply: await exchange.next() };
       } catch (error) {
+        if (isStream && signal.aborted) this.unwantedStreams.add(exchange.serial);
         this.end(exchange);
         throw error;
       }
@@ -155,8 +162,13 @@ export class Connection {
     this.applyBackpressure();
   }
 
-  private send({ procedure, serial }: Exchange, type: number, status: number, payload = EMPTY): void {
-    this.write({ program: Program.remote, procedure, type, serial, status }, payload);
+  private send(
+    { program, procedure, serial }: Pick<Header, "program" | "procedure" | "serial">,
+    type: number,
+    status: number,
+    payload = EMPTY,
+  ): void {
+    this.write({ program, procedure, type, serial, status }, payload);
   }
 
   /** Resolves once the system has taken the payload, or the connection is lost. */
@@ -198,7 +210,8 @@ export class Connection {
 
   private dispatch(message: Message): void {
     if (message.program === Program.keepAlive && message.procedure === PING) this.sendKeepAlive(PONG);
-    if (message.program !== Program.remote || message.type === MessageType.event) return;
+    if (message.program === Program.keepAlive || message.type === MessageType.event) return;
+    if (this.unwantedStreams.delete(message.serial)) this.send(message, MessageType.stream, Status.error);
     // No exchange waits for the answer to a call that was given up.
     const exchange = this.exchanges.get(message.serial);
     if (exchange && exchange.procedure !== message.procedure) {

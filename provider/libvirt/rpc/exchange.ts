@@ -16,6 +16,7 @@ export class Exchange {
   private wake?: () => void;
 
   constructor(
+    readonly program: number,
     readonly procedure: number,
     readonly serial: number,
     private readonly signal: AbortSignal,

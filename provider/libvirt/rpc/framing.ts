@@ -6,7 +6,7 @@ const HEADER_BYTES = 28;
 /** libvirt's own limit. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024 + 4;
 
-export const Program = { remote: 0x20008086, keepAlive: 0x6b656570 } as const;
+export const Program = { remote: 0x20008086, qemu: 0x20008087, keepAlive: 0x6b656570 } as const;
 export const MessageType = { call: 0, reply: 1, event: 2, stream: 3, hole: 6 } as const;
 export const Status = { ok: 0, error: 1, more: 2 } as const;
 

@@ -4,6 +4,8 @@ import { type Codec, type Fields, int, string, struct, type StructOf, uuid, type
 export interface Procedure<A, R> {
   name: string;
   number: number;
+  /** Left out for those of `remote_protocol.x`. */
+  program?: number;
   /** Whether it is simply sent again when its reply is lost. */
   repeatable: boolean;
   args: Codec<A>;
