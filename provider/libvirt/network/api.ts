@@ -15,7 +15,7 @@ import { parseXml, renderXml, type XmlElement } from "../xml";
 const { array, bool, int, string, uint, uuid } = xdr;
 const network = networkRef;
 
-const calls = procedures("network", {
+export const calls = procedures("network", {
   start: action(39, { network }),
   define: repeatable(41, { xml: string }, { network }),
   stop: repeatable(42, { network }),
@@ -31,7 +31,7 @@ const calls = procedures("network", {
 });
 
 const [CURRENT, AS_DEFINED] = [0, 1];
-const [ALL, ONLY_ACTIVE] = [0, 2];
+const LISTS = { all: 0, stopped: 1, active: 2 };
 const COMMANDS = { delete: 2, add: 3 };
 const SECTIONS = { host: 4, range: 5 };
 const LIVE = 1;
@@ -75,11 +75,15 @@ export async function requireNetwork(host: Host, id: string): Promise<Network> {
   throw new Error(`The network ${id} no longer exists. Run \`pulumi refresh\`, then \`pulumi up\`.`);
 }
 
+export async function listNetworkRefs(host: Host, which: keyof typeof LISTS): Promise<NetworkRef[]> {
+  return (await host.call(calls.list, { wanted: 1, flags: LISTS[which] })).networks;
+}
+
 export async function listNetworks(
   host: Host,
   which: "all" | "active",
 ): Promise<{ ref: NetworkRef; xml: XmlElement }[]> {
-  const { networks } = await host.call(calls.list, { wanted: 1, flags: which === "all" ? ALL : ONLY_ACTIVE });
+  const networks = await listNetworkRefs(host, which);
   const described = await Promise.all(
     networks.map(async (ref) => {
       const xml = await xmlOf(host, ref, CURRENT).catch(ignoring("noNetwork"));
@@ -102,7 +106,11 @@ const isActive = async (host: Host, ref: NetworkRef) =>
 
 export function start(host: Host, ref: NetworkRef): Promise<void> {
   return host.retryOnLostReply(async () => {
-    if (!(await isActive(host, ref))) await host.call(calls.start, { network: ref });
+    if (await isActive(host, ref)) return;
+    await host.call(calls.start, { network: ref }).catch(async (error: unknown) => {
+      // Another VM that needs it may have started it meanwhile.
+      if (!isLibvirtError(error, "operationInvalid") || !(await isActive(host, ref))) throw error;
+    });
   });
 }
 

@@ -13,6 +13,7 @@ export const poolCalls = procedures("pool", {
   autostart: repeatable(89, { pool }, { autostart: bool }),
   setAutostart: repeatable(90, { pool, autostart: bool }),
   isActive: repeatable(154, { pool }, { active: bool }),
+  isPersistent: repeatable(155, { pool }, { persistent: bool }),
   list: repeatable(281, { wanted: int, flags }, { pools: array(pool) }),
   listVolumes: repeatable(282, { pool, wanted: int, flags }, { volumes: array(volume) }),
 });

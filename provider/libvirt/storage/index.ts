@@ -10,7 +10,8 @@ export {
   type NewVolume,
 } from "./disks";
 export { findHostImage, type HostImage, isHostImage } from "./host-images";
-export { checkPool, findPool, isSamePool, openPool, type Pool } from "./pools";
+export { checkPool, openPool, type PoolFinder, startingPool } from "./open";
+export { DEFAULT_POOL, findPool, isSamePool, listPools, type Pool } from "./pools";
 export { downloadVolume, readVolume, writeVolume } from "./transfer";
 export {
   allocate,

@@ -1,12 +1,11 @@
 /** Storage pools. An input names one by its name, or by the path of its folder. */
-import { createHash } from "node:crypto";
+import { homedir } from "node:os";
 import { posix } from "node:path";
-import { InputError, UncertainError } from "../../lifecycle/errors";
-import type { Path } from "../../lifecycle/paths";
 import { retry } from "../../lifecycle/retry";
 import type { Host } from "../host";
-import { type ErrorKind, ignoring, isLibvirtError, LibvirtError, type PoolRef } from "../rpc";
-import { element, parseXml, renderXml, textAt } from "../xml";
+import { type ErrorKind, ignoring, isLibvirtError, type LibvirtError, type PoolRef } from "../rpc";
+import { parseUri } from "../transport/uri";
+import { parseXml, textAt } from "../xml";
 import { poolCalls } from "./api";
 
 export interface Pool {
@@ -18,7 +17,8 @@ export interface Pool {
   active: boolean;
 }
 
-const BUILD_ITS_FOLDER = 1;
+export const DEFAULT_POOL = "default";
+const ONLY_INACTIVE = 1;
 
 export const holdsFiles = ({ type }: Pool): boolean => ["dir", "fs", "netfs"].includes(type);
 export const isFolder = (reference: string): boolean => reference.startsWith("/");
@@ -29,13 +29,15 @@ export function isSamePool(a: string, b: string): boolean {
   return isFolder(a) && isFolder(b) ? normalize(a) === normalize(b) : a === b;
 }
 
-/** Every run chooses the same name, so two that define the pool at once end with one. */
-function poolNameFor(folder: string): string {
-  const hash = createHash("sha256").update(normalize(folder)).digest("hex").slice(0, 8);
-  return `pulumi-${posix
-    .basename(normalize(folder))
-    .replace(/[^\w.-]+/g, "_")
-    .slice(0, 40)}-${hash}`;
+/**
+ * The folder that a reference gives. For `default` it is the one that virt-install chooses, which for a session
+ * is in a home folder, and so is known only on this machine.
+ */
+export function folderFor(host: Host, reference: string): string | undefined {
+  if (reference !== DEFAULT_POOL) return isFolder(reference) ? normalize(reference) : undefined;
+  if (host.location.key.session === undefined) return "/var/lib/libvirt/images";
+  const isLocal = parseUri(host.uri).transport === "unix";
+  return isLocal ? posix.join(homedir(), ".local/share/libvirt/images") : undefined;
 }
 
 async function describe(host: Host, ref: PoolRef): Promise<Pool | undefined> {
@@ -50,90 +52,32 @@ async function describe(host: Host, ref: PoolRef): Promise<Pool | undefined> {
   return { ref, name: ref.name, type: root.attributes.type ?? "", folder: path && normalize(path), active };
 }
 
-export async function listPools(host: Host): Promise<Pool[]> {
-  const { pools } = await host.call(poolCalls.list, { wanted: 1, flags: 0 });
+export async function listPools(host: Host, which: "all" | "stopped" = "all"): Promise<Pool[]> {
+  const { pools } = await host.call(poolCalls.list, { wanted: 1, flags: which === "all" ? 0 : ONLY_INACTIVE });
   return (await Promise.all(pools.map((ref) => describe(host, ref)))).filter((pool) => pool !== undefined);
 }
 
+/** libvirt lets one pool have a folder, so where no pool is named `default`, the one in its folder stands in. */
 export async function findPool(host: Host, reference: string): Promise<Pool | undefined> {
-  if (isFolder(reference)) {
-    const matching = (await listPools(host)).filter(({ folder }) => folder === normalize(reference));
-    return matching.find(({ active }) => active) ?? matching[0];
+  if (!isFolder(reference)) {
+    const found = await host.call(poolCalls.lookupByName, { name: reference }).catch(ignoring("noPool"));
+    if (found) return describe(host, found.pool);
   }
-  const found = await host.call(poolCalls.lookupByName, { name: reference }).catch(ignoring("noPool"));
-  return found && describe(host, found.pool);
-}
-
-/** Proves that volumes can be made there, and changes nothing. `undefined` is a folder with no pool yet. */
-export async function checkPool(
-  host: Host,
-  reference: string,
-  field: Path | string,
-): Promise<Pool | undefined> {
-  const pool = await findPool(host, reference);
-  if (pool && !holdsFiles(pool)) {
-    throw new InputError(
-      field,
-      `the pool "${pool.name}" has type ${pool.type}. Volumes are made only in pools of type dir, fs or netfs.`,
-    );
-  }
-  if (pool || isFolder(reference)) return pool;
-  const names = (await listPools(host)).filter(holdsFiles).map(({ name }) => name);
-  throw new InputError(
-    field,
-    `${host.location.label} has no pool "${reference}". ${names.length > 0 ? `Use one of ${names.sort().join(", ")}, or give` : "Give"} ` +
-      "the path of a folder, such as /var/lib/libvirt/images, to have a pool defined for it.",
-  );
-}
-
-function poolXml(folder: string, uuid?: string): string {
-  return renderXml(
-    element(
-      "pool",
-      { type: "dir" },
-      element("name", {}, poolNameFor(folder)),
-      uuid && element("uuid", {}, uuid),
-      element("target", {}, element("path", {}, normalize(folder))),
-    ),
-  );
-}
-
-async function startOrDefine(host: Host, reference: string, field: Path | string): Promise<Pool> {
-  const found = await checkPool(host, reference, field);
-  if (found && !found.active) await host.call(poolCalls.start, { pool: found.ref, flags: 0 });
-  if (found && !(isFolder(reference) && found.name === poolNameFor(reference)))
-    return { ...found, active: true };
-  // It is started before it is defined, so that a folder which cannot be used leaves nothing behind.
-  const pool =
-    found?.ref ??
-    (await host.call(poolCalls.startNew, { xml: poolXml(reference), flags: BUILD_ITS_FOLDER })).pool;
-  if (!(await host.call(poolCalls.autostart, { pool })).autostart) {
-    await host.call(poolCalls.define, { xml: poolXml(reference, pool.uuid), flags: 0 });
-    await host.call(poolCalls.setAutostart, { pool, autostart: true });
-  }
-  return { ref: pool, name: pool.name, type: "dir", folder: normalize(reference), active: true };
-}
-
-/** A pool that volumes can be made in: started if it is stopped, and defined if it is a new folder. */
-export async function openPool(host: Host, reference: string, field: Path | string): Promise<Pool> {
-  // Another run may be starting or defining the same pool.
-  const retryIf = (error: unknown) =>
-    error instanceof UncertainError || isLibvirtError(error, "operationFailed", "operationInvalid", "noPool");
-  const options = { signal: host.operation.signal, attempts: 6, maxPauseMs: 250, retryIf };
-  try {
-    return await retry(() => startOrDefine(host, reference, field), options);
-  } catch (cause) {
-    if (!(cause instanceof LibvirtError)) throw cause;
-    throw new InputError(field, `the pool cannot be started: ${cause.reason}`, { cause });
-  }
+  const folder = folderFor(host, reference);
+  if (folder === undefined) return undefined;
+  const matching = (await listPools(host)).filter((pool) => pool.folder === folder);
+  return matching.find(({ active }) => active) ?? matching[0];
 }
 
 /** A stopped pool lists nothing, which must never be taken for "not found". */
+export class StoppedPoolError extends Error {
+  constructor(readonly pool: Pool) {
+    super(`The pool "${pool.name}" is stopped, so its volumes cannot be seen. Start it with \`virsh pool-start\`.`);
+  }
+}
+
 export function requireActive(pool: Pool): void {
-  if (pool.active) return;
-  throw new Error(
-    `The pool "${pool.name}" is stopped, so its volumes cannot be seen. Start it with \`virsh pool-start\`.`,
-  );
+  if (!pool.active) throw new StoppedPoolError(pool);
 }
 
 /** The daemon's messages may be translated, so the kind of error has to tell that it is busy. */

@@ -3,7 +3,7 @@ import { formatBytes } from "../../images/size";
 import type { Diff } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import type { Host } from "../host";
-import { bytesOfGiB, lookUpVolume, sizeOf } from "../storage";
+import { bytesOfGiB, checkPool, lookUpVolume, sizeOf, startingPool } from "../storage";
 import { refuseIfInUse } from "./delete";
 import type { Inputs, Outputs } from "./fields";
 import { formatOf, isItsPool, poolReferences } from "./read";
@@ -24,7 +24,7 @@ export const diff: Diff<Inputs, Outputs, Host> = {
   },
 
   async withService({ session: host }, { existing, inputs, changed, replacing, deleteFirst }) {
-    const volume = await lookUpVolume(host, existing.id);
+    const volume = await startingPool(host, checkPool, "pool", () => lookUpVolume(host, existing.id));
     if (!volume) return;
     if (changed.has("pool") && inputs.pool === volume.pool) {
       throw new InputError(

@@ -52,9 +52,11 @@ export async function read({ session }: Context<Host>, existing: Existing<Inputs
   if (!volume) return undefined;
   const outputs = outputsOf(volume, formatOf(existing, volume));
   const { pool = outputs.pool } = existing.inputs;
+  // The pool that stands in for a missing `default` has another name.
+  const staysInPool = isItsPool(pool, outputs) || (await findPool(session, pool))?.name === outputs.pool;
   const observed = {
     name: outputs.name,
-    pool: isItsPool(pool, outputs) ? pool : outputs.pool,
+    pool: staysInPool ? pool : outputs.pool,
     sizeGiB: outputs.sizeBytes / 2 ** 30,
     format: outputs.format as Inputs["format"],
   };

@@ -1,7 +1,7 @@
 import type { Context, Update } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import type { Host } from "../host";
-import { bytesOfGiB, growVolume } from "../storage";
+import { bytesOfGiB, growVolume, openPool, startingPool } from "../storage";
 import type { Inputs, Outputs } from "./fields";
 import { formatOf, outputsOf, requireVolume } from "./read";
 
@@ -9,7 +9,8 @@ export async function update(
   { session: host }: Context<Host>,
   { existing, inputs }: Update<Inputs, Outputs>,
 ) {
-  const volume = await requireVolume(host, existing.id);
+  const find = () => requireVolume(host, existing.id);
+  const volume = (await startingPool(host, openPool, "pool", find)) ?? (await find());
   const format = formatOf(existing, volume);
   if (format !== "qcow2" && format !== "raw") {
     throw new InputError("sizeGiB", `only qcow2 and raw volumes can grow, and this one is ${format}.`);

@@ -34,7 +34,7 @@ export function checkDisks(inputs: Inputs): void {
 export async function checkNewDisk(host: Host, disk: NamedDisk, poolIsKnown: boolean): Promise<boolean> {
   const hasPool = poolIsKnown || disk.poolField.length > 1;
   if (disk.volume !== undefined) {
-    if (hasPool || disk.volume.includes("/")) await findExistingVolume(host, disk);
+    if (hasPool || disk.volume.includes("/")) await findExistingVolume(host, disk, checkPool);
     return false;
   }
   if (hasPool) await checkPool(host, disk.pool, disk.poolField);
@@ -44,8 +44,8 @@ export async function checkNewDisk(host: Host, disk: NamedDisk, poolIsKnown: boo
   }
   const image = await peekDiskImage(host, disk);
   checkImageFits(disk, image);
-  const isBacking = "volume" in image && cloneFor(disk) === "overlay";
-  const attachments = await attachmentsOf(host, isBacking ? [image.volume.path] : []);
+  const backing = "volume" in image && cloneFor(disk) === "overlay" ? image.volume : undefined;
+  const attachments = await attachmentsOf(host, backing ? [backing.path] : []);
   const writer = attachments.find(({ exclusive }) => exclusive)?.domain;
   if (writer) {
     const problem = `is a disk of the VM ${writer.name}, whose writes would corrupt an overlay on it. Set clone: "full".`;
@@ -68,6 +68,6 @@ export async function checkNewDisks(host: Host, known: Inputs, poolIsKnown: bool
 /** Fetching an image puts it in the cache, so an old VM is not deleted for one that fails its checksum. */
 export async function fetchImages(host: Host, inputs: Inputs): Promise<void> {
   for (const disk of namedDisks(inputs)) {
-    if (disk.image !== undefined) await withDiskImage(host, disk, () => Promise.resolve());
+    if (disk.image !== undefined && !isHostImage(disk.image)) await withDiskImage(host, disk, () => Promise.resolve());
   }
 }

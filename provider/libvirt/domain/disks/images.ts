@@ -6,11 +6,14 @@ import { type Image, peekImage, withImage } from "../../../images";
 import type { Host } from "../../host";
 import {
   bytesOfGiB,
+  checkPool,
   downloadVolume,
   findHostImage,
   formatOfImage,
   type HostImage,
   isHostImage,
+  openPool,
+  startingPool,
 } from "../../storage";
 import { diskError, formatGiB, type NamedDisk } from "./list";
 
@@ -19,10 +22,11 @@ export type DiskImage = Image | HostImage;
 export const imageField = ({ index }: NamedDisk) => ["disks", index, "image"];
 
 /** The format and size of the image, as far as they can be told without fetching it. */
-export function peekDiskImage(host: Host, disk: NamedDisk) {
+export async function peekDiskImage(host: Host, disk: NamedDisk, findPool = checkPool): Promise<Partial<DiskImage>> {
   const { image: location = "", checksum } = disk;
-  if (isHostImage(location)) return findHostImage(host, location, imageField(disk));
-  return peekImage({ location, checksum }, host.operation, imageField(disk));
+  const field = imageField(disk);
+  if (!isHostImage(location)) return peekImage({ location, checksum }, host.operation, field);
+  return (await startingPool(host, findPool, field, () => findHostImage(host, location, field))) ?? {};
 }
 
 /** Refuses a disk that cannot be made from such an image. */
@@ -52,8 +56,10 @@ export async function withDiskImage<T>(host: Host, disk: NamedDisk, use: (image:
     checkImageFits(disk, image);
     return use(image);
   }
-  if (isHostImage(location)) return checkAndUse(await findHostImage(host, location, imageField(disk)));
-  return withImage({ location, checksum }, host.operation, checkAndUse, imageField(disk));
+  const field = imageField(disk);
+  if (!isHostImage(location)) return withImage({ location, checksum }, host.operation, checkAndUse, field);
+  const find = () => findHostImage(host, location, field);
+  return checkAndUse((await startingPool(host, openPool, field, find)) ?? (await find()));
 }
 
 export async function withLocalCopy<T>(

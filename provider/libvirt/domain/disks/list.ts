@@ -2,10 +2,10 @@
 import { createHmac } from "node:crypto";
 import { canonical, isUrl, sameSource } from "../../../images";
 import { InputError } from "../../../lifecycle/errors";
-import { bytesOfGiB } from "../../storage";
+import { bytesOfGiB, DEFAULT_POOL } from "../../storage";
 import type { Disk, Inputs } from "../fields";
 
-export const DEFAULT_POOL = "default";
+export { DEFAULT_POOL };
 
 export interface NamedDisk extends Disk {
   name: string;

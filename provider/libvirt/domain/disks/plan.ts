@@ -4,12 +4,13 @@ import { InputError } from "../../../lifecycle/errors";
 import type { Host } from "../../host";
 import {
   bytesOfGiB,
-  type checkPool,
   findVolume,
   listVolumes,
   lookUpVolume,
   type Pool,
+  type PoolFinder,
   sizeOf,
+  startingPool,
 } from "../../storage";
 import type { DiskRecord, Metadata } from "../metadata";
 import type { FoundVm, VmChange } from "../plan";
@@ -41,11 +42,16 @@ export interface PlannedDisk {
   warning?: string;
 }
 
-/** `checkPool` in a preview. Otherwise `openPool`, since only a started pool proves that a volume is missing. */
-export type PoolFinder = typeof checkPool;
+export type { PoolFinder };
 
-/** What a disk's `volume` refers to. */
-export async function findExistingVolume(host: Host, disk: NamedDisk): Promise<DiskRecord> {
+/** What a disk's `volume` refers to. A preview cannot look into a stopped pool, and takes it as given. */
+export async function findExistingVolume(host: Host, disk: NamedDisk, findPool: PoolFinder): Promise<DiskRecord> {
+  const { volume: path = "", name, format = "raw" } = disk;
+  const found = await startingPool(host, findPool, ["disks", disk.index, "volume"], () => recordOfVolume(host, disk));
+  return found ?? { name, path, format, origin: "attached" };
+}
+
+async function recordOfVolume(host: Host, disk: NamedDisk): Promise<DiskRecord> {
   const { volume: reference = "", name, pool, format } = disk;
   const inPool = reference.includes("/") ? reference : posix.join(pool, reference);
   const volume = await lookUpVolume(host, inPool);
@@ -70,8 +76,8 @@ export async function findExistingVolume(host: Host, disk: NamedDisk): Promise<D
   return { name, path, format: format ?? guess, origin: "attached", ...(cdrom && { cdrom }) };
 }
 
-async function isIso(host: Host, disk: NamedDisk): Promise<boolean> {
-  return disk.image !== undefined && (await peekDiskImage(host, disk)).format === "iso";
+async function isIso(host: Host, disk: NamedDisk, findPool?: PoolFinder): Promise<boolean> {
+  return disk.image !== undefined && (await peekDiskImage(host, disk, findPool)).format === "iso";
 }
 
 /** For a preview, which has to know whether a new disk becomes a CD-ROM without making it. */
@@ -97,11 +103,14 @@ async function planRecorded(
   record: DiskRecord,
   findPool: PoolFinder,
 ) {
-  let bytes = await capacityOf(vm, info, record);
-  if (bytes === undefined && record.origin === "made") {
+  const measured = await startingPool(vm.host, findPool, disk.poolField, async () => {
+    const bytes = await capacityOf(vm, info, record);
+    if (bytes !== undefined || record.origin !== "made") return { bytes };
     await findPool(vm.host, posix.dirname(record.path), disk.poolField);
-    bytes = await capacityOf(vm, info, record);
-  }
+    return { bytes: await capacityOf(vm, info, record) };
+  });
+  if (!measured) return { disk, record };
+  const { bytes } = measured;
   const file = fileOf(info.defined, record);
   if (record.origin === "made" && bytes === undefined && file !== record.path) {
     throw new InputError(
@@ -139,20 +148,20 @@ async function planNew(found: FoundVm, disk: NamedDisk, findPool: PoolFinder) {
   const path = posix.join(pool?.folder ?? disk.pool, name);
   const record: DiskRecord = { name: disk.name, path, format, origin: "made", pool: pool?.name };
   if (!kept) return { disk, record: { ...record, image: imageDigest(vm.uuid, disk) }, create: true };
-  if (await isIso(vm.host, disk)) record.cdrom = true;
+  if (await isIso(vm.host, disk, findPool)) record.cdrom = true;
   const warning =
     `The disk "${disk.name}" gets back its volume ${path}, with the data that it held. ` +
     "For a new disk, give it another name.";
   return { disk, record, growToBytes: growth(disk, sizeOf(kept, format)), warning };
 }
 
-async function planAttached({ vm, metadata }: FoundVm, disk: NamedDisk): Promise<PlannedDisk> {
+async function planAttached({ vm, metadata }: FoundVm, disk: NamedDisk, findPool: PoolFinder): Promise<PlannedDisk> {
   const { name, volume = "" } = disk;
   const byPath = (path: string) => metadata.disks.find((record) => record.path === path);
   // A volume that is attached already keeps its format, whatever its guest has written since.
   const known = metadata.disks.find(({ path }) => isVolume(volume, path))?.format as NamedDisk["format"];
   const found =
-    byPath(volume) ?? (await findExistingVolume(vm.host, { ...disk, format: disk.format ?? known }));
+    byPath(volume) ?? (await findExistingVolume(vm.host, { ...disk, format: disk.format ?? known }, findPool));
   const record = byPath(found.path) ?? found;
   return { disk, record: { ...record, name, origin: "attached", format: disk.format ?? record.format } };
 }
@@ -163,7 +172,7 @@ export async function planDisks(
   findPool: PoolFinder,
 ): Promise<PlannedDisk[]> {
   function planDisk(disk: NamedDisk): Promise<PlannedDisk> {
-    if (disk.volume !== undefined) return planAttached(found, disk);
+    if (disk.volume !== undefined) return planAttached(found, disk, findPool);
     const record = found.metadata.disks.find(
       ({ name, origin }) => name === disk.name && origin !== "attached",
     );
