@@ -1,8 +1,8 @@
-/** A libvirtd of a test's own, which it may kill, starve and leave with stopped pools. It cannot run guests. */
+/** A libvirtd of a test's own, which it may kill, starve and leave with stopped pools. Guests outlive it. */
 import assert from "node:assert/strict";
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { exitOf, run } from "./child-process";
 import { labSetting, scratchFolder } from "./scratch";
@@ -21,6 +21,8 @@ class PrivateHost {
     for (const part of ["passwd", "group", "etc/qemu.conf", "cache"]) {
       cpSync(join(labSetting("LAB_STATE"), "libvirt", part), join(this.folder, part), { recursive: true });
     }
+    // It has no virtlogd.
+    appendFileSync(join(this.folder, "etc/qemu.conf"), 'stdio_handler = "file"\n');
     const own = `host_uuid = "${randomUUID()}"\nauth_unix_rw = "none"\nauth_unix_ro = "none"\n`;
     writeFileSync(join(this.folder, "etc/libvirtd.conf"), own);
   }

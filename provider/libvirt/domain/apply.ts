@@ -21,6 +21,7 @@ import { macsOf } from "./nics";
 import { outputsOf } from "./outputs";
 import { type Plan, restartReasons, restartWarning } from "./plan";
 import { rename, start, stop } from "./power";
+import { startPrerequisites } from "./prerequisites";
 import { waitUntilReady } from "./ready/wait";
 import { storeDrive } from "./seed";
 import { isRestartPending } from "./status";
@@ -159,6 +160,7 @@ export async function activate(plan: Plan, defined: Defined, undo: UndoLog): Pro
     undo.stopped = true;
     await stop(vm, shutdownSeconds(inputs));
   }
+  if (running) await startPrerequisites(vm.host, defined.edited.domain);
   const live = info.live && running ? await vm.live() : undefined;
   const reasons = live ? await changeLive(plan, live, defined, undo) : [];
   if (reasons.length > 0) vm.operation.warn(restartWarning(inputs, reasons));

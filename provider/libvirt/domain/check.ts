@@ -13,6 +13,7 @@ import { checkDisks, checkNewDisks } from "./disks/check";
 import { DEFAULT_POOL } from "./disks/list";
 import { noDiskToSeed } from "./disks/volumes";
 import type { InputName, Inputs } from "./fields";
+import { warnOfStoppedNetworks } from "./prerequisites";
 import { checkWait } from "./ready/check";
 import { cpusIn } from "./xml/cpu";
 import { choosePlatform, familyOf, type Platform } from "./xml/platform";
@@ -128,6 +129,11 @@ export async function checkWithHost(
   if (needsPool && isChanged("pool")) await checkPool(host, known.pool ?? DEFAULT_POOL, "pool");
   if (olds) return;
 
+  if (known.running !== false)
+    await warnOfStoppedNetworks(
+      host,
+      known.nics?.map(({ network }) => network),
+    );
   requireSeedTools(known);
   if (seedMethod(known) === "qemu-nbd" && !unknown.has("disks") && !canSeedOffline) throw noDiskToSeed();
   const mayHaveNic =

@@ -19,6 +19,7 @@ import {
   STORED,
 } from "./fields";
 import { makePlan, restartReasons, restartWarning } from "./plan";
+import { warnOfPrerequisites } from "./prerequisites";
 import { diffSeed } from "./seed";
 import { editDomain, type LivePlan, planLive } from "./xml/definition";
 
@@ -92,10 +93,14 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
   if (!live && plan.running && !changed.has("running") && existing.outputs.state !== "shutoff") {
     context.warn("The VM has been shut down, and will be started.");
   }
-  if (!live || !plan.running) return;
+  if (!plan.running) return;
 
   const disks = plan.disks && (await Promise.all(plan.disks.map((disk) => withExpectedKind(host, disk))));
-  const livePlan = planLive(live, editDomain(defined, live, { ...plan, disks }), plan);
+  const edited = editDomain(defined, live, { ...plan, disks });
+  await warnOfPrerequisites(host, edited.domain);
+  if (!live) return;
+
+  const livePlan = planLive(live, edited, plan);
   const reasons = restartReasons(plan, livePlan);
   if (reasons.length > 0) context.warn(restartWarning(inputs, reasons));
   else if (inputs.restart !== "never") warnOfPossibleRestart(context, livePlan);

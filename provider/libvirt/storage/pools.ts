@@ -53,7 +53,10 @@ async function describe(host: Host, ref: PoolRef): Promise<Pool | undefined> {
 }
 
 export async function listPools(host: Host, which: "all" | "stopped" = "all"): Promise<Pool[]> {
-  const { pools } = await host.call(poolCalls.list, { wanted: 1, flags: which === "all" ? 0 : ONLY_INACTIVE });
+  const { pools } = await host.call(poolCalls.list, {
+    wanted: 1,
+    flags: which === "all" ? 0 : ONLY_INACTIVE,
+  });
   return (await Promise.all(pools.map((ref) => describe(host, ref)))).filter((pool) => pool !== undefined);
 }
 
@@ -72,7 +75,9 @@ export async function findPool(host: Host, reference: string): Promise<Pool | un
 /** A stopped pool lists nothing, which must never be taken for "not found". */
 export class StoppedPoolError extends Error {
   constructor(readonly pool: Pool) {
-    super(`The pool "${pool.name}" is stopped, so its volumes cannot be seen. Start it with \`virsh pool-start\`.`);
+    super(
+      `The pool "${pool.name}" is stopped, so its volumes cannot be seen. Start it with \`virsh pool-start\`.`,
+    );
   }
 }
 

@@ -10,7 +10,7 @@ import { xmlFile } from "../../support/virsh";
 const IMAGES = "/var/lib/libvirt/images";
 
 describe("a host as it is installed, with no pool and a stopped network", () => {
-  const own = usePrivateHost({ runsGuests: true });
+  const own = usePrivateHost();
   const running = async (kind: string) => (await own().virsh(`${kind}-list --name`)).split(/\s+/);
   const network = (name: string, rest = "") =>
     own().virsh("net-define", xmlFile(`<network><name>${name}</name>${rest}</network>`));

@@ -68,6 +68,7 @@ export async function checkNewDisks(host: Host, known: Inputs, poolIsKnown: bool
 /** Fetching an image puts it in the cache, so an old VM is not deleted for one that fails its checksum. */
 export async function fetchImages(host: Host, inputs: Inputs): Promise<void> {
   for (const disk of namedDisks(inputs)) {
-    if (disk.image !== undefined && !isHostImage(disk.image)) await withDiskImage(host, disk, () => Promise.resolve());
+    if (disk.image !== undefined && !isHostImage(disk.image))
+      await withDiskImage(host, disk, () => Promise.resolve());
   }
 }

@@ -22,7 +22,11 @@ export type DiskImage = Image | HostImage;
 export const imageField = ({ index }: NamedDisk) => ["disks", index, "image"];
 
 /** The format and size of the image, as far as they can be told without fetching it. */
-export async function peekDiskImage(host: Host, disk: NamedDisk, findPool = checkPool): Promise<Partial<DiskImage>> {
+export async function peekDiskImage(
+  host: Host,
+  disk: NamedDisk,
+  findPool = checkPool,
+): Promise<Partial<DiskImage>> {
   const { image: location = "", checksum } = disk;
   const field = imageField(disk);
   if (!isHostImage(location)) return peekImage({ location, checksum }, host.operation, field);

@@ -45,9 +45,15 @@ export interface PlannedDisk {
 export type { PoolFinder };
 
 /** What a disk's `volume` refers to. A preview cannot look into a stopped pool, and takes it as given. */
-export async function findExistingVolume(host: Host, disk: NamedDisk, findPool: PoolFinder): Promise<DiskRecord> {
+export async function findExistingVolume(
+  host: Host,
+  disk: NamedDisk,
+  findPool: PoolFinder,
+): Promise<DiskRecord> {
   const { volume: path = "", name, format = "raw" } = disk;
-  const found = await startingPool(host, findPool, ["disks", disk.index, "volume"], () => recordOfVolume(host, disk));
+  const found = await startingPool(host, findPool, ["disks", disk.index, "volume"], () =>
+    recordOfVolume(host, disk),
+  );
   return found ?? { name, path, format, origin: "attached" };
 }
 
@@ -155,13 +161,18 @@ async function planNew(found: FoundVm, disk: NamedDisk, findPool: PoolFinder) {
   return { disk, record, growToBytes: growth(disk, sizeOf(kept, format)), warning };
 }
 
-async function planAttached({ vm, metadata }: FoundVm, disk: NamedDisk, findPool: PoolFinder): Promise<PlannedDisk> {
+async function planAttached(
+  { vm, metadata }: FoundVm,
+  disk: NamedDisk,
+  findPool: PoolFinder,
+): Promise<PlannedDisk> {
   const { name, volume = "" } = disk;
   const byPath = (path: string) => metadata.disks.find((record) => record.path === path);
   // A volume that is attached already keeps its format, whatever its guest has written since.
   const known = metadata.disks.find(({ path }) => isVolume(volume, path))?.format as NamedDisk["format"];
   const found =
-    byPath(volume) ?? (await findExistingVolume(vm.host, { ...disk, format: disk.format ?? known }, findPool));
+    byPath(volume) ??
+    (await findExistingVolume(vm.host, { ...disk, format: disk.format ?? known }, findPool));
   const record = byPath(found.path) ?? found;
   return { disk, record: { ...record, name, origin: "attached", format: disk.format ?? record.format } };
 }
