@@ -189,6 +189,28 @@ export interface Diff<I, O, S> {
   dataLost?(existing: Existing<I, O>): string[];
 }
 
+/** The two locations of a move. One that cannot be reached is the error that says why. */
+export type Ends<S> = Record<End, S | Error>;
+export type End = "source" | "target";
+
+/** How an update takes an object to another location. It keeps its id. */
+export interface Move<I, O, S> {
+  /** Whether the program wants that. Otherwise settings that reach another location are refused. */
+  isAskedFor(inputs: I): boolean;
+  /** Ends that refusal: the ways to get the object there. */
+  advice(existing: Existing<I, O>): string;
+  /** The inputs that say where in a location the object is. The move applies them, so they replace nothing. */
+  placement(existing: I, inputs: I): Partial<I>;
+  /** Which end has the object, after a move that was cut short or made by hand. It changes nothing. */
+  locate(ends: Ends<S>, existing: Existing<I, O>): Promise<End>;
+  /** Refuses, or warns of, what can be told in a preview. */
+  check(ends: Record<End, S>, existing: Existing<I, O>, inputs: I): Promise<void>;
+  /** Goes as far as making the target the object's home. `settle` follows, however this ends. */
+  transfer(ends: Record<End, S>, existing: Existing<I, O>, inputs: I): Promise<void>;
+  /** Finishes or undoes a move, so that only the end that it returns has anything of the object. */
+  settle(ends: Ends<S>, existing: Existing<I, O>): Promise<End>;
+}
+
 /** `C` is the inputs with their defaults. */
 export interface Definition<I extends { name?: string }, O extends object, S, C extends I = I> {
   /** The object in messages, such as "image". */
@@ -207,6 +229,7 @@ export interface Definition<I extends { name?: string }, O extends object, S, C 
 
   check?: Check<I, S>;
   diff?: Diff<I, O, S>;
+  move?: Move<I, O, S>;
   /** Every step after `createOnce` must be safe to repeat, since a crashed create is resumed from the top. */
   create(context: CreateContext<S, O>, inputs: C): Promise<O>;
   /** `undefined` only when the service says "not found". */

@@ -3,11 +3,13 @@ import { dropEntriesOfDeleted, dropSavedEntries, newestCreateOf } from "./journa
 import { connectFromState } from "./location";
 import { ownerOf } from "./marks";
 import type { Properties } from "./meta";
+import { afterUnfinishedMove } from "./move";
 import { runCall } from "./operation";
 import type { Run } from "./run";
 import { hideSecrets } from "./secrets";
 import { decodeState, existingOf } from "./state";
 import { timeoutSeconds } from "./timeouts";
+import { withInterruptedUpdates } from "./update-entry";
 
 export function remove(definition: AnyDefinition, olds: Properties, run: Run): Promise<void> {
   const state = decodeState(definition, olds);
@@ -23,7 +25,9 @@ export function remove(definition: AnyDefinition, olds: Properties, run: Run): P
       );
     }
     const operation = call.withDeadline(timeoutSeconds(definition, state, "delete"));
-    const context = await connectFromState(definition, state, operation);
+    const interrupted = withInterruptedUpdates(state, state.meta);
+    const settled = await afterUnfinishedMove(definition, interrupted, operation, "settle");
+    const context = await connectFromState(definition, settled, operation);
     const replacementUrn = run.replacementUrns.get(state.id);
     await definition.delete(
       {
@@ -34,5 +38,6 @@ export function remove(definition: AnyDefinition, olds: Properties, run: Run): P
       existingOf(definition, state),
     );
     dropEntriesOfDeleted(state);
+    dropEntriesOfDeleted(settled);
   });
 }

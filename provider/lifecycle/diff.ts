@@ -6,7 +6,8 @@ import { pick, touchesObject } from "./fields";
 import { dropSavedEntries } from "./journal-files";
 import { warnOfInterruptedReplacement } from "./leftovers";
 import { type Properties, readRequest, type Request } from "./meta";
-import { runCall } from "./operation";
+import { afterUnfinishedMove } from "./move";
+import { type Operation, runCall } from "./operation";
 import { hasUnknown } from "./paths";
 import { makePlan, type Plan } from "./plan";
 import { hideSecrets } from "./secrets";
@@ -79,6 +80,16 @@ function decideOnReplacement(definition: AnyDefinition, plan: Plan, request: Req
   return { result: { changes: true, replaces, deleteBeforeReplace: reused.length > 0 }, warnings };
 }
 
+async function previewMove(
+  definition: AnyDefinition,
+  { state, inputs }: Plan,
+  { to, ends }: NonNullable<Plan["move"]>,
+  operation: Operation,
+): Promise<void> {
+  if (ends) await definition.move?.check(ends, existingOf(definition, state), inputs);
+  else operation.warn(`This ${definition.noun} is in ${to.location.label} already, and is managed there from now on.`);
+}
+
 /**
  * The dynamic host cannot say which inputs changed, so a replacement shows every output as removed and a refresh
  * marks nothing. Told that it is unknown whether anything changed, the engine compares its own old and new inputs,
@@ -114,7 +125,8 @@ export function diff(
     refuseOtherImport(definition, recorded, request);
     const operation = call.withDeadline(READ_ONLY_TIMEOUT_SECONDS);
 
-    const plan = await makePlan(definition, recorded, request, operation);
+    const located = await afterUnfinishedMove(definition, recorded, operation, "locate", request);
+    const plan = await makePlan(definition, located, request, operation);
     const replacing = replacingFields(plan).length > 0 || plan.state.unhealthy?.repair === "replace";
     const { result, warnings } = (replacing ? decideOnReplacement : decideOnUpdate)(
       definition,
@@ -125,7 +137,8 @@ export function diff(
     for (const warning of warnings) operation.warn(warning);
     if (!replacing) await warnOfInterruptedReplacement(definition, plan.state, request, operation);
     const changed = new Set(fieldsWith(plan, touchesObject));
-    if (plan.context && plan.unknown.size === 0 && (changed.size > 0 || plan.repair)) {
+    if (plan.move && plan.unknown.size === 0) await previewMove(definition, plan, plan.move, operation);
+    if (plan.context && plan.unknown.size === 0 && (changed.size > 0 || (plan.repair && !plan.move))) {
       const change = { existing: existingOf(definition, plan.state), inputs: plan.inputs, changed };
       const deleteFirst = result.deleteBeforeReplace;
       await definition.diff?.withService?.(plan.context, {

@@ -59,8 +59,11 @@ export function dropSavedEntries(saved: Saved): void {
     }
     rmSync(createFile(saved), { force: true });
   }
-  const started = readJournalFile<{ updatedAt: string }>(updateFile(saved))?.updatedAt;
-  if (started !== undefined && started <= updatedAt) rmSync(updateFile(saved), { force: true });
+  const update = readJournalFile<{ updatedAt: string; moveFile?: string }>(updateFile(saved));
+  if (update && update.updatedAt <= updatedAt) {
+    if (update.moveFile !== undefined) rmSync(update.moveFile, { force: true });
+    rmSync(updateFile(saved), { force: true });
+  }
 }
 
 /** When the newest create that gave this id ended, if the journal knows of one. */

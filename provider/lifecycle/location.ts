@@ -15,17 +15,22 @@ export interface Connected {
 export const isSameLocation = (a: Location, b: Location): boolean => isDeepStrictEqual(a.key, b.key);
 
 /** A location, and the inputs that led to it. */
-type Reached = Pick<State, "location" | "inputs">;
+export type Reached = Pick<State, "location" | "inputs">;
 
-export function wrongLocationError(definition: AnyDefinition, recorded: Reached, reached: Reached): Error {
+export function wrongLocationError(
+  definition: AnyDefinition,
+  recorded: Reached,
+  reached: Reached,
+  advice = "Point them back; or, to replace it with a new one there, name the input that changed in the resource " +
+    "option replaceOnChanges.",
+): Error {
   const [here, there] = [recorded, reached].map(({ location, inputs }) => {
     const key = recorded.location.label === reached.location.label ? ` ${JSON.stringify(location.key)}` : "";
     const address = definition.connector.addressIn?.(inputs) ?? location.defaultAddress;
     return `${location.label}${key}${address === undefined ? "" : ` at ${address}`}`;
   });
   return new Error(
-    `This ${definition.noun} is in ${here}, but the settings now reach ${there}. Nothing was changed. ` +
-      "Point them back; or, to move it, name the input that changed in the resource option replaceOnChanges.",
+    `This ${definition.noun} is in ${here}, but the settings now reach ${there}. Nothing was changed. ${advice}`,
   );
 }
 

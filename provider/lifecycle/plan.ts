@@ -1,9 +1,10 @@
 /** Compares state with the program, and asks the service what that leaves open. `diff` and `update` share it. */
 import { compare, type Comparison, fieldsWith, replacingFields } from "./compare";
-import type { AnyDefinition, Context, Location } from "./definition";
+import type { AnyDefinition, Context, End, Location } from "./definition";
 import { changeOf, isConnectionSetting, pick, touchesObject } from "./fields";
-import { connect, isSameLocation, wrongLocationError } from "./location";
+import { connect, connectFromState, isSameLocation, type Reached, wrongLocationError } from "./location";
 import type { Request } from "./meta";
+import { locate, placedAt } from "./move";
 import type { Operation } from "./operation";
 import { existingOf, observe, type State } from "./state";
 
@@ -14,11 +15,13 @@ export interface Plan extends Comparison {
   context?: Context<unknown>;
   /** The new object goes to another location. */
   moves: boolean;
+  /** The object itself goes to another location, or is there already. `context` reaches it where it is. */
+  move?: { to: Reached; ends?: Record<End, unknown> };
   /** The object needs work even if no input changed. */
   repair: boolean;
 }
 
-function mayMove({ fields, connector }: AnyDefinition, plan: Plan, to: Location): boolean {
+function mayReplaceElsewhere({ fields, connector }: AnyDefinition, plan: Plan, to: Location): boolean {
   if (replacingFields(plan).some((name) => isConnectionSetting(changeOf(fields, name)))) return true;
   const from = plan.state.location;
   const differing = Object.keys({ ...from.key, ...to.key }).filter((part) => from.key[part] !== to.key[part]);
@@ -62,6 +65,36 @@ async function afterReading(
   return { ...plan, ...comparison, state, repair: plan.repair || state.unhealthy !== undefined };
 }
 
+/** For settings that reach another location than the recorded one, where no replacement was asked for. */
+async function planMove(
+  definition: AnyDefinition,
+  plan: Plan & { context: Context<unknown> },
+  to: Reached,
+  request: Request,
+): Promise<Plan> {
+  const { move, noun } = definition;
+  const { state, context } = plan;
+  // A changed environment is never enough.
+  if (!move || fieldsWith(plan, isConnectionSetting).length === 0)
+    throw wrongLocationError(definition, state, to);
+  const isThere = (await locate(definition, state, context, to)) !== state;
+  if (!isThere && !move.isAskedFor(plan.inputs))
+    throw wrongLocationError(definition, state, to, move.advice(existingOf(definition, state)));
+
+  const placed = existingOf(definition, placedAt(definition, state, to));
+  const moved = { ...plan, ...(await compare(definition, placed, request)), repair: true };
+  const replacing = replacingFields(moved).filter((name) => !moved.unknown.has(name));
+  if (replacing.length > 0) {
+    throw new Error(
+      `${replacing.join(", ")}: this change replaces the ${noun}, which is also to move to ${to.location.label}. ` +
+        "Nothing was changed. Make the two changes in two runs.",
+    );
+  }
+  if (isThere) return { ...moved, move: { to } };
+  const source = await connectFromState(definition, state, context);
+  return { ...moved, context: source, move: { to, ends: { source: source.session, target: context.session } } };
+}
+
 export async function makePlan(
   definition: AnyDefinition,
   state: State,
@@ -79,8 +112,8 @@ export async function makePlan(
   const { context, location } = await connect(definition, offline.inputs, operation);
   const plan = { ...offline, context };
   if (!isSameLocation(location, state.location)) {
-    if (!mayMove(definition, plan, location))
-      throw wrongLocationError(definition, state, { location, inputs: plan.inputs });
+    if (!mayReplaceElsewhere(definition, plan, location))
+      return planMove(definition, plan, { location, inputs: request.inputs }, request);
     return { ...replacingOnMove(plan, plan.changes.keys()), moves: true };
   }
 

@@ -4,10 +4,12 @@ import { lookUp } from "./import";
 import { dropSavedEntries } from "./journal-files";
 import { connectFromState } from "./location";
 import { type Properties, readRequest } from "./meta";
+import { afterUnfinishedMove } from "./move";
 import { runCall } from "./operation";
 import { hideSecrets, secretFields, secretOutputs, withSecretsAt } from "./secrets";
 import { decodeState, encodeState, existingOf, observe, requestOf, toJson } from "./state";
 import { READ_ONLY_TIMEOUT_SECONDS } from "./timeouts";
+import { withInterruptedUpdates } from "./update-entry";
 
 /** A class's `get`: there is no state yet, only the settings that reach the location. */
 export function get(
@@ -33,11 +35,11 @@ export function refresh(definition: AnyDefinition, olds: Properties): Promise<dy
   return runCall(recorded.meta.urn, async (call) => {
     hideSecrets(call, definition, recorded);
     dropSavedEntries(recorded);
-    const context = await connectFromState(
-      definition,
-      recorded,
-      call.withDeadline(READ_ONLY_TIMEOUT_SECONDS),
-    );
+    const operation = call.withDeadline(READ_ONLY_TIMEOUT_SECONDS);
+    const interrupted = withInterruptedUpdates(recorded, recorded.meta);
+    // State keeps both ends of an unfinished move, for the update or delete that settles it.
+    const located = await afterUnfinishedMove(definition, interrupted, operation, "locate");
+    const context = await connectFromState(definition, located, operation);
     const seen = await definition.read({ ...context, refreshing: true }, existingOf(definition, recorded));
     if (!seen) return {};
 

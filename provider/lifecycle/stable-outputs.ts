@@ -4,7 +4,7 @@
  */
 import { compare, fieldsWith } from "./compare";
 import type { AnyDefinition } from "./definition";
-import { touchesObject } from "./fields";
+import { isConnectionSetting, touchesObject } from "./fields";
 import { type Properties, readRequest } from "./meta";
 import { secretOutputs } from "./secrets";
 import { decodeState, existingOf, optionsChanged, storedMeta } from "./state";
@@ -22,7 +22,10 @@ export async function stableOutputs(
   const state = withInterruptedUpdates(decodeState(definition, olds), request.meta);
   const existing = existingOf(definition, state);
   const comparison = await compare(definition, existing, request);
-  const changed = new Set(fieldsWith(comparison, touchesObject));
+  const mayMove = definition.move?.isAskedFor(comparison.inputs) ?? false;
+  const changed = new Set(
+    fieldsWith(comparison, (change) => touchesObject(change) || (mayMove && isConnectionSetting(change))),
+  );
   // With no cause in sight, it is drift that the refresh of this same preview found.
   const hasCause = comparison.changes.size > 0 || optionsChanged(definition, state, request);
   const repair = state.failure !== undefined || state.unhealthy !== undefined || !hasCause;

@@ -33,6 +33,8 @@ export interface State {
   failure?: string;
   /** The changed inputs of each update that has failed since the last one that worked. */
   failedUpdates?: Values[];
+  /** Where a move that was neither finished nor undone was going. The last of `failedUpdates` has its settings. */
+  movingTo?: Location;
   unhealthy?: Unhealthy;
   /** Outputs, and drifted inputs, that the engine had partly or wholly in clear until a refresh. */
   secretSinceRefresh?: string[];

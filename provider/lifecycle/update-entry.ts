@@ -1,5 +1,6 @@
 /** An update's entry in the journal, by which one that was killed is noticed even if the program is put back. */
 import { z } from "zod";
+import type { Location } from "./definition";
 import { JournalEntry } from "./journal";
 import { updateFile } from "./journal-files";
 import type { Meta } from "./meta";
@@ -9,6 +10,10 @@ const schema = z.object({
   updatedAt: z.string(),
   /** For each update, the inputs that it was changing. `values` leaves out the secret ones. */
   updates: z.array(z.strictObject({ names: z.array(z.string()), values: z.record(z.string(), z.unknown()) })),
+  /** Where the last of them was taking the object. */
+  movingTo: z.custom<Location>().optional(),
+  /** The file of the entry for the move that brought the object here, which goes when this one does. */
+  moveFile: z.string().optional(),
 });
 
 export type UpdateEntry = z.infer<typeof schema>;
@@ -34,5 +39,6 @@ export function withInterruptedUpdates(state: State, meta: Meta): State {
     ...state,
     failure: `an update ${names.length > 0 ? `of ${names.join(" and ")} ` : ""}was interrupted, and may be half done`,
     failedUpdates: [...(state.failedUpdates ?? []), ...failedUpdates],
+    movingTo: updateEntryOf(state, meta).read()?.movingTo,
   };
 }

@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { fieldsWith, replacingFields } from "./compare";
 import type { AnyDefinition, Context } from "./definition";
 import { pick, touchesObject } from "./fields";
+import { isSameLocation } from "./location";
 import { type Properties, readRequest, type Request } from "./meta";
+import { afterUnfinishedMove, moveObject } from "./move";
 import { type Call, runCall } from "./operation";
 import { makePlan, type Plan } from "./plan";
 import { hideSecrets, secretFields, uniquePaths } from "./secrets";
@@ -16,7 +18,7 @@ import {
   storedMeta,
   timeAfter,
 } from "./state";
-import { timeoutSeconds } from "./timeouts";
+import { SETTLE_TIMEOUT_SECONDS, timeoutSeconds } from "./timeouts";
 import { interruptedUpdates, updateEntryOf, withInterruptedUpdates } from "./update-entry";
 
 function stateAfterFailure(
@@ -51,6 +53,7 @@ async function updateObject(
   plan: Plan,
   changed: Set<string>,
   news: Properties,
+  moveFile?: string,
 ): Promise<Pick<State, "outputs" | "updatedAt">> {
   const { state, inputs, repair } = plan;
   const request = readRequest(news);
@@ -64,7 +67,7 @@ async function updateObject(
       names: [...changed],
       values: pick(inputs, (name) => changed.has(name) && !secret.includes(name)),
     };
-    await journal.write({ updatedAt, updates: [...interruptedUpdates(state, request.meta), update] });
+    await journal.write({ updatedAt, updates: [...interruptedUpdates(state, request.meta), update], moveFile });
     const record = (more: Properties) => Object.assign(outputs, more);
     const change = {
       existing: existingOf(definition, state),
@@ -82,29 +85,52 @@ async function updateObject(
   }
 }
 
+async function planUpdate(definition: AnyDefinition, call: Call, state: State, request: Request) {
+  const operation = call.withDeadline(timeoutSeconds(definition, request, "update"));
+  const plan = await makePlan(definition, state, request, operation);
+  if (replacingFields(plan).length > 0 || plan.state.unhealthy?.repair === "replace") {
+    throw new Error(
+      `This ${definition.noun} now has to be replaced. Nothing was changed; run \`pulumi up\` again.`,
+    );
+  }
+  if (plan.refusals[0]) throw plan.refusals[0];
+  return plan;
+}
+
+/** Brings the object to the location that the program names, and plans the rest of the update there. */
+async function planAndMove(definition: AnyDefinition, call: Call, recorded: State, news: Properties) {
+  const request = readRequest(news);
+  let state = recorded;
+  if (state.movingTo) {
+    const operation = call.withDeadline(SETTLE_TIMEOUT_SECONDS);
+    const journal = updateEntryOf(state, request.meta);
+    await journal.lock(operation);
+    state = await afterUnfinishedMove(definition, state, operation, "settle", request).finally(() => journal.unlock());
+  }
+  const plan = await planUpdate(definition, call, state, request);
+  if (!plan.move) return plan;
+  const moved = await moveObject(definition, call, state, plan.move.to, plan.move.ends !== undefined, news);
+  return planUpdate(definition, call, moved, request);
+}
+
 export function update(definition: AnyDefinition, olds: Properties, news: Properties) {
   const request = readRequest(news);
   return runCall(request.meta.urn, async (call) => {
     const recorded = withInterruptedUpdates(decodeState(definition, olds), request.meta);
     hideSecrets(call, definition, recorded, request);
-    const operation = call.withDeadline(timeoutSeconds(definition, request, "update"));
 
-    const plan = await makePlan(definition, recorded, request, operation);
+    const plan = await planAndMove(definition, call, recorded, news);
     const { state, context } = plan;
-    if (replacingFields(plan).length > 0 || state.unhealthy?.repair === "replace") {
-      throw new Error(
-        `This ${definition.noun} now has to be replaced. Nothing was changed; run \`pulumi up\` again.`,
-      );
-    }
-    if (plan.refusals[0]) throw plan.refusals[0];
-
+    const moveFile = isSameLocation(state.location, recorded.location)
+      ? undefined
+      : updateEntryOf(recorded, request.meta).file;
     const changed = new Set([
       ...fieldsWith(plan, touchesObject),
       ...(state.failedUpdates ?? []).flatMap(Object.keys),
     ]);
     const hasWork = context && (changed.size > 0 || plan.repair);
     const { outputs, updatedAt } = hasWork
-      ? await updateObject(definition, call, context, plan, changed, news)
+      ? await updateObject(definition, call, context, plan, changed, news, moveFile)
       : state;
 
     const { id, location, origin, createdAt } = state;
