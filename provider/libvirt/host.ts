@@ -11,7 +11,7 @@ import { retry } from "../lifecycle/retry";
 import type { Chunk, Procedure } from "./rpc";
 import type { Connection } from "./rpc/connection";
 import { ConnectionLost } from "./rpc/errors";
-import { MAX_ATTEMPTS, sharedConnection } from "./transport/connections";
+import { type ConnectionSlot, MAX_ATTEMPTS, sharedConnection } from "./transport/connections";
 import { parseUri, quotedParts } from "./transport/uri";
 import type { XmlElement } from "./xml";
 
@@ -42,6 +42,7 @@ export class Host {
     readonly location: Location,
     /** The host's `<capabilities>`, as read when the connection was opened. Do not edit it. */
     readonly capabilities: XmlElement,
+    private readonly slot?: ConnectionSlot,
   ) {}
 
   static async connect(uri = defaultUri(), operation: Operation): Promise<Host> {
@@ -54,7 +55,20 @@ export class Host {
   withSignal(signal: AbortSignal): Host {
     // Every call in flight listens to it.
     setMaxListeners(0, signal);
-    return new Host(this.uri, { ...this.operation, signal }, this.location, this.capabilities);
+    return new Host(this.uri, { ...this.operation, signal }, this.location, this.capabilities, this.slot);
+  }
+
+  /** For work that would hold up the shared connection, or that libvirt is to give up when its connection ends. */
+  async withOwnConnection<T>(work: (host: Host) => Promise<T>): Promise<T> {
+    const slot: ConnectionSlot = {};
+    const host = new Host(this.uri, this.operation, this.location, this.capabilities, slot);
+    const close = () => slot.opened?.connection.close("its work had ended");
+    try {
+      return await work(host);
+    } finally {
+      close();
+      void slot.opening?.then(close, close);
+    }
   }
 
   /** The same host with a short deadline of its own, for undoing work after the operation's has passed. */
@@ -81,8 +95,11 @@ export class Host {
     procedure: Procedure<A, unknown>,
     args: NoInfer<A>,
     onData: (chunk: Buffer) => unknown,
+    onHole?: (bytes: number) => unknown,
   ): Promise<void> {
-    return this.send(procedure, (connection, signal) => connection.download(procedure, args, onData, signal));
+    return this.send(procedure, (connection, signal) =>
+      connection.download(procedure, args, onData, signal, onHole),
+    );
   }
 
   /** Runs `work` again when the reply to an `action` is lost, so it must check the host's state before it acts. */
@@ -101,7 +118,7 @@ export class Host {
     const { signal } = this.operation;
     const { label } = this.location;
     const attempt = async () => {
-      const { connection, location } = await sharedConnection(this.uri, this.operation);
+      const { connection, location } = await sharedConnection(this.uri, this.operation, this.slot);
       if (isSameLocation(location, this.location)) return use(connection, signal);
       throw new Error(`The connection to ${label} was lost, and its URI now reaches ${location.label}.`);
     };

@@ -87,7 +87,10 @@ async function previewMove(
   operation: Operation,
 ): Promise<void> {
   if (ends) await definition.move?.check(ends, existingOf(definition, state), inputs);
-  else operation.warn(`This ${definition.noun} is in ${to.location.label} already, and is managed there from now on.`);
+  else
+    operation.warn(
+      `This ${definition.noun} is in ${to.location.label} already, and is managed there from now on.`,
+    );
 }
 
 /**

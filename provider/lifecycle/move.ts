@@ -11,7 +11,7 @@ import type { Call, Operation } from "./operation";
 import { secretFields, uniquePaths } from "./secrets";
 import { encodeFailure, existingOf, type State, storedMeta, timeAfter } from "./state";
 import { MOVE_TIMEOUT_SECONDS, SETTLE_TIMEOUT_SECONDS } from "./timeouts";
-import { interruptedUpdates, updateEntryOf } from "./update-entry";
+import { interruptedUpdates, updateEntryOf, withInterruptedUpdates } from "./update-entry";
 
 const isSetting = ({ fields }: AnyDefinition, name: string) => isConnectionSetting(changeOf(fields, name));
 
@@ -57,16 +57,19 @@ export async function afterUnfinishedMove(
   request?: Request,
 ): Promise<State> {
   if (!movingTo) return state;
-  const failedUpdates = state.failedUpdates ?? [];
   // The journal has no secret setting, and an old one may have stopped working.
   const reached = request && (await connect(definition, request.inputs, operation).catch(() => undefined));
   const isStillGoal = reached && isSameLocation(reached.location, movingTo);
-  const to = { location: movingTo, inputs: isStillGoal ? request.inputs : (failedUpdates.at(-1) ?? {}) };
+  const to = {
+    location: movingTo,
+    inputs: isStillGoal ? request.inputs : (state.failedUpdates?.at(-1) ?? {}),
+  };
   const ends = await reachEnds(definition, state, operation, to);
   const end = await moveOf(definition)[how](ends, existingOf(definition, state));
-  const others = failedUpdates.map((update) => pick(update, (name) => !isSetting(definition, name)));
-  const settled = { ...state, failedUpdates: others };
-  return end === "source" ? settled : (isStillGoal ? placedAt : reachedAt)(definition, settled, to);
+  const there = (isStillGoal ? placedAt : reachedAt)(definition, state, to);
+  const found = end === "source" ? state : withInterruptedUpdates(there, request?.meta ?? state.meta);
+  const others = found.failedUpdates?.map((update) => pick(update, (name) => !isSetting(definition, name)));
+  return { ...found, failedUpdates: others, movingTo: undefined };
 }
 
 /**

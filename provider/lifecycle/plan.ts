@@ -92,7 +92,11 @@ async function planMove(
   }
   if (isThere) return { ...moved, move: { to } };
   const source = await connectFromState(definition, state, context);
-  return { ...moved, context: source, move: { to, ends: { source: source.session, target: context.session } } };
+  return {
+    ...moved,
+    context: source,
+    move: { to, ends: { source: source.session, target: context.session } },
+  };
 }
 
 export async function makePlan(

@@ -67,7 +67,11 @@ async function updateObject(
       names: [...changed],
       values: pick(inputs, (name) => changed.has(name) && !secret.includes(name)),
     };
-    await journal.write({ updatedAt, updates: [...interruptedUpdates(state, request.meta), update], moveFile });
+    await journal.write({
+      updatedAt,
+      updates: [...interruptedUpdates(state, request.meta), update],
+      moveFile,
+    });
     const record = (more: Properties) => Object.assign(outputs, more);
     const change = {
       existing: existingOf(definition, state),
@@ -105,11 +109,19 @@ async function planAndMove(definition: AnyDefinition, call: Call, recorded: Stat
     const operation = call.withDeadline(SETTLE_TIMEOUT_SECONDS);
     const journal = updateEntryOf(state, request.meta);
     await journal.lock(operation);
-    state = await afterUnfinishedMove(definition, state, operation, "settle", request).finally(() => journal.unlock());
+    state = await afterUnfinishedMove(definition, state, operation, "settle", request).finally(() =>
+      journal.unlock(),
+    );
   }
   const plan = await planUpdate(definition, call, state, request);
   if (!plan.move) return plan;
-  const moved = await moveObject(definition, call, state, plan.move.to, plan.move.ends !== undefined, news);
+  const { to, ends } = plan.move;
+  if (![state.location, to.location].some((end) => isSameLocation(end, recorded.location))) {
+    // The journal could not lead from the recorded location to a third one.
+    const reason = `An earlier move to ${state.location.label} is now finished. Run \`pulumi up\` again for this one.`;
+    throw encodeFailure(call, definition, state, new Error(reason), news);
+  }
+  const moved = await moveObject(definition, call, state, to, ends !== undefined, news);
   return planUpdate(definition, call, moved, request);
 }
 

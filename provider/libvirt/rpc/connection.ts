@@ -95,18 +95,23 @@ export class Connection {
     });
   }
 
-  /** While `onData` is slow the whole connection waits, so it must not itself call the daemon. */
+  /**
+   * While `onData` is slow the whole connection waits, so it must not itself call the daemon.
+   * @param onHole Gets the counts of zero bytes, in a stream that was opened as sparse.
+   */
   async download<A>(
     procedure: Procedure<A, unknown>,
     args: A,
     onData: (chunk: Buffer) => unknown,
     signal: AbortSignal,
+    onHole?: (bytes: number) => unknown,
   ): Promise<void> {
     await this.streaming(procedure, args, signal, async (exchange) => {
       for (;;) {
-        const { payload } = await exchange.next();
+        const { type, payload } = await exchange.next();
         if (payload.length === 0) return;
-        await untilAborted(Promise.resolve(onData(payload)), signal);
+        const taken = type === MessageType.hole ? onHole?.(decode(hole, payload).length) : onData(payload);
+        await untilAborted(Promise.resolve(taken), signal);
       }
     });
   }

@@ -111,6 +111,15 @@ export const string: Codec<string> = {
   },
 };
 
+/** `opaque<>`. */
+export const opaque: Codec<Buffer> = {
+  read: (reader) => reader.take(uint.read(reader)),
+  write(value, parts) {
+    uint.write(value.length, parts);
+    parts.push(value, Buffer.alloc(paddingAfter(value.length)));
+  },
+};
+
 /** A pointer, such as `remote_string`. */
 export function optional<T>(codec: Codec<T>): Codec<T | undefined> {
   return {

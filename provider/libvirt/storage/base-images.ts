@@ -132,7 +132,7 @@ const warnOfLeftover = (host: Host) => (error: unknown) =>
 export function withBaseImage(
   host: Host,
   pool: Pool,
-  image: Required<LocalFile>,
+  image: LocalFile & { sha256: string },
   format: VolumeFormat,
   use: (base: Volume, lock: Lock) => Promise<Volume>,
 ): Promise<Volume> {

@@ -13,6 +13,8 @@ export interface LocalFile {
   sizeBytes: number;
   /** If given, the file's end is sent only once the whole has been seen to match. */
   sha256?: string;
+  /** Reads it, if `path` is on another host. */
+  blocks?: () => AsyncIterable<Buffer>;
 }
 
 export type Content = Buffer | LocalFile;
@@ -26,7 +28,7 @@ async function* chunksOf(host: Host, file: LocalFile, sparse: boolean): AsyncGen
   const changed = () =>
     new Error(`${file.path} changed while it was being uploaded. Run \`pulumi up\` again.`);
   let sent = 0;
-  for await (const block of blocksOf(file.path)) {
+  for await (const block of file.blocks?.() ?? blocksOf(file.path)) {
     sent += block.length;
     if (sent > file.sizeBytes) throw changed();
     hash?.update(block);

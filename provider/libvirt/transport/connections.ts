@@ -11,11 +11,15 @@ export const MAX_ATTEMPTS = 4;
 /** How long a daemon that was there a moment ago gets to come back, as after a restart. */
 export const RECONNECT = { withinMs: 30_000 };
 
-const byUri = new Map<string, { opened?: HostConnection; opening?: Promise<HostConnection> }>();
+/** A connection, and then each that takes its place. */
+export interface ConnectionSlot {
+  opened?: HostConnection;
+  opening?: Promise<HostConnection>;
+}
 
-async function currentConnection(uri: string): Promise<HostConnection> {
-  const entry = byUri.get(uri) ?? {};
-  byUri.set(uri, entry);
+const byUri = new Map<string, ConnectionSlot>();
+
+async function currentConnection(uri: string, entry: ConnectionSlot): Promise<HostConnection> {
   if (entry.opened?.connection.isOpen) return entry.opened;
   entry.opening ??= openConnection(parseUri(uri))
     .then((opened) => (entry.opened = opened))
@@ -23,8 +27,15 @@ async function currentConnection(uri: string): Promise<HostConnection> {
   return entry.opening;
 }
 
-export function sharedConnection(uri: string, operation: Operation): Promise<HostConnection> {
-  const wasReached = byUri.get(uri)?.opened !== undefined;
+/** @param own Holds a connection that is the caller's alone, in place of the shared one. */
+export function sharedConnection(
+  uri: string,
+  operation: Operation,
+  own?: ConnectionSlot,
+): Promise<HostConnection> {
+  const shared = byUri.get(uri) ?? {};
+  byUri.set(uri, shared);
+  const wasReached = shared.opened !== undefined;
   const { signal } = operation;
   const giveUpAt = performance.now() + RECONNECT.withinMs;
   const retryIf = (error: unknown, attempt: number) => {
@@ -36,7 +47,7 @@ export function sharedConnection(uri: string, operation: Operation): Promise<Hos
       error.cause instanceof ConnectionLost && parseUri(uri).transport !== "ssh" && attempt < MAX_ATTEMPTS
     );
   };
-  const connect = () => untilAborted(currentConnection(uri), signal);
+  const connect = () => untilAborted(currentConnection(uri, own ?? shared), signal);
   const onRetry = () => operation.progress("reconnecting to libvirt");
   return retry(connect, { signal, attempts: Infinity, maxPauseMs: 4000, retryIf, onRetry });
 }
