@@ -22,6 +22,9 @@ const OWN_FIELDS = new Set(
   ).split(" "),
 );
 
+export const isReservedProperty = (key: string): boolean =>
+  OWN_FIELDS.has(key) || key.startsWith("os_glance") || isMark(key);
+
 const isStorable = (value: unknown) => !/[\u{10000}-\u{10ffff}]/u.test(String(value));
 const UNSTORABLE = "has an emoji or another character beyond U+FFFF, which Glance does not store. Remove it.";
 
@@ -37,7 +40,7 @@ const properties = z
   .superRefine((map, context) => {
     for (const [key, value] of Object.entries(map)) {
       const refuse = (message: string) => context.addIssue({ code: "custom", path: [key], message });
-      if (OWN_FIELDS.has(key) || key.startsWith("os_glance") || isMark(key)) {
+      if (isReservedProperty(key)) {
         refuse("is a reserved name. Use the input that sets it, or choose another name");
       } else if (key === "" || key.length > 255 || key !== key.trim()) {
         refuse("must be a name of 1 to 255 characters, with no space at either end");

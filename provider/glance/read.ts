@@ -48,7 +48,8 @@ export async function read(
 export async function findMarked({ session }: Context<Session>, { mark }: Search): Promise<Marked[]> {
   // Glance lists either the hidden images or the others.
   const listings = [{}, { os_hidden: "true" }];
-  const list = (listing: object) => new Glance(session).images({ ...listing, [OWNER_LABEL]: mark.owner });
+  const label = mark.owner ? { [OWNER_LABEL]: mark.owner } : { [NONCE_LABEL]: mark.nonce };
+  const list = (listing: object) => new Glance(session).images({ ...listing, ...(label as object) });
   const images = (await Promise.all(listings.map(list))).flat();
   // Nova copies an image's properties, ours too, to the snapshots of its servers.
   const ours = images.filter((image) => image.owner === session.projectId && !("base_image_ref" in image));

@@ -39,6 +39,7 @@ export interface StackEvent {
 export interface Resource {
   resource_name: string;
   resource_type: string;
+  physical_resource_id?: string | null;
   resource_status: string;
   resource_status_reason?: string | null;
   links: { rel: string; href: string }[];
@@ -157,6 +158,11 @@ export class StackApi {
       withFiles ? this.heat.get<StoredContent["files"]>(`${this.route}/files`) : {},
     ]);
     return { template, environment, files };
+  }
+
+  /** As JSON text, which keeps each number as it was written. */
+  templateText(): Promise<string> {
+    return this.heat.get(`${this.route}/template`, { as: "text" });
   }
 
   async events(query: CallOptions["query"]): Promise<StackEvent[]> {

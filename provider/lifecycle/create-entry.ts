@@ -1,15 +1,16 @@
-/** A create's entry in the journal. It holds no input, only keyed digests of them. */
+/** A create's entry in the journal. Of the inputs that describe the object, it holds only keyed digests. */
 import { createHmac } from "node:crypto";
 import { statSync } from "node:fs";
 import { z } from "zod";
-import type { Location, Search } from "./definition";
-import { type Fields, touchesObject, type Values } from "./fields";
+import type { AnyDefinition, Location, Search } from "./definition";
+import { changeOf, type Fields, isConnectionSetting, touchesObject, type Values } from "./fields";
 import { JournalEntry } from "./journal";
 import { createFile } from "./journal-files";
 import { ownerOf } from "./marks";
-import type { Meta } from "./meta";
+import type { Meta, Request } from "./meta";
 import type { Operation } from "./operation";
 import { isRecord } from "./paths";
+import { secretPaths } from "./secrets";
 import { done, pending, waitFor } from "./wait";
 
 /** How long a run that is alive may take from our reply to dropping the entry. */
@@ -22,24 +23,59 @@ const schema = z.object({
   digests: z.record(z.string(), z.string()),
   notes: z.record(z.string(), z.string()),
   reported: z.object({ createdAt: z.string(), mayShareId: z.boolean() }).optional(),
+  /** What leads to the object once no program has its resource. The first release wrote none. */
+  resource: z
+    .object({
+      urn: z.string(),
+      folder: z.string(),
+      location: z.object({ key: z.record(z.string(), z.string()), label: z.string() }),
+      /** Only those that are plain text, such as a URI or a cloud's name. */
+      settings: z.record(z.string(), z.string()),
+    })
+    .optional(),
 });
 
 export type CreateEntry = z.infer<typeof schema>;
 
+export type ResourceInEntry = NonNullable<CreateEntry["resource"]>;
+
+export const createEntryAt = (file: string): JournalEntry<CreateEntry> => new JournalEntry(file, schema);
+
 export const createEntryOf = (meta: Meta, location: Location): JournalEntry<CreateEntry> =>
-  new JournalEntry(createFile({ meta, location }), schema);
+  createEntryAt(createFile({ meta, location }));
+
+export function resourceInEntry(
+  definition: AnyDefinition,
+  request: Request,
+  { key, label }: Location,
+): ResourceInEntry {
+  const secret = secretPaths(definition, request).map(([name]) => name);
+  const settings = Object.entries(request.inputs).filter(
+    (input): input is [string, string] =>
+      isConnectionSetting(changeOf(definition.fields, input[0])) &&
+      typeof input[1] === "string" &&
+      !secret.includes(input[0]),
+  );
+  return {
+    urn: request.meta.urn,
+    folder: process.cwd(),
+    location: { key, label },
+    settings: Object.fromEntries(settings),
+  };
+}
+
+export function isBeingSaved(journal: JournalEntry<CreateEntry>): boolean {
+  const writtenAt = journal.read()?.reported && statSync(journal.file, { throwIfNoEntry: false })?.mtimeMs;
+  return writtenAt !== undefined && Math.abs(Date.now() - writtenAt) < SAVING_MS;
+}
 
 /** A result that was reported a moment ago may be that of a live run on another back end, with the same URN. */
 export async function waitUntilSavedOrLost(
   journal: JournalEntry<CreateEntry>,
   operation: Operation,
 ): Promise<void> {
-  const isBeingSaved = () => {
-    const writtenAt = journal.read()?.reported && statSync(journal.file, { throwIfNoEntry: false })?.mtimeMs;
-    return Promise.resolve(writtenAt !== undefined && Math.abs(Date.now() - writtenAt) < SAVING_MS);
-  };
   await waitFor(
-    isBeingSaved,
+    () => Promise.resolve(isBeingSaved(journal)),
     (saving) => (saving ? pending("waiting for an earlier run to end") : done()),
     operation,
   );

@@ -1,5 +1,6 @@
+import { dropCreatesOf } from "./abandoned";
 import { compare, fieldsWith, replacingFields } from "./compare";
-import { type CreateEntry, createEntryOf } from "./create-entry";
+import { type CreateEntry, createEntryOf, resourceInEntry } from "./create-entry";
 import type { AnyDefinition, Context, Location } from "./definition";
 import { touchesObject, withDefaults } from "./fields";
 import { adopt, importReference } from "./import";
@@ -48,6 +49,7 @@ async function importExisting(creating: Creating): Promise<State | undefined> {
   const state = await adopt(definition, request, reference, context);
   // A later replacement would take the object over.
   if (leftovers.includes(state.id)) await journal.drop();
+  await dropCreatesOf(definition, context, state);
   return state;
 }
 
@@ -157,7 +159,7 @@ export function create(definition: AnyDefinition, news: Properties, run: Run) {
         definition,
         context,
         journal,
-        meta.urn,
+        resourceInEntry(definition, request, location),
         withDefaults(definition.fields, inputs),
       );
       await pending.begin();

@@ -21,12 +21,18 @@ export interface Reported {
 
 export const locationId = (location: Location): string => JSON.stringify(Object.entries(location.key).sort());
 
-function fileFor(journalDir: string | undefined, key: string[], ending: string): string {
+export function journalFolder(journalDir: string | undefined): string {
   const stateHome = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
   const chosen = journalDir || process.env.PULUMI_PRIVATE_CLOUD_JOURNAL_DIR;
-  const name = createHash("sha256").update(JSON.stringify(key)).digest("hex").slice(0, 32);
-  return resolve(chosen || join(stateHome, "pulumi-private-cloud", "journal"), name + ending);
+  return resolve(chosen || join(stateHome, "pulumi-private-cloud", "journal"));
 }
+
+function fileFor(journalDir: string | undefined, key: string[], ending: string): string {
+  const name = createHash("sha256").update(JSON.stringify(key)).digest("hex").slice(0, 32);
+  return join(journalFolder(journalDir), name + ending);
+}
+
+export const isCreateFile = (name: string): boolean => /^[\da-f]{32}\.json$/.test(name);
 
 /** A create that state may not hold yet. */
 export const createFile = ({ meta, location }: Pick<Saved, "meta" | "location">): string =>

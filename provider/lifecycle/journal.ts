@@ -4,7 +4,7 @@
  */
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { lock } from "proper-lockfile";
+import { check, lock } from "proper-lockfile";
 import type { z } from "zod";
 import { hasCode, messageOf } from "./errors";
 import { readJournalFile } from "./journal-files";
@@ -40,6 +40,10 @@ export class JournalEntry<T> {
     const progressOf = (release: unknown) =>
       release ? done() : pending("waiting for an interrupted run to end");
     this.release = await waitFor(tryLock, progressOf, operation);
+  }
+
+  isLocked(): Promise<boolean> {
+    return check(this.file, { realpath: false });
   }
 
   async write(content: T): Promise<void> {

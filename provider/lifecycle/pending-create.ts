@@ -1,6 +1,13 @@
 /** A create that the engine has not saved yet: its journal entry, and the call that must happen only once. */
 import { randomUUID } from "node:crypto";
-import { changedSince, type CreateEntry, digestsOf, searchFor, waitUntilSavedOrLost } from "./create-entry";
+import {
+  changedSince,
+  type CreateEntry,
+  digestsOf,
+  type ResourceInEntry,
+  searchFor,
+  waitUntilSavedOrLost,
+} from "./create-entry";
 import type { AnyDefinition, Context, CreateContext, Search } from "./definition";
 import { UncertainError } from "./errors";
 import type { Values } from "./fields";
@@ -26,16 +33,18 @@ export class PendingCreate {
     private readonly definition: AnyDefinition,
     private readonly context: Context<unknown>,
     private readonly journal: JournalEntry<CreateEntry>,
-    private readonly urn: string,
+    private readonly resource: ResourceInEntry,
     private readonly inputs: Values,
   ) {}
 
   get name(): string {
-    return this.inputs.name ?? (this.entry.generatedName ??= generateName(this.definition, this.urn));
+    return (
+      this.inputs.name ?? (this.entry.generatedName ??= generateName(this.definition, this.resource.urn))
+    );
   }
 
   private get search(): Search {
-    return searchFor(this.entry, this.urn, this.name);
+    return searchFor(this.entry, this.resource.urn, this.name);
   }
 
   /** Picks up an interrupted create or starts a new one, and writes that down before anything is made. */
@@ -47,6 +56,7 @@ export class PendingCreate {
     // A taken-over object still has the inputs that it was made with, should this run crash too.
     if (this.id === undefined)
       this.entry.digests = digestsOf(this.definition.fields, this.entry.nonce, this.inputs);
+    this.entry.resource = this.resource;
     if (this.inputs.name === undefined) this.entry.generatedName = this.name;
     await this.journal.write(this.entry);
   }
@@ -96,7 +106,7 @@ export class PendingCreate {
   }
 
   private get interrupted(): Interrupted {
-    return { entry: this.entry, urn: this.urn, inputs: this.inputs };
+    return { entry: this.entry, urn: this.resource.urn, inputs: this.inputs };
   }
 
   private findOwn(): Promise<string[]> {

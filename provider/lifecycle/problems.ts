@@ -1,7 +1,8 @@
 /** Turns a schema's complaints into sentences with a path and a fix. None of them quotes a value. */
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
-import { formatPath, hasUnknown, type Path, UNKNOWN, valueAt } from "./paths";
+import { InputError } from "./errors";
+import { hasUnknown, type Path, UNKNOWN, valueAt } from "./paths";
 
 type Issue = z.core.$ZodIssue;
 type Schema = z.core.$ZodType;
@@ -81,10 +82,10 @@ const wording: z.core.$ZodErrorMap = (issue) => {
   }
 };
 
-export function problemsWith(schema: z.ZodType, inputs: unknown): string[] {
-  function describe(issue: Issue, base: Path): string[] {
+export function inputErrorsIn(schema: z.ZodType, inputs: unknown): InputError[] {
+  function describe(issue: Issue, base: Path): InputError[] {
     const path = [...base, ...(issue.path as Path)];
-    const at = (where: Path, text: string) => (where.length > 0 ? `${formatPath(where)}: ${text}` : text);
+    const at = (where: Path, text: string) => new InputError(where, text);
     if (issue.code === "unrecognized_keys") {
       const known = [...new Set(objectsAt(schema, path).flatMap((object) => Object.keys(object.shape)))];
       return issue.keys.map((key) => at([...path, key], `is not a known input. ${suggestName(key, known)}`));
@@ -101,4 +102,10 @@ export function problemsWith(schema: z.ZodType, inputs: unknown): string[] {
 
   const issues = schema.safeParse(inputs, { error: wording }).error?.issues ?? [];
   return issues.flatMap((issue) => describe(issue, []));
+}
+
+export function problemsWith(schema: z.ZodType, inputs: unknown): string[] {
+  return inputErrorsIn(schema, inputs).map(({ path, problem, message }) =>
+    path.length > 0 ? message : problem,
+  );
 }

@@ -36,7 +36,7 @@ type Use = "text" | "template";
 /** It already says which file asked for what, so the files above leave it as it is. */
 class BrokenReference extends Error {}
 
-function useAt(path: Path, reference: string): Use | undefined {
+export function useAt(path: Path, reference: string): Use | undefined {
   if (path.at(-1) === "get_file") return "text";
   const inChain = path.at(-3) === "properties" && path.at(-2) === "resources";
   return (path.at(-1) === "type" || inChain) && /\.(yaml|template)$/.test(reference) ? "template" : undefined;
@@ -179,7 +179,7 @@ export class FileCollector {
   }
 }
 
-function namesFile(key: string, value: Value): value is string {
+export function namesFile(key: string, value: unknown): value is string {
   if (typeof value !== "string" || ["hooks", "restricted_actions"].includes(key)) return false;
   // Two colons make a resource type, unless they are in a URL's IPv6 address.
   return !value.includes("::") || value.includes("://");

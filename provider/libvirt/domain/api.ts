@@ -38,6 +38,7 @@ export const calls = procedures("domain", {
   lookupByUuid: repeatable(24, { uuid }, { domain }),
   resume: action(28, { domain }),
   setAutostart: repeatable(29, { domain, autostart: bool }),
+  isPersistent: repeatable(151, { domain }, { persistent: bool }),
   attach: action(160, { domain, xml: string, flags }),
   detach: action(161, { domain, xml: string, flags }),
   updateDevice: repeatable(174, { domain, xml: string, flags }),

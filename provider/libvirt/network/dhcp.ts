@@ -45,7 +45,7 @@ export const dhcpXml: XmlMapping<boolean | Range> = {
   },
 };
 
-function leaseIn({ attributes: { mac = "", ip = "", name } }: XmlElement): Lease {
+export function leaseIn({ attributes: { mac = "", ip = "", name } }: XmlElement): Lease {
   return { mac, ip, ...(name !== undefined && { hostname: name }) };
 }
 

@@ -47,7 +47,7 @@ function mappingsFor(names: (input: InputName) => boolean) {
 
 const changedMappings = ({ changed }: XmlChange) => mappingsFor((input) => changed.has(input));
 
-function matches(xml: XmlMapping, domain: XmlElement, desired: Desired): boolean {
+export function matches(xml: XmlMapping, domain: XmlElement, desired: Desired): boolean {
   if (xml.matches) return xml.matches(domain, desired);
   const actual = Object.entries(xml.read(domain, desired));
   return actual.every(([input, value]) => isDeepStrictEqual(value, desired.inputs[input as InputName]));
