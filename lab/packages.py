@@ -52,6 +52,14 @@ def install(packages: Iterable[str]) -> None:
             run([*_APT, "install", "--no-install-recommends", *missing], env=env)
 
 
+def missing_for(packages: Iterable[str]) -> list[str]:
+    """What installing the packages would add to this machine, themselves included."""
+    with locked(CACHE / "lock" / "apt"):
+        run([*_APT, "update"])
+        plan = run([*_APT, "install", "--simulate", "--no-install-recommends", *packages])
+    return [line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")]
+
+
 def unpack(packages: Iterable[str], folder: Path) -> None:
     """Puts the packages' files in a folder, and leaves the machine as it is."""
     with tempfile.TemporaryDirectory() as downloads:

@@ -10,6 +10,7 @@ from lab.cache import Cached
 from lab.commands import in_parallel, run, step
 from lab.openstack import python, settings
 from lab.openstack.catalog import CLOUDS, DAEMONS, REGION, SECOND_REGION, Daemon
+from lab.openstack.release import CURRENT, Release
 from lab.paths import CHECKOUT, STATE
 
 # Glance inspects and converts images with qemu-img.
@@ -20,8 +21,8 @@ _FOLDER = STATE / "openstack"
 _CLOUDS_FILE = _FOLDER / "clouds.yaml"
 
 
-def _command(module: str, *arguments: str) -> list[str | Path]:
-    return [python.interpreter(), "-P", "-m", f"lab.openstack.inside.{module}", *arguments]
+def _release_of(daemon: Daemon, wanted: Release) -> Release:
+    return wanted if daemon.service in wanted.services else CURRENT
 
 
 def _variables(home: Path) -> dict[str, str]:
@@ -39,34 +40,34 @@ def _variables(home: Path) -> dict[str, str]:
     }
 
 
-def _fresh_data(service: str) -> Cached:
+def _fresh_data(service: str, release: Release) -> Cached:
     recipe = [python.REQUIREMENTS, _SOURCE / "catalog.py", _SOURCE / "inside" / "databases.py"]
-    return Cached(f"openstack-{service}", recipe)
+    return Cached(f"{release.environment.name}-{service}", recipe)
 
 
-def _make_fresh_data(daemon: Daemon) -> None:
+def _make_fresh_data(daemon: Daemon, release: Release) -> None:
     def build(home: Path) -> None:
-        settings.write(daemon, home)
-        run(_command("databases", daemon.service), env=_variables(home), cwd=home)
+        settings.write(daemon, home, release.environment.path)
+        run(release.command("databases", daemon.service), env=_variables(home), cwd=home)
 
-    _fresh_data(daemon.service).ensure(f"making {daemon.service}'s database", build)
+    _fresh_data(daemon.service, release).ensure(f"making {daemon.service}'s database", build)
 
 
-def install() -> None:
+def install(release: Release = CURRENT) -> None:
     in_parallel([python.install, containers.install])
-    in_parallel(partial(_make_fresh_data, daemon) for daemon in DAEMONS)
+    in_parallel(partial(_make_fresh_data, daemon, _release_of(daemon, release)) for daemon in DAEMONS)
 
 
-def _start(daemon: Daemon) -> None:
+def _start(daemon: Daemon, release: Release) -> None:
     home = _FOLDER / daemon.name
     if not home.exists():
         copy = home.with_suffix(".partial")
-        shutil.copytree(_fresh_data(daemon.service).path, copy, dirs_exist_ok=True)
+        shutil.copytree(_fresh_data(daemon.service, release).path, copy, dirs_exist_ok=True)
         copy.rename(home)
-    settings.write(daemon, home)
+    settings.write(daemon, home, release.environment.path)
     if daemon.service == "zun":
         containers.start()
-    command = _command("daemons", daemon.name)
+    command = release.command("daemons", daemon.name)
     namespace.start_daemon(
         daemon.name, command, ready=lambda: namespace.listens(daemon.port), env=_variables(home)
     )
@@ -81,14 +82,14 @@ def _write_clouds_file() -> None:
     partial_file.rename(_CLOUDS_FILE)
 
 
-def start() -> None:
+def start(release: Release = CURRENT) -> None:
     _FOLDER.mkdir(parents=True, exist_ok=True)
     _write_clouds_file()
     with step("starting OpenStack"):
-        in_parallel(partial(_start, daemon) for daemon in DAEMONS)
+        in_parallel(partial(_start, daemon, _release_of(daemon, release)) for daemon in DAEMONS)
         furnished = _FOLDER / "furnished"
         if not furnished.exists():
-            run(namespace.inside(_command("furnish")), env={**environment(), **_variables(_FOLDER)})
+            run(namespace.inside(CURRENT.command("furnish")), env={**environment(), **_variables(_FOLDER)})
             furnished.touch()
 
 

@@ -3,15 +3,16 @@
 import base64
 from collections.abc import Callable
 from configparser import RawConfigParser
+from io import StringIO
 from pathlib import Path
 
 from lab import files
 from lab.containers import docker, registries
-from lab.openstack import python
 from lab.openstack.catalog import HEAT_DOMAIN, KEYSTONE, REGION, SERVICE, Daemon
 
 Sections = dict[str, dict[str, object]]
 
+_RELEASE = "<release>"
 _LOGIN: dict[str, object] = {"auth_type": "password", **SERVICE.auth, "region_name": REGION}
 _FOLDERS = {"glance": ["staging", "tasks"], "nova": ["instances"], "cinder": ["volumes"]}
 
@@ -31,8 +32,9 @@ def _database(name: str) -> dict[str, object]:
     return {"connection": database_url(name), "sqlite_synchronous": False}
 
 
-def _shipped(name: str) -> Path:
-    return python.ENVIRONMENT.path / "etc" / name
+def _shipped(name: str) -> str:
+    """One of the service's own files. `write` says where its release is."""
+    return f"{_RELEASE}/etc/{name}"
 
 
 def _shared(daemon: Daemon, home: Path) -> Sections:
@@ -53,6 +55,7 @@ def _keystone(_daemon: Daemon, home: Path) -> Sections:
     keys: dict[str, object] = {"key_repository": home / "keys"}
     return {
         "api": _UNCHECKED_REPLIES,
+        "auth": {"methods": "password,token,oauth1,application_credential,totp"},
         "fernet_tokens": keys,
         "fernet_receipts": keys,
         "credential": {"key_repository": home / "credential-keys"},
@@ -96,6 +99,7 @@ def _heat(daemon: Daemon, home: Path) -> Sections:
             "stack_domain_admin": SERVICE.name,
             "stack_domain_admin_password": SERVICE.password,
             "max_stacks_per_tenant": 10_000,
+            "enable_stack_abandon": daemon.region != REGION,
         },
         "paste_deploy": {"api_paste_config": _shipped("heat/api-paste.ini")},
         "clients_keystone": {"auth_uri": KEYSTONE.url},
@@ -223,12 +227,13 @@ _SERVICES: dict[str, Callable[[Daemon, Path], Sections]] = {
 }
 
 
-def write(daemon: Daemon, home: Path) -> None:
+def write(daemon: Daemon, home: Path, release: Path) -> None:
     for folder in ["tmp", *_FOLDERS.get(daemon.service, [])]:
         (home / folder).mkdir(exist_ok=True)
     parser = RawConfigParser()
     for sections in (_shared(daemon, home), _SERVICES[daemon.service](daemon, home)):
         parser.read_dict(sections)
     name = "glance-api" if daemon.service == "glance" else daemon.service
-    with (home / f"{name}.conf").open("w") as file:
-        parser.write(file)
+    text = StringIO()
+    parser.write(text)
+    (home / f"{name}.conf").write_text(text.getvalue().replace(_RELEASE, str(release)))

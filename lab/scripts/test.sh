@@ -25,7 +25,8 @@ export TEST_TIMES_FILE
 trap 'wait; lab wipe; rm "$TEST_TIMES_FILE"' EXIT
 trap 'exit 130' INT TERM
 
-lab up &
+# shellcheck disable=SC2086 # Each word is a part of the lab.
+lab up ${LAB_PARTS:-} &
 starting=$!
 npm run --silent build
 if [ $# -eq 0 ]; then

@@ -26,7 +26,7 @@ def _wait_for_placement() -> None:
             time.sleep(0.2)
 
 
-def _adapt_libraries() -> None:
+def adapt_libraries() -> None:
     from lab.openstack.inside import bus, sqlite
 
     bus.wake_on_delivery()
@@ -38,11 +38,10 @@ def _use_threads() -> None:
     from oslo_service import backend
 
     backend.init_backend(backend.BackendType.THREADING)
-    _adapt_libraries()
+    adapt_libraries()
 
 
-def _keystone() -> WSGIApplication:
-    _use_threads()
+def keep_keystone_tokens_apart() -> None:
     from keystone.server.flask.request_processing.middleware.auth_context import AuthContextMiddleware
 
     # It keeps the request's token on itself, so among threads one request could act with another's.
@@ -50,6 +49,11 @@ def _keystone() -> WSGIApplication:
     AuthContextMiddleware.token = property(
         lambda _: getattr(request, "token", None), lambda _, token: setattr(request, "token", token)
     )
+
+
+def _keystone() -> WSGIApplication:
+    _use_threads()
+    keep_keystone_tokens_apart()
     from keystone.wsgi.api import application
 
     return application
@@ -112,7 +116,7 @@ def _neutron() -> WSGIApplication:
 def _nova() -> WSGIApplication:
     from nova.wsgi.osapi_compute import application
 
-    _adapt_libraries()
+    adapt_libraries()
     from nova import context, service
     from nova.compute.rpcapi import RPC_TOPIC_ALT
     from nova.objects.host_mapping import discover_hosts
@@ -144,7 +148,7 @@ def _zun() -> WSGIApplication:
     import eventlet
 
     eventlet.monkey_patch()
-    _adapt_libraries()
+    adapt_libraries()
     from zun.wsgi.api import application
 
     from zun.common.rpc_service import CONF, Service  # isort: skip
@@ -155,7 +159,9 @@ def _zun() -> WSGIApplication:
     return application
 
 
-_LOADERS: dict[str, Callable[[], WSGIApplication]] = {
+Loaders = dict[str, Callable[[], WSGIApplication]]
+
+_LOADERS: Loaders = {
     "keystone": _keystone,
     "placement": _placement,
     "glance": _glance,
@@ -168,23 +174,27 @@ _LOADERS: dict[str, Callable[[], WSGIApplication]] = {
 }
 
 
-def main() -> None:
+def _run(loaders: Loaders) -> None:
     name = sys.argv.pop()
     daemon = next(daemon for daemon in DAEMONS if daemon.name == name)
     os.chdir(Path.home())
     # Collecting while thousands of modules load only slows the start. `serve` turns it on again.
     gc.disable()
-    application = _LOADERS[daemon.service]()
+    application = loaders[daemon.service]()
 
     from lab.openstack.inside.web import serve
 
     serve(application, daemon.port)
 
 
-if __name__ == "__main__":
+def main(loaders: Loaders) -> None:
     try:
-        main()
+        _run(loaders)
     except BaseException:
         # Worker threads would keep a daemon alive that failed to start, and `up` would wait for it.
         sys.__excepthook__(*sys.exc_info())
         os._exit(1)
+
+
+if __name__ == "__main__":
+    main(_LOADERS)

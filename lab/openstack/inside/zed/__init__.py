@@ -1,0 +1,1 @@
+"""What differs in running the Zed release."""
