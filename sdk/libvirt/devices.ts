@@ -64,12 +64,57 @@ export interface VirtualPortArgs {
   interfaceId?: Input<string>;
 }
 
-/** A network card, on either a libvirt `network` or a `bridge` of the host. */
+/** A macvtap link to one of the host's own network devices. */
+export interface DirectArgs {
+  /** The host's device, such as `"eth0"`. */
+  device: Input<string>;
+  /**
+   * How it is shared. With `"bridge"` the VMs on the device reach each other, and `"passthrough"` gives it to this one.
+   * @default "bridge"
+   */
+  mode?: Input<"bridge" | "vepa" | "private" | "passthrough">;
+}
+
+/** Several VLANs on one NIC. */
+export interface VlanTrunkArgs {
+  /** The VLANs whose frames the guest gets with their tags. */
+  trunk: Input<Input<number>[]>;
+  /**
+   * The VLAN whose frames it gets untagged.
+   * @default none
+   */
+  native?: Input<number>;
+}
+
+/** A limit on traffic in one direction. */
+export interface RateArgs {
+  /** The rate over time, in kilobytes a second. */
+  averageKBps: Input<number>;
+  /** The highest rate, during a burst. */
+  peakKBps?: Input<number>;
+  /** How much may pass at the highest rate. */
+  burstKiB?: Input<number>;
+}
+
+/** Limits on a NIC's traffic. */
+export interface BandwidthArgs {
+  /** What the guest receives. */
+  inbound?: Input<RateArgs>;
+  /** What the guest sends. */
+  outbound?: Input<RateArgs>;
+}
+
+/** A network card: on a libvirt `network`, on a `bridge` of the host, or `direct` on one of the host's devices. */
 export interface NicArgs {
   /** The name of a libvirt network. It changes while the VM runs. */
   network?: Input<string>;
   /** The name of a bridge on the host. It changes while the VM runs. */
   bridge?: Input<string>;
+  /**
+   * A macvtap link, which needs no bridge. The host itself cannot reach the guest over it. Changing it restarts the VM.
+   * @example { device: "eth0" }
+   */
+  direct?: Input<DirectArgs>;
   /**
    * The MAC address. A new one means a new card.
    * @default a generated one, which stays with the card
@@ -82,6 +127,63 @@ export interface NicArgs {
   model?: Input<string>;
   /** Needed where `bridge` belongs to Open vSwitch. Changing it restarts the VM. */
   virtualport?: Input<VirtualPortArgs>;
+  /** The VLAN that the host tags the card's traffic with, a trunk of several, or `false` for none. */
+  vlan?: Input<number | false | VlanTrunkArgs>;
+  /**
+   * Limits on the card's traffic. They change while the VM runs.
+   * @example { inbound: { averageKBps: 12500 } }
+   */
+  bandwidth?: Input<BandwidthArgs>;
+  /**
+   * A static IPv4 or IPv6 address with its prefix, which the seed gives the guest. A change is subject to `onSeedChange`.
+   * @default DHCP on the first NIC, and no address on the others
+   * @example "10.0.0.5/24"
+   */
+  ip?: Input<string>;
+  /** With `ip`, the router for the default route. A change is subject to `onSeedChange`. */
+  gateway?: Input<string>;
+  /** With `ip`, the addresses of name servers. A change is subject to `onSeedChange`. */
+  dns?: Input<Input<string>[]>;
+}
+
+/** A device of the host, which the VM has to itself while it runs. Give one of the two. */
+export interface HostDeviceArgs {
+  /** A PCI address as `lspci -D` prints it, such as `"0000:06:00.0"`. */
+  pci?: Input<string>;
+  /** A USB ID as `lsusb` prints it, such as `"046d:c52b"`, or a bus and a device, such as `"001.004"`. */
+  usb?: Input<string>;
+}
+
+/** A folder of the host that the guest can mount. */
+export interface SharedFolderArgs {
+  /** The folder on the host. */
+  path: Input<string>;
+  /** The name by which the guest mounts it, as in `mount -t virtiofs TAG /mnt`. */
+  tag: Input<string>;
+  /**
+   * The file system that the guest mounts it with.
+   * @default "virtiofs"
+   */
+  driver?: Input<"virtiofs" | "9p">;
+  /**
+   * Whether the guest is kept from writing.
+   * @default false
+   */
+  readonly?: Input<boolean>;
+}
+
+/** A TPM that the host's swtpm emulates. */
+export interface TpmArgs {
+  /**
+   * How the guest sees it.
+   * @default "tpm-crb" on x86 with version 2.0, "tpm-spapr" on POWER, and otherwise "tpm-tis"
+   */
+  model?: Input<"tpm-crb" | "tpm-tis" | "tpm-spapr">;
+  /**
+   * The version of the TPM specification.
+   * @default "2.0"
+   */
+  version?: Input<"2.0" | "1.2">;
 }
 
 /** The firmware, in more detail than `firmware` gives. */

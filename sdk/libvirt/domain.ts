@@ -3,7 +3,17 @@ import type { Connection } from "../core/connection";
 import { type InputsAsOutputs, PrivateCloudResource, type ResourceOptions } from "../core/resource";
 import type { SeedArgs } from "../core/seed";
 import { withHostUri } from "../core/stack-config";
-import type { ConsoleArgs, DiskArgs, LoaderArgs, NicArgs, RngArgs, VncArgs } from "./devices";
+import type {
+  ConsoleArgs,
+  DiskArgs,
+  HostDeviceArgs,
+  LoaderArgs,
+  NicArgs,
+  RngArgs,
+  SharedFolderArgs,
+  TpmArgs,
+  VncArgs,
+} from "./devices";
 import type { LibvirtHostArgs } from "./host";
 
 /** What a `LibvirtDomain` takes. */
@@ -47,7 +57,7 @@ export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
   /**
    * Which processor the guest sees. `"custom"` is QEMU's basic model, or the one that `extraXml` names.
    * Changing it restarts the VM.
-   * @default "host-passthrough" with KVM, and "custom" under emulation
+   * @default "host-passthrough" with KVM, and "maximum" for a new emulated VM
    */
   cpuMode?: Input<"host-passthrough" | "host-model" | "maximum" | "custom">;
   /**
@@ -89,6 +99,27 @@ export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
    */
   nics?: Input<Input<NicArgs>[]>;
   /**
+   * The kinds of device to boot from, each in the order of `disks` or `nics`. Changing it restarts the VM.
+   * @default the disks and CD-ROMs, in their order
+   * @example ["hd", "network"]
+   */
+  bootOrder?: Input<Input<"hd" | "cdrom" | "network">[]>;
+  /**
+   * PCI and USB devices of the host to pass through. They are added and removed while the VM runs.
+   * @example [{ pci: "0000:06:00.0" }, { usb: "046d:c52b" }]
+   */
+  hostDevices?: Input<Input<HostDeviceArgs>[]>;
+  /**
+   * Folders of the host for the guest to mount. The first virtiofs folder, and any 9p one, restart the VM.
+   * @example [{ path: "/srv/data", tag: "data" }]
+   */
+  sharedFolders?: Input<Input<SharedFolderArgs>[]>;
+  /**
+   * An emulated TPM. Changing it restarts the VM, and **removing it or changing its version loses its keys**.
+   * @default none
+   */
+  tpm?: Input<boolean | TpmArgs>;
+  /**
    * The random number generator, or `false` for none. It changes while the VM runs.
    * @default one that reads /dev/urandom
    */
@@ -111,7 +142,7 @@ export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
   /**
    * Elements of libvirt's domain XML for what the other fields do not cover. Devices are added, and anything
    * else is merged with the element of the same name. Changing it restarts the VM.
-   * @example "<tpm model='tpm-crb'><backend type='emulator' version='2.0'/></tpm>"
+   * @example "<watchdog model='i6300esb' action='reset'/>"
    */
   extraXml?: Input<string>;
   /**

@@ -7,6 +7,7 @@ import { attributeAt, type XmlElement } from "../xml";
 import { calls, type GuestInterface, type Vm } from "./api";
 import type { Outputs } from "./fields";
 import { addressesOfThisBoot } from "./ready/leases";
+import { staticInterfaces } from "./static-addresses";
 import { type AddressSearch, reachableProgress, SSH_PORT } from "./status";
 import { agentChannels } from "./xml/peripherals";
 
@@ -14,7 +15,7 @@ const BANNER_MS = 5000;
 
 /** In the order of libvirt's numbers for them, which is also the order in which they are asked. */
 const SOURCES = ["DHCP leases", "guest agent", "ARP"];
-const AGENT = 1;
+const [LEASES, AGENT] = [0, 1];
 
 /** What container runtimes and nested hypervisors make inside a guest. */
 const GUEST_INTERNAL = /^(lo$|docker|virbr|veth|cni|br-|lx[cd]|podman|flannel|cali|kube|tun|tap)/;
@@ -51,6 +52,8 @@ export async function findAddresses(
 ): Promise<AddressSearch> {
   const answers: string[] = [];
   const [channel] = agentChannels(live);
+  const fixed = staticInterfaces(live, macs);
+  const isStatic = (mac: string | undefined) => fixed.some((one) => one.mac === mac?.toLowerCase());
   let first: string[] = [];
   for (const [source, label] of SOURCES.entries()) {
     if (source === AGENT && !hasAgent(live)) {
@@ -59,9 +62,16 @@ export async function findAddresses(
     }
     try {
       const { interfaces } = await vm.call(calls.addresses, { source, flags: 0 });
-      const all = usableAddresses(interfaces, macs);
-      const addresses = onlyThisBoot && source !== AGENT ? await addressesOfThisBoot(vm, live, all) : all;
-      const described = all.map((one) => (addresses.includes(one) ? one : `${one} from an earlier boot`));
+      // A lease outlives the guest's use of it.
+      const current = interfaces.filter(({ mac }) => source !== LEASES || !isStatic(mac));
+      const all = usableAddresses(current, macs);
+      const seen = onlyThisBoot && source !== AGENT ? await addressesOfThisBoot(vm, live, all) : all;
+      // Static addresses need no source, but do not end the wait for the first NIC's lease.
+      const isWaiting = onlyThisBoot && seen.length === 0 && !isStatic(macs[0]);
+      const addresses = usableAddresses(isWaiting ? [] : [...fixed, ...current], macs).filter(
+        (one) => seen.includes(one) || !all.includes(one),
+      );
+      const described = all.map((one) => (seen.includes(one) ? one : `${one} from an earlier boot`));
       answers.push(`${label}: ${described.join(", ") || "none"}`);
       if (addresses.length > 0 && (await accept(addresses))) return { addresses, answers, accepted: true };
       if (first.length === 0) first = addresses;

@@ -7,6 +7,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { RecordingContext } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import { minionKeyFor, seedDrive } from "../../seed";
+import { withStaticAddresses } from "../../seed/static-addresses";
 import type { Host } from "../host";
 import { isLibvirtError } from "../rpc";
 import type { XmlElement } from "../xml";
@@ -23,10 +24,12 @@ import { type Plan, restartReasons, restartWarning } from "./plan";
 import { rename, start, stop } from "./power";
 import { startPrerequisites } from "./prerequisites";
 import { waitUntilReady } from "./ready/wait";
+import { changeNotTaken } from "./read-back";
 import { storeDrive } from "./seed";
+import { staticAddresses } from "./static-addresses";
 import { isRestartPending } from "./status";
 import { editDomain, type EditedDomain, planLive } from "./xml/definition";
-import { unmatchedElements } from "./xml/extra";
+import { droppedElements, unmatchedElements } from "./xml/extra";
 
 /** The longest that a guest gets to give up a device or memory. */
 const MAX_HOTPLUG_SECONDS = 30;
@@ -91,6 +94,7 @@ function nextMetadata(
       ...oldDrive,
       ...oldDisks,
     ],
+    addresses: seed ? staticAddresses(plan.inputs, edited.managed.macs) : old.addresses,
     minionPublicKey: seed ? minionPublicKey : old.minionPublicKey,
   };
 }
@@ -108,7 +112,11 @@ export function define(plan: Plan, undo: UndoLog, oldMinionKey?: string): Promis
     const minionKey = seed && (await minionKeyFor(inputs, oldMinionKey));
     vm.operation.hide(minionKey?.privateKey);
     const guest = { name: inputs.name ?? info.name, minionKey };
-    const offlineSeed = seed?.offline ? { ...guest, settings: inputs } : undefined;
+    const settingsFor = ({ managed }: EditedDomain) =>
+      withStaticAddresses(inputs, inputs.nics ?? [], managed.macs);
+    // Before the volumes are made, since it can refuse the change.
+    const draft = editDomain(info.defined, info.live, { ...plan, disks: undefined, seed: undefined });
+    const offlineSeed = seed?.offline ? { ...guest, settings: settingsFor(draft) } : undefined;
     const created = await createDisks(vm.host, plan.disks ?? [], offlineSeed);
 
     // An upload takes long enough for someone to have edited the VM meanwhile.
@@ -116,16 +124,22 @@ export function define(plan: Plan, undo: UndoLog, oldMinionKey?: string): Promis
     const before = undo.definition ?? info.defined;
     const edited = editDomain(before, info.live, { ...plan, disks: plan.disks && created });
     const { macs } = edited.managed;
-    const drive = seed && seedDrive(inputs, { ...guest, instanceId: seed.instanceId, macs });
+    const drive = seed && seedDrive(settingsFor(edited), { ...guest, instanceId: seed.instanceId, macs });
     if (drive && seed.path !== undefined) await storeDrive(vm.host, inputs, seed.path, drive);
 
     const metadata = nextMetadata(plan, before, edited, minionKey?.publicKey);
     const strictly = edited.rewritten.has("extraXml");
     undo.definition = before;
+    const sent = withMetadata(edited.domain, metadata);
     await defineAlone(
-      () => vm.define(withMetadata(edited.domain, metadata), strictly).catch(blameExtraXml),
+      () => vm.define(sent, strictly).catch(blameExtraXml),
       () => vm.define(before),
     );
+    const notTaken = changeNotTaken(sent, await vm.defined(), plan);
+    if (notTaken) {
+      await vm.define(before);
+      throw notTaken;
+    }
     return { edited, metadata, minionKey: seed ? minionKey?.privateKey : oldMinionKey };
   });
 }
@@ -200,6 +214,12 @@ export async function finish(
     extraXml && changed.has("extraXml")
       ? unmatchedElements(info.defined, extraXml)
       : before[STORED.rewrittenXml];
+  const dropped = changed.has("extraXml") ? droppedElements(info.defined, extraXml) : [];
+  if (dropped.length > 0) {
+    vm.operation.warn(
+      `extraXml: libvirt left out ${dropped.join(", ")}, as a default or as not applying to this VM.`,
+    );
+  }
   const outputs = (addresses: string[]): Outputs => ({
     ...outputsOf({ vm, info, metadata }, inputs, addresses),
     [STORED.minionKey]: minionKey,

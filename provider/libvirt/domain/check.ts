@@ -9,6 +9,7 @@ import type { Host } from "../host";
 import { checkPool } from "../storage";
 import { findAll } from "../xml";
 import { calls } from "./api";
+import { checkDevices, checkDevicesWithHost } from "./check-devices";
 import { checkDisks, checkNewDisks } from "./disks/check";
 import { DEFAULT_POOL } from "./disks/list";
 import { noDiskToSeed } from "./disks/volumes";
@@ -17,21 +18,6 @@ import { warnOfStoppedNetworks } from "./prerequisites";
 import { checkWait } from "./ready/check";
 import { cpusIn } from "./xml/cpu";
 import { choosePlatform, familyOf, type Platform } from "./xml/platform";
-
-function checkNics({ nics = [] }: Inputs): void {
-  for (const [index, { network, bridge, mac }] of nics.entries()) {
-    if ((network === undefined) === (bridge === undefined)) {
-      throw new InputError(["nics", index], "needs either a network or a bridge, and not both.");
-    }
-    const first = nics.findIndex((other) => other.mac?.toLowerCase() === mac?.toLowerCase());
-    if (mac !== undefined && first < index) {
-      throw new InputError(
-        ["nics", index, "mac"],
-        `is the same as that of nics[${first}]. Give each card its own.`,
-      );
-    }
-  }
-}
 
 function checkHardware({ vcpus, maxVcpus, firmware, loader = {}, rng }: Inputs): void {
   if (vcpus !== undefined && maxVcpus !== undefined && maxVcpus < vcpus) {
@@ -53,9 +39,10 @@ function checkHardware({ vcpus, maxVcpus, firmware, loader = {}, rng }: Inputs):
   }
 }
 
-function checkInputs(operation: Operation, { known, unknown }: KnownInputs<Inputs>): void {
+function checkInputs(operation: Operation, given: KnownInputs<Inputs>): void {
+  const { known, unknown } = given;
   checkHardware(known);
-  checkNics(known);
+  checkDevices(given);
   checkDisks(known);
   checkSeed(operation, known, unknown);
   checkWait(known);
@@ -124,6 +111,7 @@ export async function checkWithHost(
   if (isChanged("arch", "type", "machine", "loader", "disks")) checkPlatform(host, given);
   if (isChanged("cpuset")) checkCpuset(host, known);
   if (isChanged("nics")) await checkNetworks(host, known);
+  await checkDevicesWithHost(host, given);
   const canSeedOffline = await checkNewDisks(host, known, !unknown.has("pool"), olds);
   const needsPool = hasDrive(known) && !unknown.has("seed") && !unknown.has("pool");
   if (needsPool && isChanged("pool")) await checkPool(host, known.pool ?? DEFAULT_POOL, "pool");

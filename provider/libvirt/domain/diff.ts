@@ -21,7 +21,9 @@ import {
 import { makePlan, restartReasons, restartWarning } from "./plan";
 import { warnOfPrerequisites } from "./prerequisites";
 import { diffSeed } from "./seed";
+import { staticAddresses } from "./static-addresses";
 import { editDomain, type LivePlan, planLive } from "./xml/definition";
+import { losesTpmKeys } from "./xml/tpm";
 
 const mayRestart = (input: InputName): boolean =>
   fields[input].wire !== undefined || ["name", "disks", "nics", "extraXml"].includes(input);
@@ -36,6 +38,8 @@ function diffInputs(existing: ExistingVm, inputs: Inputs, changes: InputChanges<
   diffSeed(existing, inputs, changes);
   if (changes.isReplacing()) return;
   for (const warning of diskWarnings) changes.warn(warning);
+  if (changes.get("tpm") === "update" && losesTpmKeys(existing.inputs, inputs))
+    changes.warn("The guest loses the keys in its TPM. A disk that they unlock will need its recovery key.");
 
   if (inputs.restart === "never" || inputs.running === false) return;
   if (existing.outputs.restartPending) changes.set("restart", "update");
@@ -93,7 +97,8 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
   if (!live && plan.running && !changed.has("running") && existing.outputs.state !== "shutoff") {
     context.warn("The VM has been shut down, and will be started.");
   }
-  if (!plan.running) return;
+  // The edit alone can refuse the change.
+  if (!plan.running) return void editDomain(defined, live, { ...plan, disks: undefined });
 
   const disks = plan.disks && (await Promise.all(plan.disks.map((disk) => withExpectedKind(host, disk))));
   const edited = editDomain(defined, live, { ...plan, disks });
@@ -113,13 +118,15 @@ function uniqueValues({ name, nics = [], disks = [] }: Inputs, outputs: Partial<
   return [
     ...(name === undefined ? [] : [`name ${name}`]),
     ...macs.map((mac) => `MAC ${mac}`),
+    ...staticAddresses({ nics }).map(({ ip }) => `address ${ip}`),
     ...volumes.map((volume) => `volume ${volume}`),
   ];
 }
 
-function dataLost({ outputs }: ExistingVm): string[] {
+function dataLost({ inputs, outputs }: ExistingVm): string[] {
   const made = outputs[STORED.managed]?.disks.filter(({ origin }) => origin === "made") ?? [];
-  return made.map(({ name, path }) => `the disk "${name}" (${path})`);
+  const disks = made.map(({ name, path }) => `the disk "${name}" (${path})`);
+  return inputs.tpm ? [...disks, "the keys in its TPM"] : disks;
 }
 
 export const diff: Diff<Inputs, Outputs, Host> = {

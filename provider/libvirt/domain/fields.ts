@@ -9,16 +9,19 @@ import type { Existing } from "../../lifecycle/definition";
 import { defineFields, schemaOf } from "../../lifecycle/fields";
 import { seedFields, type SeedSettings } from "../../seed";
 import { hostFields } from "../host";
-import { xdr } from "../rpc";
-import { isXmlText } from "../xml";
+import { bootOrder, hostDevice, hostPath, nic, sharedFolder, text, tpm } from "./device-schemas";
 import type { ManagedDevices } from "./metadata";
+import { bootOrderXml } from "./xml/boot-order";
 import { cpuModeXml, cpusetXml, cpusIn, vcpusXml } from "./xml/cpu";
 import { extraXmlProblem, parseExtraXml } from "./xml/extra-input";
 import { firmwareXml } from "./xml/firmware";
+import { hostDevicesXml } from "./xml/host-devices";
 import type { XmlMapping } from "./xml/mapping";
 import { DEFAULT_MEMORY_MIB, memoryXml } from "./xml/memory";
 import { consoleXml, guestAgentXml, rngXml, vncXml } from "./xml/peripherals";
 import { machineXml, typeXml } from "./xml/platform";
+import { sharedFoldersXml } from "./xml/shared-folders";
+import { tpmXml } from "./xml/tpm";
 
 /** Not inferred from `fields`, whose wires take it. */
 export type Inputs = Omit<Unwrap<LibvirtDomainArgs>, keyof SeedSettings> & SeedSettings;
@@ -26,10 +29,6 @@ export type InputName = keyof Inputs;
 export type Disk = Unwrap<DiskArgs>;
 export type Nic = Unwrap<NicArgs>;
 export type ExistingVm = Existing<Inputs, Outputs>;
-
-const isPrintable = (value: string) => isXmlText(value) && !/\p{Cc}/u.test(value);
-const text = z.string().min(1).refine(isPrintable, "must not hold a control character.");
-const hostPath = text.refine((path) => path.startsWith("/"), "must be an absolute path on the host.");
 
 /** Names become parts of file names, which end at 255 bytes. */
 function fileName(maxBytes: number) {
@@ -57,29 +56,6 @@ const disk = z.strictObject({
   clone: z.enum(["overlay", "full"]).optional(),
   pool: nameOrPath.optional(),
   volume: text.optional(),
-});
-
-const nic = z.strictObject({
-  network: text.optional(),
-  bridge: text.optional(),
-  mac: z
-    .string()
-    .regex(/^[\da-f]{2}(:[\da-f]{2}){5}$/i, {
-      error: 'must be written like "52:54:00:12:34:56".',
-      abort: true,
-    })
-    .regex(/^.[02468ace]/i, "is a multicast address. Make its first byte even, as in 52:54:00.")
-    .optional(),
-  model: z
-    .string()
-    .regex(/^[\w-]+$/, 'must be one of QEMU\'s network cards, such as "virtio" or "e1000".')
-    .optional(),
-  virtualport: z
-    .strictObject({
-      type: z.literal("openvswitch"),
-      interfaceId: z.string().refine(xdr.isUuid, "must be a UUID.").optional(),
-    })
-    .optional(),
 });
 
 const loader = z.strictObject({
@@ -140,6 +116,10 @@ export const fields = defineFields<LibvirtDomainArgs, Record<InputName, XmlMappi
   disks: { schema: z.array(disk).optional(), change: "update", secret: urlCredentials },
   onImageChange: { schema: z.enum(["replace", "rebuild"]).optional(), change: "state" },
   nics: { schema: z.array(nic).optional(), change: "update" },
+  bootOrder: { schema: bootOrder.optional(), change: "update", wire: bootOrderXml },
+  hostDevices: { schema: z.array(hostDevice).optional(), change: "update", wire: hostDevicesXml },
+  sharedFolders: { schema: z.array(sharedFolder).optional(), change: "update", wire: sharedFoldersXml },
+  tpm: { schema: z.union([z.boolean(), tpm]).optional(), change: "update", wire: tpmXml },
   rng: { schema: z.union([z.boolean(), rng]).optional(), change: "update", default: true, wire: rngXml },
   vnc: {
     schema: z.union([z.boolean(), vnc]).optional(),

@@ -10,6 +10,8 @@ export interface LiveAction {
   send(vm: Vm, repeated: boolean): Promise<unknown>;
   /** Whether libvirt's refusal only means that this takes a restart. */
   needsRestart?(error: LibvirtError): boolean;
+  /** Whether the running VM shows the change, where libvirt may accept one and not make it. */
+  isTaken?(live: XmlElement): boolean;
   /** What the guest has to do in answer, such as "resize its memory". */
   guest?: { task: string; isDone(live: XmlElement): boolean };
 }
@@ -22,8 +24,15 @@ export interface LiveStep {
 /** Opens a CD-ROM's tray that the guest has locked. */
 const FORCE = 4;
 
-function isPlugged(live: XmlElement | undefined, device: XmlElement): boolean {
-  const isSame = (other: XmlElement) => macOf(other) === macOf(device) && pathOf(other) === pathOf(device);
+/** Recognizes a device among those of its kind. */
+type IsSame = (other: XmlElement) => boolean;
+
+const byMacAndPath =
+  (device: XmlElement): IsSame =>
+  (other) =>
+    macOf(other) === macOf(device) && pathOf(other) === pathOf(device);
+
+function isPlugged(live: XmlElement | undefined, device: XmlElement, isSame: IsSame): boolean {
   return live !== undefined && devicesOf(live, device.name).some(isSame);
 }
 
@@ -33,9 +42,9 @@ function without(device: XmlElement, ...names: string[]): string {
   return renderXml(copy);
 }
 
-const attach = (device: XmlElement): LiveAction => ({
+const attach = (device: XmlElement, isSame: IsSame): LiveAction => ({
   async send(vm, repeated) {
-    if (repeated && isPlugged(await vm.live(), device)) return;
+    if (repeated && isPlugged(await vm.live(), device, isSame)) return;
     // The same slot as in the definition keeps a NIC's name in the guest through its next boot.
     await vm.call(calls.attach, { xml: without(device, "boot", "alias"), flags: LIVE });
   },
@@ -43,26 +52,36 @@ const attach = (device: XmlElement): LiveAction => ({
   needsRestart: ({ reason }) => /\bPCI\b|already exists/.test(reason),
 });
 
-const detach = (device: XmlElement): LiveAction => ({
+const detach = (device: XmlElement, isSame: IsSame): LiveAction => ({
   async send(vm) {
-    if (!isPlugged(await vm.live(), device)) return;
+    if (!isPlugged(await vm.live(), device, isSame)) return;
     await vm
       .call(calls.detach, { xml: without(device, "boot"), flags: LIVE })
       .catch(ignoring("deviceMissing"));
   },
   needsRestart: () => true,
-  guest: { task: `release its ${device.name}`, isDone: (live) => !isPlugged(live, device) },
+  guest: { task: `release its ${device.name}`, isDone: (live) => !isPlugged(live, device, isSame) },
 });
 
-export const plug = (device: XmlElement): LiveStep => ({ action: attach(device), undo: detach(device) });
-export const unplug = (device: XmlElement): LiveStep => ({ action: detach(device), undo: attach(device) });
+export const plug = (device: XmlElement, isSame = byMacAndPath(device)): LiveStep => ({
+  action: attach(device, isSame),
+  undo: detach(device, isSame),
+});
+export const unplug = (device: XmlElement, isSame = byMacAndPath(device)): LiveStep => ({
+  action: detach(device, isSame),
+  undo: attach(device, isSame),
+});
 
-export function updateDevice(before: XmlElement, after: XmlElement): LiveStep {
+export function updateDevice(
+  before: XmlElement,
+  after: XmlElement,
+  isTaken?: LiveAction["isTaken"],
+): LiveStep {
   const flags = after.name === "disk" ? LIVE | FORCE : LIVE;
   const to = (device: XmlElement): LiveAction => ({
     send: (vm) => vm.call(calls.updateDevice, { xml: without(device), flags }),
   });
-  return { action: to(after), undo: to(before) };
+  return { action: { ...to(after), isTaken }, undo: to(before) };
 }
 
 /** Whether the guest does its part within `seconds`. */
@@ -81,6 +100,8 @@ function waitForGuest(vm: Vm, guest: NonNullable<LiveAction["guest"]>, seconds: 
 export async function applyLive(vm: Vm, action: LiveAction, seconds: number): Promise<boolean> {
   try {
     await vm.host.retryOnLostReply((repeated) => action.send(vm, repeated));
+    const live = action.isTaken && (await vm.live());
+    if (live && !action.isTaken?.(live)) return false;
     return !action.guest || (await waitForGuest(vm, action.guest, seconds));
   } catch (error) {
     if (error instanceof LibvirtError && action.needsRestart?.(error)) return false;

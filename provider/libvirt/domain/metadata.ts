@@ -42,6 +42,8 @@ export interface Metadata extends ManagedDevices {
   /** Our volumes that hold nothing of worth: those being written, and drives and disks that have been replaced. */
   disposable: string[];
   minionPublicKey?: string;
+  /** The static addresses in the seed that the guest has. */
+  addresses?: { mac: string; ip: string }[];
 }
 
 export const EMPTY_METADATA: Metadata = { revision: 0, disposable: [], disks: [], macs: [] };
@@ -77,6 +79,7 @@ export function parseMetadata(root: XmlElement | undefined, uuid: string | undef
     macs: values("nic", "mac"),
     drive: values("drive", "path")[0],
     disposable: values("scrap", "path"),
+    addresses: entries("address").map(({ attributes: { mac = "", ip = "" } }) => ({ mac, ip })),
     minionPublicKey: minionKey && textOf(minionKey),
   };
 }
@@ -101,6 +104,7 @@ export function withMetadata(domain: XmlElement, metadata: Metadata): XmlElement
     attributes,
     disks.map((disk) => element("pc:disk", { ...disk, cdrom: disk.cdrom ? "yes" : undefined })),
     macs.map((mac) => element("pc:nic", { mac })),
+    (metadata.addresses ?? []).map((address) => element("pc:address", address)),
     drive !== undefined && element("pc:drive", { path: drive }),
     disposable.map((path) => element("pc:scrap", { path })),
     minionPublicKey !== undefined && element("pc:minionKey", {}, minionPublicKey),

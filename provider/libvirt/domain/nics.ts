@@ -1,20 +1,20 @@
 /** Network cards. A card is known by its MAC, which it keeps whatever else changes. */
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import {
-  attributeAt,
-  dropNamed,
-  element,
-  find,
-  findAll,
-  put,
-  setAttributes,
-  textAt,
-  type XmlElement,
-} from "../xml";
+import { element, findAll, textAt, type XmlElement } from "../xml";
 import type { Nic } from "./fields";
 import { type LiveStep, plug, unplug, updateDevice } from "./hotplug";
 import { addDevice, devicesOf, dropDevices, macOf } from "./xml/devices";
+import {
+  hasPort,
+  hasSource,
+  matchesNic,
+  modelOf,
+  type OptionalPart,
+  partsDeclaredBy,
+  readNic,
+  writeCard,
+} from "./xml/interface";
 
 export const allMacs = (domain: XmlElement): string[] => findAll(domain, "devices/interface").map(macOf);
 
@@ -26,42 +26,6 @@ export function macsOf(domain: XmlElement, managed: string[]): string[] {
 
 const cardWith = (domain: XmlElement, mac: string): XmlElement | undefined =>
   devicesOf(domain, "interface").find((card) => macOf(card) === mac);
-
-/** A running VM's card on a network also names that network's bridge. */
-function sourceOf(card: XmlElement): Pick<Nic, "network" | "bridge"> {
-  const { network, bridge } = find(card, "source")?.attributes ?? {};
-  if (network !== undefined) return { network };
-  return bridge === undefined ? {} : { bridge };
-}
-
-function hasSource(card: XmlElement, nic: Nic): boolean {
-  const { network, bridge } = sourceOf(card);
-  return network === nic.network && bridge === nic.bridge;
-}
-
-const modelOf = (card: XmlElement) => attributeAt(card, "model", "type");
-
-/** A running VM's card takes on the port of its network, which is not the card's own. */
-function portOf(card: XmlElement): Nic["virtualport"] {
-  if (attributeAt(card, "virtualport", "type") !== "openvswitch") return undefined;
-  return { type: "openvswitch", interfaceId: attributeAt(card, "virtualport/parameters", "interfaceid") };
-}
-
-function hasPort(card: XmlElement, { virtualport, network }: Nic, imported: boolean): boolean {
-  const real = portOf(card);
-  if (!virtualport) return !real || imported || network !== undefined;
-  return (
-    real !== undefined && (virtualport.interfaceId?.toLowerCase() ?? real.interfaceId) === real.interfaceId
-  );
-}
-
-function hasModel(card: XmlElement, { model }: Nic, imported: boolean): boolean {
-  return model === undefined ? imported || modelOf(card) === "virtio" : modelOf(card) === model.toLowerCase();
-}
-
-function matchesNic(card: XmlElement, nic: Nic, imported: boolean): boolean {
-  return hasSource(card, nic) && hasModel(card, nic, imported) && hasPort(card, nic, imported);
-}
 
 /**
  * The card that each NIC of the program means, if the VM has it. A fixed MAC decides. Otherwise a NIC keeps
@@ -95,17 +59,18 @@ export function adoptNics(domain: XmlElement, nics: Nic[]): string[] {
   return matchCards(domain, nics, [], true).flatMap((card) => (card ? [macOf(card)] : []));
 }
 
-function readNic(card: XmlElement): Nic {
-  return { ...sourceOf(card), model: modelOf(card), virtualport: portOf(card) };
-}
-
 /** The NICs as they are, in the program's spelling where they agree with it. Other people's are left out. */
 export function observeNics(domain: XmlElement, nics: Nic[], managed: string[], imported: boolean): Nic[] {
   const cards = matchCards(domain, nics, managed, imported);
   const listed = nics.flatMap((nic, index) => {
     const card = cards[index];
-    if (!card) return [];
-    return matchesNic(card, nic, imported) ? [nic] : [{ ...readNic(card), mac: nic.mac }];
+    // The seed still has these, so a card that was lost or changed must not look like a change to the seed.
+    const { mac, ip, gateway, dns } = nic;
+    const seeded = { mac, ...(ip !== undefined && { ip, gateway, dns }) };
+    if (!card) return nics.some((one) => one.ip !== undefined) ? [seeded] : [];
+    return matchesNic(card, nic, imported)
+      ? [nic]
+      : [{ ...readNic(card, partsDeclaredBy([nic])), ...seeded }];
   });
   const unlisted = managed
     .flatMap((mac) => cardWith(domain, mac) ?? [])
@@ -122,37 +87,35 @@ function newMac(uuid: string, taken: string[]): string {
   }
 }
 
-function writeCard(card: XmlElement, nic: Nic, imported: boolean): void {
-  if (!hasSource(card, nic)) {
-    setAttributes(card, { type: nic.network === undefined ? "bridge" : "network" });
-    put(card, element("source", { network: nic.network, bridge: nic.bridge }));
-    if (!nic.virtualport) dropNamed(card, "virtualport");
-  }
-  if (!hasModel(card, nic, imported) || modelOf(card) === undefined) {
-    put(card, element("model", { type: nic.model?.toLowerCase() ?? "virtio" }));
-    // Which slots fit depends on the model.
-    dropNamed(card, "driver", "address");
-  }
-  if (!nic.virtualport && !imported) dropNamed(card, "virtualport");
-  if (nic.virtualport && !hasPort(card, nic, imported)) {
-    const { type, interfaceId: interfaceid } = nic.virtualport;
-    put(
-      card,
-      element("virtualport", { type }, interfaceid !== undefined && element("parameters", { interfaceid })),
-    );
-  }
+/** The optional parts of a card that the program's earlier NICs declared. An imported VM keeps them. */
+export function formerParts(domain: XmlElement, former: Nic[][], managed: string[], imported: boolean) {
+  const declared = (imported ? [] : former).flatMap((nics) =>
+    matchCards(domain, nics, managed, false).map((card, index) => ({
+      mac: card && macOf(card),
+      nic: nics[index] ?? {},
+    })),
+  );
+  return (mac: string): OptionalPart[] =>
+    partsDeclaredBy(declared.filter((one) => one.mac === mac).map(({ nic }) => nic));
 }
 
 /** Returns the MACs of `nics`. */
-export function writeNics(domain: XmlElement, nics: Nic[], managed: string[], imported: boolean): string[] {
+export function writeNics(
+  domain: XmlElement,
+  nics: Nic[],
+  managed: string[],
+  imported: boolean,
+  former: Nic[][] = [],
+): string[] {
   const cards = matchCards(domain, nics, managed, imported);
+  const partsOf = formerParts(domain, former, managed, imported);
   const taken = [...allMacs(domain), ...nics.flatMap(({ mac }) => mac?.toLowerCase() ?? [])];
   const macs = nics.map((nic, index) => {
     const lost = [managed[index]].find((mac) => mac !== undefined && !taken.includes(mac));
     const address =
       nic.mac?.toLowerCase() ?? lost ?? newMac(textAt(domain, "uuid") ?? "", [...taken, ...managed]);
     const card = cards[index] ?? addDevice(domain, element("interface", {}, element("mac", { address })));
-    writeCard(card, nic, imported);
+    writeCard(card, nic, imported, [...partsDeclaredBy([nic]), ...partsOf(macOf(card))]);
     taken.push(macOf(card));
     return macOf(card);
   });
@@ -173,20 +136,31 @@ export function keptMacs(before: Nic[], macs: string[], after: Nic[]): (string |
   return matchCards(domain, after, macs, false).map((card) => card && macOf(card));
 }
 
-/** What gives a running VM the defined cards among `macs`, or nothing if that takes a restart. */
-export function nicSteps(live: XmlElement, defined: XmlElement, macs: string[]): LiveStep[] | undefined {
+/**
+ * What gives a running VM the defined cards among `macs`, or nothing if that takes a restart.
+ * @param partsOf The optional parts of a card that are ours. A running card also shows those of its network.
+ */
+export function nicSteps(
+  live: XmlElement,
+  defined: XmlElement,
+  macs: string[],
+  partsOf: (mac: string) => OptionalPart[] = () => [],
+): LiveStep[] | undefined {
   const steps: LiveStep[] = [];
   for (const mac of new Set(macs)) {
     const [before, after] = [cardWith(live, mac), cardWith(defined, mac)];
     if (before && !after) steps.unshift(unplug(before));
     if (after && !before) steps.push(plug(after));
     if (!before || !after) continue;
-    const nic = readNic(after);
+    const [running, nic] = [readNic(before), readNic(after, partsOf(mac))];
     if (modelOf(before) !== nic.model || !hasPort(before, nic, false)) return undefined;
-    if (isDeepStrictEqual(sourceOf(before), sourceOf(after))) continue;
-    const moved = structuredClone(before);
-    writeCard(moved, nic, true);
-    steps.push(updateDevice(before, moved));
+    // QEMU holds a macvtap device open, so it cannot be swapped for another.
+    if (!isDeepStrictEqual(running.direct, nic.direct)) return undefined;
+    if (matchesNic(before, nic, true)) continue;
+    const changed = structuredClone(before);
+    writeCard(changed, nic, true, partsOf(mac));
+    const isTaken = (now: XmlElement) => matchesNic(cardWith(now, mac) ?? before, nic, true);
+    steps.push(updateDevice(before, changed, isTaken));
   }
   return steps;
 }

@@ -26,11 +26,15 @@ function listedMacs({ existing, given }: Previewed, managed: string[]): string[]
   const canMatch =
     !existing.imported && before.length === managed.length && !nics.some(({ mac }) => mac === UNKNOWN);
   const kept = canMatch ? keptMacs(before, managed, nics) : [];
-  const hasUnknownSource = nics.some(({ network, bridge }) => hasUnknown([network, bridge]));
-  return nics.map(({ mac, network, bridge }, index) => {
+  const hasUnknownSource = nics.some(({ network, bridge, direct }) => hasUnknown([network, bridge, direct]));
+  return nics.map(({ mac, network, bridge, direct }, index) => {
     const old = before[index];
     // A NIC on an unknown network may take the card of any other that has moved.
-    const isInPlace = old?.network === network && old?.bridge === bridge && kept[index] === managed[index];
+    const isInPlace =
+      old?.network === network &&
+      old?.bridge === bridge &&
+      old?.direct?.device === direct?.device &&
+      kept[index] === managed[index];
     return mac?.toLowerCase() ?? (isInPlace || !hasUnknownSource ? kept[index] : undefined) ?? UNKNOWN;
   });
 }

@@ -80,7 +80,7 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
     capabilities: vm.host.capabilities,
     changed,
     managed: managedDevices(metadata),
-    oldExtraXml: [existing.inputs, ...failedUpdates].map(({ extraXml }) => extraXml),
+    former: [existing.inputs, ...failedUpdates],
     running,
     newName,
     repair,

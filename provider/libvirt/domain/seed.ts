@@ -10,6 +10,7 @@ import { DEFAULT_POOL, volumeName } from "./disks/list";
 import type { PlannedDisk, PoolFinder } from "./disks/plan";
 import { type ExistingVm, fields, INPUT_NAMES, type Inputs, STORED } from "./fields";
 import type { FoundVm, VmChange } from "./plan";
+import { changesAddresses, mayChangeAddresses } from "./static-addresses";
 
 export const SEED_INPUTS = INPUT_NAMES.filter((input) => fields[input].subjectTo === "onSeedChange");
 
@@ -25,11 +26,19 @@ export interface PlannedSeed {
 function changedSeedInputs(existing: ExistingVm, inputs: Inputs): string[] {
   const unmanaged = SEED_INPUTS.filter((input) => existing.imported && inputs[input] === undefined);
   const kept = Object.fromEntries(unmanaged.map((input) => [input, existing.inputs[input]]));
-  return seedChanges(existing.inputs, { ...inputs, ...kept }, inputs.name ?? existing.name);
+  const changed = seedChanges(existing.inputs, { ...inputs, ...kept }, inputs.name ?? existing.name);
+  return changesAddresses(existing, inputs.nics) ? [...changed, "nics"] : changed;
 }
 
 export function diffSeed(existing: ExistingVm, inputs: Inputs, changes: InputChanges<Inputs>): void {
   const edited = SEED_INPUTS.filter((input) => changes.get(input) === "update");
+  const hasUnknownNics = changes.unknown.some(([name]) => name === "nics");
+  if (
+    hasUnknownNics
+      ? mayChangeAddresses(existing, changes.given.nics)
+      : changesAddresses(existing, inputs.nics)
+  )
+    edited.push("nics");
   if (existing.outputs[STORED.incomplete] || edited.length === 0) return;
   const unknown = edited.filter((input) => changes.unknown.some(([name]) => name === input));
   const differing = changedSeedInputs(existing, inputs);
@@ -40,7 +49,7 @@ export function diffSeed(existing: ExistingVm, inputs: Inputs, changes: InputCha
     changes.set("onSeedChange", "replace");
   } else if (!mayDiffer || onSeedChange === "ignore") {
     // `user` is also whom `connection` logs in as.
-    for (const input of edited) if (input !== "user") changes.set(input, "state");
+    for (const input of edited) if (input !== "user" && input !== "nics") changes.set(input, "state");
   } else if (onSeedChange === "replace") {
     for (const input of differing.length > 0 ? edited : unknown) changes.set(input, "replace");
   } else if (differing.length === 0) {

@@ -106,7 +106,7 @@ describe("a VM's hardware", () => {
     assert.equal((await vm.up({ ...STOPPED, vnc: true })).step, "update");
     domain = await definedXml(vm.id);
     assert.deepEqual([textAt(domain, "vcpu"), attributes(domain, "vcpu")], ["1", { placement: "static" }]);
-    assert.equal(attributeAt(domain, "cpu", "mode"), "custom");
+    assert.equal(attributeAt(domain, "cpu", "mode"), "maximum");
     assert.deepEqual(attributes(domain, "devices/graphics"), {
       type: "vnc",
       port: "-1",

@@ -25,7 +25,7 @@ const arm = hostWith(
 
 function edited(domain, capabilities, given) {
   const desired = { inputs: withDefaults(fields, given), imported: false, capabilities };
-  const change = { changed: new Set(INPUT_NAMES), managed: { disks: [], macs: [] }, oldExtraXml: [] };
+  const change = { changed: new Set(INPUT_NAMES), managed: { disks: [], macs: [] } };
   return editDomain(domain, undefined, { ...desired, ...change }).domain;
 }
 
@@ -43,7 +43,7 @@ describe("a VM's platform", () => {
 
   it("gives up the host's processor when it changes to emulation", () => {
     const domain = edited(made(x86), x86, { type: "qemu" });
-    assert.deepEqual([domain.attributes.type, attributeAt(domain, "cpu", "mode")], ["qemu", undefined]);
+    assert.deepEqual([domain.attributes.type, attributeAt(domain, "cpu", "mode")], ["qemu", "maximum"]);
   });
 
   it("has IDE where a disk needs it", () => {

@@ -4,6 +4,7 @@ import { attributeAt, dropNamed, ensure, find, setAttributes, textAt, type XmlEl
 import { calls, LIVE } from "../api";
 import type { Inputs } from "../fields";
 import type { LiveAction } from "../hotplug";
+import { readMetadata } from "../metadata";
 import { extraXmlHas } from "./extra-input";
 import type { Desired, XmlMapping } from "./mapping";
 import { isX86, platformOf } from "./platform";
@@ -92,16 +93,22 @@ export const cpusetXml: XmlMapping = {
 const cpuModeOf = (domain: XmlElement) =>
   (attributeAt(domain, "cpu", "mode") ?? "custom") as NonNullable<Inputs["cpuMode"]>;
 
-function desiredCpuMode(domain: XmlElement, { inputs, imported }: Desired) {
-  if (inputs.cpuMode !== undefined || imported) return inputs.cpuMode ?? cpuModeOf(domain);
+function desiredCpuMode(domain: XmlElement, { inputs, imported, changed }: Desired) {
+  const actual = cpuModeOf(domain);
+  if (inputs.cpuMode !== undefined || imported) return inputs.cpuMode ?? actual;
   const { type, arch } = platformOf(domain);
-  if (type === "kvm") return "host-passthrough";
-  // QEMU's basic model for aarch64 is a 32-bit processor.
-  return isX86(arch) ? "custom" : "maximum";
+  if (type !== "kvm" && isX86(arch)) {
+    if (extraXmlHas(inputs.extraXml, "cpu/model")) return "custom";
+    // A guest that has been running on QEMU's basic model keeps it.
+    if (actual === "custom" && !readMetadata(domain)?.incomplete) return "custom";
+  }
+  if (!changed?.has("type") && !changed?.has("cpuMode")) return actual;
+  // QEMU's basic model is too old for EL 9 on x86, and a 32-bit processor on aarch64.
+  return type === "kvm" ? "host-passthrough" : "maximum";
 }
 
 export const cpuModeXml: XmlMapping = {
-  dependsOn: ["type"],
+  dependsOn: ["type", "extraXml"],
   read: (domain) => ({ cpuMode: cpuModeOf(domain) }),
   matches: (domain, desired) => cpuModeOf(domain) === desiredCpuMode(domain, desired),
   matchesLive: false,

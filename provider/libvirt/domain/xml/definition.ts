@@ -5,11 +5,14 @@ import { diskSteps, driveSteps, type ListedDisk, writeBootOrder, writeDisks, wri
 import { fields, INPUT_NAMES, type InputName, type Inputs } from "../fields";
 import type { LiveStep } from "../hotplug";
 import type { ManagedDevices } from "../metadata";
-import { nicSteps, writeNics } from "../nics";
+import { formerParts, nicSteps, writeNics } from "../nics";
+import { editBootOrder } from "./boot-order";
 import { writeExtraXml } from "./extra";
 import { extraXmlHas } from "./extra-input";
 import { pinNvramPath } from "./firmware";
+import { partsDeclaredBy } from "./interface";
 import type { Desired, XmlMapping } from "./mapping";
+import { fitMemoryToNuma } from "./memory";
 
 export interface XmlChange extends Desired {
   changed: ReadonlySet<InputName>;
@@ -19,8 +22,6 @@ export interface XmlChange extends Desired {
   disks?: ListedDisk[];
   /** A new seed. It has no path if it needs no drive. */
   seed?: { path?: string };
-  /** Each `extraXml` that may have reached the VM. */
-  oldExtraXml: (string | undefined)[];
 }
 
 export interface EditedDomain {
@@ -45,7 +46,7 @@ function mappingsFor(names: (input: InputName) => boolean) {
   });
 }
 
-const changedMappings = ({ changed }: XmlChange) => mappingsFor((input) => changed.has(input));
+export const changedMappings = ({ changed }: XmlChange) => mappingsFor((input) => changed.has(input));
 
 export function matches(xml: XmlMapping, domain: XmlElement, desired: Desired): boolean {
   if (xml.matches) return xml.matches(domain, desired);
@@ -56,6 +57,24 @@ export function matches(xml: XmlMapping, domain: XmlElement, desired: Desired): 
 function matchesLive(xml: XmlMapping, live: XmlElement, desired: Desired): boolean | undefined {
   if (xml.matchesLive === false) return undefined;
   return xml.matchesLive?.(live, desired) ?? matches(xml, live, desired);
+}
+
+const formerNics = ({ former = [] }: XmlChange) => former.map(({ nics = [] }) => nics);
+
+/** Returns whether that has changed anything. */
+function editExtraXml(domain: XmlElement, change: XmlChange): boolean {
+  const { inputs, changed, former = [] } = change;
+  const before = structuredClone(domain);
+  writeExtraXml(
+    domain,
+    inputs.extraXml,
+    changed.has("extraXml") ? former.map(({ extraXml }) => extraXml) : [],
+  );
+  if (isDeepStrictEqual(domain, before)) return false;
+  for (const { xml } of mappingsFor((input) => Boolean(inputs[input]))) {
+    if (xml.sharedWithExtraXml) xml.write(domain, { ...change, former: [] });
+  }
+  return true;
 }
 
 /** Touches only what has changed. `defined` itself is left as it is. */
@@ -74,13 +93,13 @@ export function editDomain(
     for (const input of own) rewritten.add(input);
   }
   if (changed.has("name")) pinNvramPath(domain, live);
-  if (changed.has("nics")) managed.macs = writeNics(domain, inputs.nics ?? [], managed.macs, imported);
+  if (changed.has("nics"))
+    managed.macs = writeNics(domain, inputs.nics ?? [], managed.macs, imported, formerNics(change));
   // Rewriting these two drops elements that `extraXml` may have brought.
   if (changed.has("extraXml") || rewritten.has("machine") || rewritten.has("cpuMode")) {
-    const before = structuredClone(domain);
-    writeExtraXml(domain, inputs.extraXml, changed.has("extraXml") ? change.oldExtraXml : []);
-    if (!isDeepStrictEqual(domain, before)) rewritten.add("extraXml");
+    if (editExtraXml(domain, change)) rewritten.add("extraXml");
   }
+  fitMemoryToNuma(domain, defined, change);
   if (disks) {
     const devices = writeDisks(domain, disks, managed.disks, imported, live);
     if (!imported) writeBootOrder(domain, devices, extraXmlHas(inputs.extraXml, "os/boot"));
@@ -90,6 +109,7 @@ export function editDomain(
     writeDrive(domain, seed.path, managed.drive, live);
     managed.drive = seed.path;
   }
+  if (editBootOrder(domain, change, managed)) rewritten.add("bootOrder");
   return { domain, managed, rewritten };
 }
 
@@ -105,7 +125,13 @@ export function planLive(live: XmlElement, edited: EditedDomain, change: XmlChan
     const isCurrent = matchesLive(xml, live, change) ?? !own.some((input) => rewritten.has(input));
     if (!isCurrent) add(cause, xml.hotplug?.(live, domain, change));
   }
-  if (changed.has("nics")) add("nics", nicSteps(live, domain, [...before.macs, ...after.macs]));
+  if (changed.has("nics")) {
+    const formerPartsOf = formerParts(live, formerNics(change), before.macs, change.imported);
+    const nicsWith = (mac: string) =>
+      change.inputs.nics?.filter((_nic, index) => after.macs[index] === mac) ?? [];
+    const partsOf = (mac: string) => [...partsDeclaredBy(nicsWith(mac)), ...formerPartsOf(mac)];
+    add("nics", nicSteps(live, domain, [...before.macs, ...after.macs], partsOf));
+  }
   if (disks) add("disks", diskSteps(live, domain, [...before.disks, ...after.disks]));
   if (seed) add("cloudInit", driveSteps(live, seed.path, before.drive));
   if (rewritten.has("extraXml")) add("extraXml", undefined);

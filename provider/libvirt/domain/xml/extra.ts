@@ -160,6 +160,22 @@ export function unmatchedElements(domain: XmlElement, text: string | undefined):
   return parseWithAliases(text).flatMap((extra, index) => (matches(domain, extra) ? [] : [index]));
 }
 
+/** The paths of the elements in `stated` that have no namesake below any of `actual`. */
+function missingBelow(actual: XmlElement[], stated: XmlElement): string[] {
+  const namesakes = actual.flatMap((parent) => findAll(parent, stated.name));
+  const below =
+    namesakes.length > 0 ? elementsIn(stated).flatMap((child) => missingBelow(namesakes, child)) : [""];
+  return below.map((path) => `<${stated.name}>${path}`);
+}
+
+/** What libvirt has accepted and not stored at all, such as `<cpu><cache>`. */
+export function droppedElements(domain: XmlElement, text: string | undefined): string[] {
+  const missing = parseExtraXml(text).flatMap(({ device, xml }) =>
+    missingBelow(device ? findAll(domain, "devices") : [domain], xml),
+  );
+  return [...new Set(missing)];
+}
+
 /**
  * `text`, less the elements that the domain has lost.
  * @param rewritten The elements that libvirt rewrote as it took them, such as a size in other units. Of those,

@@ -9,6 +9,10 @@ export interface Desired {
   /** What the program leaves out of an imported VM is not ours to set. */
   imported: boolean;
   capabilities: XmlElement;
+  /** The inputs that are being applied. A read has none. */
+  changed?: ReadonlySet<InputName>;
+  /** The earlier inputs that may have reached the VM. What they declared is ours to take out. */
+  former?: Inputs[];
 }
 
 /** The `wire` of a field's descriptor. Inputs that share an element share a mapping. */
@@ -25,4 +29,6 @@ export interface XmlMapping {
   hotplug?(live: XmlElement, defined: XmlElement, desired: Desired): LiveStep[] | undefined;
   /** Other inputs on which its default depends. */
   dependsOn?: InputName[];
+  /** Its device may be moving out of `extraXml`, so it is written again after that. */
+  sharedWithExtraXml?: true;
 }

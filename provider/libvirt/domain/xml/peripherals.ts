@@ -24,7 +24,7 @@ interface OptionalDevice<T> {
   /** With no key for what is not set. */
   read?(device: XmlElement): T;
   /** @param inherited What the device has now, if the VM was imported. */
-  withDefaults?(given: T, inherited?: T): T;
+  withDefaults?(given: T, inherited: T | undefined, domain: XmlElement): T;
   write?(device: XmlElement, settings: T, domain: XmlElement): void;
 }
 
@@ -40,7 +40,7 @@ export function optionalDevice<K extends InputName>(
   }
   function desiredIn(domain: XmlElement, { inputs, imported }: Desired) {
     const given = (inputs[input] === true ? none : inputs[input] || undefined) as Settings<K> | undefined;
-    return given && (device.withDefaults?.(given, imported ? actualIn(domain) : undefined) ?? given);
+    return given && (device.withDefaults?.(given, imported ? actualIn(domain) : undefined, domain) ?? given);
   }
   return {
     read(domain) {
