@@ -14,6 +14,7 @@ PACKAGES = [
     "ovmf",
     "qemu-system-x86",
     "qemu-utils",
+    "virtinst",
     *remote.PACKAGES,
 ]
 

@@ -4,11 +4,14 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { decodeState } from "../../provider/lifecycle/state";
+import { run } from "./child-process";
+import { jsonFrom } from "./command-line";
 import { survivesSequences } from "./faults/sequences";
 import { survivesFaults } from "./faults/sweep";
 import { providerFor } from "./providers";
 import { scratchFolder, uniqueName, withEnv } from "./scratch";
 import { Subject, unknown } from "./subject";
+import { until } from "./wait";
 import { assertNoTrace, revealed } from "./wire";
 
 type Args = Record<string, unknown>;
@@ -51,11 +54,11 @@ export interface Contract {
   };
 }
 
-/** @param lacks The optional parts of the contract that this resource cannot have. */
+/** @param lacks The optional parts of the contract that this resource cannot have. A toy has no `client`. */
 export function keepsTheContract(
   Class,
   describeResource: () => Contract | Promise<Contract>,
-  lacks: ("update" | "secret" | "failure")[] = [],
+  lacks: ("update" | "secret" | "failure" | "client")[] = [],
 ) {
   describe(`${Class.name} keeps the lifecycle contract`, () => {
     let contract: Contract;
@@ -371,6 +374,22 @@ export function keepsTheContract(
       await subject.destroy();
       assert.deepEqual(readdirSync(subject.journalDir), []);
     });
+
+    if (!lacks.includes("client")) {
+      it("has a leftover listed by `leftovers`, with commands that remove it and its parts", async () => {
+        const subject = newSubject();
+        await subject.loseResult(args());
+        const [id] = await live(subject);
+        const { found } = await jsonFrom(["leftovers", "--journal", subject.journalDir], 3);
+        assert.deepEqual(
+          found.map((one) => one.id),
+          [id],
+        );
+        await run("sh", "-ec", found[0].remove.join("\n"));
+        await until("the leftover has gone", async () => (await live(subject)).length === 0);
+        assert.deepEqual((await contract.service.parts?.(id)) ?? [], []);
+      });
+    }
 
     describe("on a bad day", () => {
       // The toy has no service to put a proxy in front of, but can afford many more sequences.

@@ -24,4 +24,4 @@ keepsTheContract(Toy, () => {
       remove: shelf.remove,
     },
   };
-});
+}, ["client"]);
