@@ -14,6 +14,8 @@ PACKAGES = [
     "ovmf",
     "qemu-system-x86",
     "qemu-utils",
+    "swtpm",
+    "swtpm-tools",
     "virtinst",
     *remote.PACKAGES,
 ]

@@ -15,6 +15,7 @@ bind_folder etc /etc/libvirt
 bind_folder lib /var/lib/libvirt
 bind_folder log /var/log/libvirt
 bind_folder cache /var/cache/libvirt
+bind_folder swtpm-log /var/log/swtpm
 mount --bind "$folder/passwd" /etc/passwd
 mount --bind "$folder/group" /etc/group
 

@@ -5,6 +5,7 @@ import { element } from "../xml";
 import * as api from "./api";
 import { type InputsWithDefaults, type Outputs, xmlFields } from "./fields";
 import { networksWithSubnet, outputsOf } from "./read";
+import { requireTaken } from "./read-back";
 import { bridgeXml, markXml } from "./xml";
 
 async function refuseIfTaken(host: Host, id: string, { name = "", cidr, bridge, mode }: InputsWithDefaults) {
@@ -39,5 +40,7 @@ export async function create(
   });
   await api.start(host, { name, uuid });
   await api.setAutostart(host, { name, uuid }, inputs.autostart);
-  return outputsOf(await api.requireNetwork(host, uuid));
+  const network = await api.requireNetwork(host, uuid);
+  requireTaken(network, inputs, (input) => inputs[input] !== undefined);
+  return outputsOf(network);
 }

@@ -1,4 +1,5 @@
 import type { Diff } from "../../lifecycle/definition";
+import { InputError } from "../../lifecycle/errors";
 import type { Host } from "../host";
 import { readNetwork } from "./api";
 import { checkGateway } from "./check";
@@ -13,7 +14,10 @@ export const diff: Diff<Inputs, Outputs, Host> = {
     if (!network) return;
     if (deleteFirst) await refuseIfInUse(host, network, "Replacing it");
     if (replacing) return;
-    checkGateway(inputs, outputsOf(network).gateway);
+    const { gateway } = outputsOf(network);
+    checkGateway(inputs, gateway);
+    if (existing.imported && changed.has("dhcp") && inputs.dhcp && gateway === undefined)
+      throw new InputError("dhcp", "needs an IPv4 subnet, and this network has none. Leave it out.");
     if (changed.has("dnsDomain")) await checkRestart(host, network, inputs);
   },
 

@@ -5,7 +5,11 @@ import type { Network } from "./api";
 import { fields, type Inputs, xmlFields } from "./fields";
 
 /** Throws unless the network has each input that was `applied`, both in its definition and as it runs. */
-export function requireTaken({ defined, live = defined }: Network, inputs: Inputs, applied: (name: keyof Inputs) => boolean): void {
+export function requireTaken(
+  { defined, live = defined }: Network,
+  inputs: Inputs,
+  applied: (name: keyof Inputs) => boolean,
+): void {
   for (const { name, wire } of xmlFields.filter((field) => applied(field.name))) {
     const stored = [defined, live].map((xml) => wire.read(xml, inputs[name]));
     const differing = stored.findIndex((value) => !isSame(fields[name], value, inputs[name]));

@@ -6,6 +6,7 @@ import { refuseIfInUse } from "./delete";
 import { dhcpChanges } from "./dhcp";
 import { fields, type Inputs, type Outputs, xmlFields } from "./fields";
 import { outputsOf } from "./read";
+import { requireTaken } from "./read-back";
 import { dnsDomainXml } from "./xml";
 
 /** Whether `dnsDomain` needs a restart, as libvirt cannot change it live. Throws if that would cut VMs off. */
@@ -45,5 +46,7 @@ export async function update(
   await api.start(host, ref);
   if (applies("autostart") && inputs.autostart !== undefined)
     await api.setAutostart(host, ref, inputs.autostart);
-  return outputsOf(await api.requireNetwork(host, existing.id));
+  const updated = await api.requireNetwork(host, existing.id);
+  requireTaken(updated, inputs, applies);
+  return outputsOf(updated);
 }
