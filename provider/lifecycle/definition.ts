@@ -129,6 +129,8 @@ export interface Change<I, O> {
 export interface Update<I, O> extends Change<I, O> {
   /** The last operation failed or the object is unhealthy: finish and repair it, even if nothing changed. */
   repair: boolean;
+  /** The object has just come from another location. */
+  moved?: boolean;
   /** The changed inputs of updates that failed, any part of which may have reached the object. */
   failedUpdates: Partial<I>[];
 }

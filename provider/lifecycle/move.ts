@@ -123,7 +123,7 @@ export async function moveObject(
       const reason = new Error(reasons.filter(Boolean).join("\n"));
       throw encodeFailure(call, definition, { ...state, failedUpdates, movingTo: to.location }, reason, news);
     });
-    if (end === "target") return { ...placedAt(definition, state, to), failure: "it has been moved" };
+    if (end === "target") return placedAt(definition, state, to);
     const stays = `The ${definition.noun} stays in ${state.location.label}.`;
     throw encodeFailure(call, definition, state, new Error([failure, stays].join("\n").trim()), news);
   } finally {

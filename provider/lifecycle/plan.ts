@@ -17,6 +17,8 @@ export interface Plan extends Comparison {
   moves: boolean;
   /** The object itself goes to another location, or is there already. `context` reaches it where it is. */
   move?: { to: Reached; ends?: Record<End, unknown> };
+  /** It has just arrived, so its outputs have to be worked out again. */
+  moved?: boolean;
   /** The object needs work even if no input changed. */
   repair: boolean;
 }

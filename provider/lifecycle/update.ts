@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { fieldsWith, replacingFields } from "./compare";
 import type { AnyDefinition, Context } from "./definition";
 import { pick, touchesObject } from "./fields";
-import { isSameLocation } from "./location";
+import { connectFromState, isSameLocation } from "./location";
 import { type Properties, readRequest, type Request } from "./meta";
 import { afterUnfinishedMove, moveObject } from "./move";
 import { type Call, runCall } from "./operation";
@@ -78,6 +78,7 @@ async function updateObject(
       inputs,
       changed,
       repair,
+      moved: plan.moved,
       failedUpdates: state.failedUpdates ?? [],
     };
     return { updatedAt, outputs: await definition.update({ ...context, record }, change) };
@@ -102,7 +103,12 @@ async function planUpdate(definition: AnyDefinition, call: Call, state: State, r
 }
 
 /** Brings the object to the location that the program names, and plans the rest of the update there. */
-async function planAndMove(definition: AnyDefinition, call: Call, recorded: State, news: Properties) {
+async function planAndMove(
+  definition: AnyDefinition,
+  call: Call,
+  recorded: State,
+  news: Properties,
+): Promise<Plan> {
   const request = readRequest(news);
   let state = recorded;
   if (state.movingTo) {
@@ -122,7 +128,13 @@ async function planAndMove(definition: AnyDefinition, call: Call, recorded: Stat
     throw encodeFailure(call, definition, state, new Error(reason), news);
   }
   const moved = await moveObject(definition, call, state, to, ends !== undefined, news);
-  return planUpdate(definition, call, moved, request);
+  const rest = await planUpdate(definition, call, moved, request);
+  const operation = call.withDeadline(timeoutSeconds(definition, request, "update"));
+  return {
+    ...rest,
+    context: rest.context ?? (await connectFromState(definition, moved, operation)),
+    moved: true,
+  };
 }
 
 export function update(definition: AnyDefinition, olds: Properties, news: Properties) {
@@ -140,7 +152,7 @@ export function update(definition: AnyDefinition, olds: Properties, news: Proper
       ...fieldsWith(plan, touchesObject),
       ...(state.failedUpdates ?? []).flatMap(Object.keys),
     ]);
-    const hasWork = context && (changed.size > 0 || plan.repair);
+    const hasWork = context && (changed.size > 0 || plan.repair || plan.moved);
     const { outputs, updatedAt } = hasWork
       ? await updateObject(definition, call, context, plan, changed, news, moveFile)
       : state;

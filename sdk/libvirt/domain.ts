@@ -87,6 +87,18 @@ export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
    */
   disks?: Input<Input<DiskArgs>[]>;
   /**
+   * What a `uri` that reaches another host does. `"migrate"` moves the VM there with its disks, live if it runs.
+   * With either value, a VM that someone has already migrated there is followed.
+   * @default "refuse"
+   */
+  onHostChange?: Input<"refuse" | "migrate">;
+  /**
+   * The name or IP address at which the old host reaches the new one in a live migration.
+   * @default The new host's `migration_host` in `qemu.conf`, or else its host name.
+   * @example "10.0.9.12"
+   */
+  migrationAddress?: Input<string>;
+  /**
    * What another image for a disk does. `"replace"` builds a new VM, **which destroys all its disks**. `"rebuild"`
    * makes only that disk again, **which destroys its data**, and restarts the VM. A CD-ROM needs neither.
    * @default "replace"

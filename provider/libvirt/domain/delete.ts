@@ -8,6 +8,7 @@ import { deleteOwnVolumes } from "./disks/volumes";
 import { pathsOf } from "./disks/xml";
 import { type ExistingVm, shutdownSeconds, STORED } from "./fields";
 import { type ManagedDevices, metadataOf, ownVolumes } from "./metadata";
+import { settleWithoutJournal } from "./migration/settle";
 import { stop } from "./power";
 import { devicesOf, pathOf } from "./xml/devices";
 
@@ -34,9 +35,8 @@ export async function deleteVm(vm: Vm, inState: ManagedDevices | undefined, seco
   if (kept.length > 0) vm.operation.warn(`Kept ${kept.join(", ")}, which this resource did not make.`);
 }
 
-export function deleteDomain(
-  { session }: Context<Host>,
-  { id, name, inputs, outputs }: ExistingVm,
-): Promise<void> {
+export async function deleteDomain({ session }: Context<Host>, existing: ExistingVm): Promise<void> {
+  const { id, name, inputs, outputs } = existing;
+  await settleWithoutJournal(session, existing);
   return deleteVm(new Vm(session, id, name), outputs[STORED.managed], shutdownSeconds(inputs));
 }

@@ -30,6 +30,13 @@ export type Disk = Unwrap<DiskArgs>;
 export type Nic = Unwrap<NicArgs>;
 export type ExistingVm = Existing<Inputs, Outputs>;
 
+const hostAddress = z
+  .string()
+  .refine(
+    (value) => isIP(value) || /^\w[\w.-]*$/.test(value),
+    "must be a host's name or IP address, with no port.",
+  );
+
 /** Names become parts of file names, which end at 255 bytes. */
 function fileName(maxBytes: number) {
   return text
@@ -92,6 +99,8 @@ const extraXml = z.string().superRefine((value, context) => {
 /** An input with a `wire` needs no other code to be written, read back and restarted for, in this order. */
 export const fields = defineFields<LibvirtDomainArgs, Record<InputName, XmlMapping>>()({
   ...hostFields,
+  onHostChange: { schema: z.enum(["refuse", "migrate"]).optional(), change: "state" },
+  migrationAddress: { schema: hostAddress.optional(), change: "state" },
   name: { schema: fileName(200).optional(), change: "update" },
   type: { schema: z.enum(["kvm", "qemu"]).optional(), change: "update", wire: typeXml },
   arch: { schema: text.optional(), change: "replace" },

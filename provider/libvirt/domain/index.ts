@@ -8,6 +8,7 @@ import { deleteDomain } from "./delete";
 import { diff } from "./diff";
 import { fields, type Inputs, type Outputs, schema } from "./fields";
 import { findId, findMarked } from "./find";
+import { move } from "./migration";
 import { outputs } from "./output-fields";
 import { timeoutMinutes } from "./power";
 import { read } from "./read";
@@ -23,6 +24,7 @@ export const provider = defineProvider<Inputs, Outputs, Host>({
   autoName,
   check,
   diff,
+  move,
   create,
   read,
   update,

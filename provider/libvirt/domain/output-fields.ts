@@ -58,9 +58,9 @@ function macsAfter(change: Previewed): unknown {
   ];
 }
 
-function diskPathsAfter({ existing, inputs, given }: Previewed): unknown {
+function diskPathsAfter({ existing, inputs, changed, given }: Previewed): unknown {
   const { diskPaths = [], [STORED.managed]: devices } = existing.outputs;
-  if (!devices || hasUnknownEntry(given.disks)) return UNKNOWN;
+  if (!devices || hasUnknownEntry(given.disks) || changed.has("uri")) return UNKNOWN;
   const before = namedDisks(existing.inputs);
   const listed = namedDisks(withUnknowns(inputs, { given })).map((disk) => {
     const old = before.find(({ name, volume }) => name === disk.name && volume === disk.volume);
@@ -109,7 +109,7 @@ export const outputs: OutputFields<Inputs, Outputs> = {
   ipAddress: {},
   addresses: {},
   macs: { from: ["nics"], stableUnless: ["nics", ...WRITE_EXTRA_XML], afterUpdate: macsAfter },
-  diskPaths: { from: ["name", "pool", "disks"], stableUnless: ["disks"], afterUpdate: diskPathsAfter },
+  diskPaths: { from: ["name", "pool", "disks"], stableUnless: ["disks", "uri"], afterUpdate: diskPathsAfter },
   restartPending: {},
   minionPublicKey: { stableUnless: [...SEED_INPUTS, "disks"], afterUpdate: minionPublicKeyAfter },
   connection: { from: ["user"], afterUpdate: connectionAfter },

@@ -12,7 +12,11 @@ import { hasImplicitNvramPath } from "./xml/firmware";
 import { unexpectedMaxMiB } from "./xml/memory";
 
 /** A create and a preview know less than an update does. */
-export type VmChange = Change<Inputs, Outputs> & { repair?: boolean; failedUpdates?: Inputs[] };
+export type VmChange = Change<Inputs, Outputs> & {
+  repair?: boolean;
+  moved?: boolean;
+  failedUpdates?: Inputs[];
+};
 
 /** The VM as it was found. */
 export interface FoundVm {
@@ -29,6 +33,8 @@ export interface Plan extends FoundVm, XmlChange {
   newName?: string;
   /** The last operation failed, or the VM is unhealthy. */
   repair?: boolean;
+  /** It has just come from another host. */
+  moved?: boolean;
   warnings: string[];
 }
 
@@ -84,6 +90,7 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
     running,
     newName,
     repair,
+    moved: change.moved,
     disks,
     seed: await planSeed(found, change, findPool, disks),
     warnings: disks ? diskWarnings(metadata, disks) : [],

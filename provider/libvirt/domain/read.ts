@@ -9,6 +9,7 @@ import { calls, Vm } from "./api";
 import { adoptDisks, areMadeAsListed, observeDisks } from "./disks/read";
 import { type ExistingVm, type Inputs, type Outputs, STORED } from "./fields";
 import { metadataOf, ownVolumes } from "./metadata";
+import { refusePlaceholder } from "./migration/status";
 import { adoptNics, macsOf, observeNics } from "./nics";
 import { outputsOf } from "./outputs";
 import { healthOf, isRestartPending } from "./status";
@@ -21,6 +22,7 @@ async function observe(vm: Vm, existing: ExistingVm): Promise<Observation<Inputs
   const { inputs, outputs, imported } = existing;
   const { extraXml, nics = [] } = inputs;
   const [info, { autostart }] = await Promise.all([vm.info(), vm.call(calls.autostart, {})]);
+  refusePlaceholder(vm.host.location, info);
   const { name, defined, state } = info;
   const metadata = metadataOf(defined, outputs[STORED.managed], imported);
   // An imported VM's disks and NICs are paired with the program's the first time that it lists them.
@@ -64,7 +66,8 @@ export async function read({ session: host }: Context<Host>, existing: ExistingV
   const left = observation ? [] : ownVolumes(metadataOf(undefined, existing.outputs[STORED.managed]));
   if (left.length > 0) {
     host.operation.warn(
-      `The VM has been undefined. What is left of its volumes is yours to delete: ${left.join(", ")}.`,
+      `The VM has been undefined. What is left of its volumes is yours to delete: ${left.join(", ")}. If it was ` +
+        `migrated by hand, it may still use them: give it the new uri and the resource option import: "${existing.id}".`,
     );
   }
   return observation;

@@ -9,6 +9,7 @@ import { deleteDisposableVolumes } from "./disks/volumes";
 import { pathsOf } from "./disks/xml";
 import { type Outputs, STORED } from "./fields";
 import { applyLive } from "./hotplug";
+import { settleWithoutJournal } from "./migration/settle";
 import { makePlan, type Plan, type VmChange } from "./plan";
 import { rename, start } from "./power";
 
@@ -30,6 +31,7 @@ async function rollBack(plan: Plan, { definition, live, stopped }: UndoLog): Pro
 
 export async function update(context: RecordingContext<Host, Outputs>, change: VmChange): Promise<Outputs> {
   const { id, name, outputs } = change.existing;
+  await settleWithoutJournal(context.session, change.existing);
   const plan = await makePlan(new Vm(context.session, id, name), change, openPool);
   const undo: UndoLog = { live: [] };
   async function fail(error: unknown): Promise<never> {

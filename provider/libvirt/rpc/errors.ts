@@ -10,9 +10,11 @@ const CODES = {
   noPool: 49,
   noVolume: 50,
   operationInvalid: 55,
+  noInterface: 57,
   configUnsupported: 67,
   noMetadata: 80,
   operationUnsupported: 84,
+  cpuIncompatible: 91,
   invalidSchema: 92,
   deviceMissing: 99,
 } as const;

@@ -94,5 +94,11 @@ class GuestWait {
 /** Returns the guest's addresses, or nothing if the VM is off or the program waits for no guest. */
 export async function waitUntilReady(plan: Plan, live: XmlElement | undefined, macs: string[]) {
   const { waitFor: how = "running" } = plan.inputs;
-  return how === "running" || !live ? undefined : new GuestWait(plan, live, macs).run(how);
+  // A guest that was ready and has not stopped since takes no new lease, and prints nothing.
+  const ranThroughMove =
+    plan.moved &&
+    !plan.repair &&
+    !plan.changed.has("waitFor") &&
+    plan.info.live?.attributes.id === live?.attributes.id;
+  return how === "running" || !live || ranThroughMove ? undefined : new GuestWait(plan, live, macs).run(how);
 }
