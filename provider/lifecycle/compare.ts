@@ -1,5 +1,6 @@
 /** Compares the inputs in state with the program's. Nothing here talks to a service. */
 import type { AnyDefinition, Existing, InputChanges } from "./definition";
+import { driftWarning, isOnlyDrift, withDrift } from "./drift";
 import { InputError } from "./errors";
 import {
   type ChangeKind,
@@ -22,6 +23,8 @@ export interface Comparison {
   unknown: Set<string>;
   warnings: string[];
   refusals: InputError[];
+  /** The inputs whose drift is left as it is, because undoing it would replace the object. */
+  keptDrift: string[];
 }
 
 export function fieldsWith({ changes }: Comparison, wanted: (change: ChangeKind) => boolean): string[] {
@@ -51,14 +54,14 @@ export function compareFields(
     const leavesObjectAsItIs = given[name] === undefined && mayBeLeftOut && touchesObject(field.change);
     changes.set(name, leavesObjectAsItIs ? "state" : field.change);
   }
-  return { inputs, changes, unknown, warnings: [], refusals: [] };
+  return { inputs, changes, unknown, warnings: [], refusals: [], keptDrift: [] };
 }
 
 /**
  * What the descriptors say, amended by the resource's `diff.inputs` and then by `replaceOnChanges`.
  * @param operation With it, `diff.online` amends them too.
  */
-export async function compare(
+async function compareAsWritten(
   definition: AnyDefinition,
   existing: Existing<Values, Properties>,
   request: Request,
@@ -94,4 +97,21 @@ export async function compare(
 
   for (const name of changes.keys()) if (isInReplaceOnChanges(name)) changes.set(name, "replace");
   return comparison;
+}
+
+/** As `compareAsWritten`, but drift alone replaces nothing. */
+export async function compare(
+  definition: AnyDefinition,
+  existing: Existing<Values, Properties>,
+  request: Request,
+  operation?: Operation,
+): Promise<Comparison> {
+  const asWritten = await compareAsWritten(definition, existing, request, operation);
+  const replacing = replacingFields(asWritten).filter((name) => !asWritten.unknown.has(name));
+  if (replacing.length === 0 || !replacing.every((name) => isOnlyDrift(definition, existing, request, name)))
+    return asWritten;
+  const inputs = withDrift(request.inputs, existing.inputs, replacing);
+  const comparison = await compareAsWritten(definition, existing, { ...request, inputs }, operation);
+  const warnings = replacing.map((name) => driftWarning(definition, existing, name));
+  return { ...comparison, warnings: [...warnings, ...comparison.warnings], keptDrift: replacing };
 }

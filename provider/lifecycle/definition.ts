@@ -48,6 +48,8 @@ export interface Existing<I, O> {
   name: string;
   /** As last applied or observed, with defaults. An imported object has none: what is absent is unmanaged. */
   inputs: I;
+  /** What the program had said of the inputs that have drifted. */
+  declared?: Partial<I>;
   /** Incomplete after a failed create, and empty for `import` and `get`. */
   outputs: Partial<O>;
   /** The object was made by someone else and adopted, or is only being looked at. */

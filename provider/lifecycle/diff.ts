@@ -180,7 +180,8 @@ export function quietDiff(
     const existing = existingOf(definition, state);
     const byFields = compareFields(definition.fields, existing, request.inputs);
     const comparison = byFields.changes.size > 0 ? await compare(definition, existing, request) : byFields;
-    const changes = comparison.changes.size > 0 || state.unhealthy !== undefined;
+    const changes =
+      comparison.changes.size + comparison.keptDrift.length > 0 || state.unhealthy !== undefined;
     const replaces = replacingFields(comparison);
     const causes = replaces.filter((name) => comparison.unknown.has(name));
     if (causes.length > 0) call.log("warning", dependentWarning(definition, state, causes));

@@ -1,12 +1,13 @@
 /** Compares state with the program, and asks the service what that leaves open. `diff` and `update` share it. */
 import { compare, type Comparison, fieldsWith, replacingFields } from "./compare";
 import type { AnyDefinition, Context, End, Location } from "./definition";
+import { observeDrift } from "./drift";
 import { changeOf, isConnectionSetting, pick, touchesObject } from "./fields";
 import { connect, connectFromState, isSameLocation, type Reached, wrongLocationError } from "./location";
 import type { Request } from "./meta";
 import { locate, placedAt } from "./move";
 import type { Operation } from "./operation";
-import { existingOf, observe, type State } from "./state";
+import { existingOf, type State } from "./state";
 
 export interface Plan extends Comparison {
   /** The state, brought up to date if the object had to be read. */
@@ -61,7 +62,7 @@ async function afterReading(
     return { ...plan, state: { ...recorded, unhealthy }, repair: true };
   }
   const declared = pick(asked, (name) => !stated.includes(name) || name in seen.observed);
-  const state = observe(definition, { ...recorded, inputs: declared }, seen);
+  const state = observeDrift(definition, { ...recorded, inputs: declared }, seen, stated);
   const comparison = await compare(definition, existingOf(definition, state), request, context);
   for (const name of stated) if (!comparison.changes.has(name)) comparison.changes.set(name, "state");
   return { ...plan, ...comparison, state, repair: plan.repair || state.unhealthy !== undefined };

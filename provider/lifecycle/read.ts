@@ -1,5 +1,6 @@
 import type { dynamic } from "@pulumi/pulumi";
 import type { AnyDefinition } from "./definition";
+import { asDeclared, observeDrift } from "./drift";
 import { lookUp } from "./import";
 import { dropSavedEntries } from "./journal-files";
 import { connectFromState } from "./location";
@@ -7,7 +8,7 @@ import { type Properties, readRequest } from "./meta";
 import { afterUnfinishedMove } from "./move";
 import { runCall } from "./operation";
 import { hideSecrets, secretFields, secretOutputs, withSecretsAt } from "./secrets";
-import { decodeState, encodeState, existingOf, observe, requestOf, toJson } from "./state";
+import { decodeState, encodeState, existingOf, requestOf, toJson } from "./state";
 import { READ_ONLY_TIMEOUT_SECONDS } from "./timeouts";
 import { withInterruptedUpdates } from "./update-entry";
 
@@ -40,10 +41,11 @@ export function refresh(definition: AnyDefinition, olds: Properties): Promise<dy
     // State keeps both ends of an unfinished move, for the update or delete that settles it.
     const located = await afterUnfinishedMove(definition, interrupted, operation, "locate");
     const context = await connectFromState(definition, located, operation);
-    const seen = await definition.read({ ...context, refreshing: true }, existingOf(definition, recorded));
+    const declared = asDeclared(definition, recorded);
+    const seen = await definition.read({ ...context, refreshing: true }, existingOf(definition, declared));
     if (!seen) return {};
 
-    const state = observe(definition, recorded, seen);
+    const state = observeDrift(definition, declared, seen);
     const wereSecret = secretOutputs(definition, recorded);
     const turnedSecret = secretOutputs(definition, state).filter((output) => !wereSecret.includes(output));
     const drifted = secretFields(state).filter((field) => state.inputs[field] !== recorded.inputs[field]);

@@ -160,7 +160,7 @@ export function withOldSecrets(definition: AnyDefinition, request: Request, olds
 export function hideSecrets(call: Call, definition: AnyDefinition, ...sources: (Request | State)[]): void {
   for (const source of sources) {
     const state = "outputs" in source ? source : undefined;
-    for (const inputs of [source.inputs, ...(state?.failedUpdates ?? [])]) {
+    for (const inputs of [source.inputs, state?.declared, ...(state?.failedUpdates ?? [])]) {
       for (const path of secretPaths(definition, source)) call.hide(valueAt(inputs, path));
       // A URL that is only a credential keeps its host and path in messages, since they say what went wrong.
       for (const path of source.meta.secrets ?? []) call.hide(urlPartsIn(valueAt(inputs, path)));

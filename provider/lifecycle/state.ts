@@ -19,6 +19,8 @@ export interface State {
   location: Location;
   /** The program's inputs as last applied, or as last observed where the object has drifted. */
   inputs: Values;
+  /** What the program had said of the inputs that have drifted. */
+  declared?: Values;
   outputs: Record<string, unknown>;
   meta: Pick<Meta, "urn" | "secrets" | "timeouts" | "journalDir">;
   /** The rest of the program's `__meta`, where it has more or fewer, for a refresh to give back unchanged. */
@@ -83,10 +85,10 @@ export function optionsChanged(definition: AnyDefinition, state: State, request:
 }
 
 export function existingOf(definition: AnyDefinition, state: State): Existing<Values, State["outputs"]> {
-  const { id, name, outputs } = state;
+  const { id, name, outputs, declared } = state;
   const imported = state.origin !== undefined;
   const inputs = { ...withDefaults(definition.fields, state.inputs, imported), name };
-  return { id, name, inputs, outputs, imported };
+  return { id, name, inputs, outputs, imported, ...(declared && { declared }) };
 }
 
 /** Takes in what `read` saw. A value that means what the program said keeps the program's spelling. */
@@ -121,6 +123,7 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
   const secret = secretFields(state);
   const hiddenInputs = secret.flatMap((field): Path[] => [
     ["inputs", field],
+    ["declared", field],
     ...(failedUpdates ?? []).map((_, index) => ["attempts", index, field]),
   ]);
   const record: StoredState = {

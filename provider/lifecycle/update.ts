@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { fieldsWith, replacingFields } from "./compare";
 import type { AnyDefinition, Context } from "./definition";
+import { withDrift } from "./drift";
 import { pick, touchesObject } from "./fields";
 import { connectFromState, isSameLocation } from "./location";
 import { type Properties, readRequest, type Request } from "./meta";
@@ -167,7 +168,11 @@ export function update(definition: AnyDefinition, olds: Properties, news: Proper
       origin,
       createdAt,
       updatedAt,
-      inputs: request.inputs,
+      inputs: withDrift(request.inputs, state.inputs, plan.keptDrift),
+      ...(plan.keptDrift.length > 0 && {
+        declared: pick(state.declared ?? {}, (name) => plan.keptDrift.includes(name)),
+        secretSinceRefresh: state.secretSinceRefresh,
+      }),
       outputs,
       ...meta,
     };

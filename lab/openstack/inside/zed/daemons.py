@@ -15,9 +15,11 @@ def _keystone() -> WSGIApplication:
 
 def _glance() -> WSGIApplication:
     adapt_libraries()
-    from glance.common.wsgi_app import init_app
+    from glance.common import wsgi_app
 
-    return init_app()
+    # It would also insist on a paste file in the same folder.
+    wsgi_app._get_config_files = lambda: ["glance-api.conf"]
+    return wsgi_app.init_app()
 
 
 def _heat() -> WSGIApplication:
