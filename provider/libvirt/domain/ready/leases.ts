@@ -23,6 +23,7 @@ const received = struct({ bytes: uhyper, packets: uhyper, errors: uhyper, drops:
 const calls = procedures("domain", {
   lookupNetwork: repeatable(46, { name: string }, { network: networkRef }),
   traffic: repeatable(65, { domain: domainRef, device: string }, { received, sentBytes: uhyper }),
+  state: repeatable(212, { domain: domainRef, flags: uint }, { state: int, reason: int }),
   setMetadata: repeatable(264, {
     domain: domainRef,
     type: int,
@@ -40,6 +41,8 @@ const calls = procedures("domain", {
 
 const NAMESPACE = "urn:pulumi-private-cloud:leases";
 const ELEMENT = 2;
+const RUNNING = 1;
+const [MIGRATED, RESTORED, FROM_SNAPSHOT] = [2, 3, 4];
 
 export interface Lease {
   address: string;
@@ -75,6 +78,12 @@ export async function recordOldLeases(vm: Vm, leases: Lease[]): Promise<void> {
     .catch(ignoring("operationInvalid"));
 }
 
+/** Whether the guest came with its memory, by a migration, a managed save or a snapshot, and so has not booted. */
+export async function wasResumed(vm: Vm): Promise<boolean> {
+  const { state, reason } = await vm.call(calls.state, { flags: 0 });
+  return state === RUNNING && [MIGRATED, RESTORED, FROM_SNAPSHOT].includes(reason);
+}
+
 /** The counters start at zero with QEMU. A kind of NIC that has none is taken to be in use. */
 async function hasSentPackets(vm: Vm, nic: XmlElement): Promise<boolean> {
   try {
@@ -89,7 +98,7 @@ async function hasSentPackets(vm: Vm, nic: XmlElement): Promise<boolean> {
 export async function addressesOfThisBoot(vm: Vm, live: XmlElement, addresses: string[]): Promise<string[]> {
   if (addresses.length === 0) return [];
   const sent = await Promise.all(findAll(live, "devices/interface").map((nic) => hasSentPackets(vm, nic)));
-  if (!sent.includes(true)) return [];
+  if (!sent.includes(true) && !(await wasResumed(vm))) return [];
   const recorded = descendants(live, "leases:lease").map(({ attributes }) => attributes);
   const leases = recorded.length > 0 ? await leasesOf(vm, live) : [];
   const old = leases.filter(({ address, expiry }) =>

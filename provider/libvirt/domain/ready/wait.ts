@@ -9,6 +9,7 @@ import { cloudInitProgress, type CloudInitReport, type CloudInitSearch } from ".
 import { afterLine, askAgent, readLog } from "./cloud-init";
 import { SerialConsole } from "./console";
 import { excerptOf } from "./excerpt";
+import { wasResumed } from "./leases";
 
 class GuestWait {
   private fromConsole?: CloudInitReport;
@@ -45,7 +46,7 @@ class GuestWait {
 
   private async forCloudInit(): Promise<string[]> {
     const { vm, info, changed, repair, inputs } = this.plan;
-    const isNewBoot = info.live?.attributes.id !== this.live.attributes.id;
+    const isNewBoot = info.live?.attributes.id !== this.live.attributes.id && !(await wasResumed(vm));
     const wasReady = !isNewBoot && !repair && !changed.has("waitFor");
     let upSince = isNewBoot ? undefined : performance.now();
     const poll = async (): Promise<CloudInitSearch | undefined> => {
