@@ -11,6 +11,8 @@ bind_folder() {
 }
 
 bind_folder run /run
+# libvirt locks a console there while someone has it open.
+mkdir -p /run/lock
 bind_folder etc /etc/libvirt
 bind_folder lib /var/lib/libvirt
 bind_folder log /var/log/libvirt

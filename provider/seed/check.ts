@@ -4,11 +4,12 @@ import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { isRecord } from "../lifecycle/paths";
 import { JOINED_LISTS } from "./cloud-config";
+import { ignitionVersion } from "./ignition";
 import { ownSection } from "./salt";
 import type { SeedSettings } from "./fields";
 import { type CloudInit, isRsaPrivateKey } from "./schema";
-import { enabledCloudInit, guestSettings, seedMethod } from "./settings";
-import { kindOf, ownConfig } from "./text";
+import { enabledCloudInit, guestSettings, seedMethod, usesIgnition } from "./settings";
+import { kindOf, ownConfig, packingAdvice } from "./text";
 
 /** Not `user`, which also says whom to connect as. */
 const GUEST_FIELDS = ["hostname", "sshKeys", "files", "saltMinion"] as const;
@@ -51,8 +52,33 @@ function checkOwnMinionKey(userData: CloudInit["userData"]): void {
   }
 }
 
+function checkIgnition(known: SeedSettings, method: string | undefined): void {
+  const { ignition, saltMinion } = known;
+  if (ignition !== undefined && (method === "cloud-init" || method === "qemu-nbd")) {
+    throw new InputError("ignition", `is not read with seed: "${method}". Leave one out.`);
+  }
+  if ((ignition !== undefined || method === "ignition") && enabledCloudInit(known)) {
+    throw new InputError("cloudInit", "cannot go with Ignition, since a VM has one seed. Leave one out.");
+  }
+  if (method !== "ignition") return;
+  if (saltMinion && saltMinion.install !== false) {
+    throw new InputError(
+      "saltMinion.install",
+      "must be false with Ignition, which only writes the minion's configuration and keys. Run Salt from a unit in ignition.",
+    );
+  }
+  if (ignition !== undefined && !String(ignitionVersion(ignition)).startsWith("3.")) {
+    throw new InputError(
+      "ignition",
+      "is not of specification 3, so the hostname and keys cannot be merged into it. Convert it, or set seed: false to pass it on as it is.",
+    );
+  }
+}
+
 function headerWarnings(field: string, text: unknown): string[] {
   if (typeof text !== "string" || kindOf(text) !== "unrecognized") return [];
+  const advice = packingAdvice(text);
+  if (advice) return [`${field} ${advice}`];
   return [
     `${field} does not start with "#cloud-config", "#!" or another header that cloud-init knows, so the guest will ignore it. Give the file's text, with its header on the first line.`,
   ];
@@ -75,15 +101,25 @@ export function checkSeed(
   known: SeedSettings,
   unknown: ReadonlySet<string> = new Set(),
 ): void {
-  const method = unknown.has("seed") ? undefined : seedMethod(known);
+  const method =
+    unknown.has("seed") || (unknown.has("ignition") && known.seed === undefined)
+      ? undefined
+      : seedMethod(known);
   const cloudInit = enabledCloudInit(known) ?? {};
   checkNetwork(cloudInit);
   checkFiles(known);
+  checkIgnition(known, method);
   if (method === "cloud-init" && known.saltMinion) checkOwnMinionKey(cloudInit.userData);
   if (method === "qemu-nbd" && known.onSeedChange === "reseed") {
     throw new InputError(
       "onSeedChange",
       '"reseed" needs cloud-init, since qemu-nbd only edits a disk before its first boot. Use "replace" or "ignore".',
+    );
+  }
+  if (usesIgnition(known) && known.onSeedChange === "reseed") {
+    throw new InputError(
+      "onSeedChange",
+      '"reseed" needs cloud-init, since Ignition runs only at a disk\'s first boot. Use "replace" or "ignore".',
     );
   }
 

@@ -38,14 +38,14 @@ function writtenFile({ path, content, mode, owner }: GuestFile): Mapping {
 }
 
 function accountConfig({ user, sshKeys }: GuestSettings, userData: CloudInit["userData"]): Mapping {
-  // A `users` list without "default" would leave the keys with no account to go to.
-  const mayListUsers =
-    typeof userData === "string" ? !userData.startsWith("#!") : Array.isArray(userData?.users);
+  // `users` without "default" would leave the keys with no account to go to.
+  const mayHaveUsers =
+    typeof userData === "string" ? !userData.startsWith("#!") : userData?.users !== undefined;
   return {
     ...(user && { user: { name: user } }),
     ...(user === "root" && { disable_root: false }),
     ...(sshKeys.length > 0 && { ssh_authorized_keys: sshKeys }),
-    ...(sshKeys.length > 0 && !user && mayListUsers && { users: ["default"] }),
+    ...(sshKeys.length > 0 && !user && mayHaveUsers && { users: ["default"] }),
   };
 }
 
@@ -53,7 +53,9 @@ function joined(generated: Mapping, userData: Mapping): Mapping {
   const merged = deepMerge(generated, userData);
   for (const key of JOINED_LISTS) {
     const [ours, theirs] = [generated[key], userData[key] ?? []];
-    if (Array.isArray(ours)) {
+    // cloud-init also takes `users` as a map by name.
+    if (key === "users" && ours && isRecord(theirs)) merged.users = { default: true, ...theirs };
+    else if (Array.isArray(ours)) {
       const own: unknown[] = [theirs].flat();
       merged[key] = [...(ours as unknown[]).filter((item) => !own.includes(item)), ...own];
     }

@@ -1,4 +1,4 @@
-/** The drive that cloud-init reads: an OpenStack config drive, or NoCloud's. */
+/** The drive that the guest reads: an OpenStack config drive, NoCloud's, or Ignition's config. */
 
 import { createHash } from "node:crypto";
 import { deepMerge } from "../formats/merge";
@@ -6,11 +6,12 @@ import { withoutByteOrderMark } from "../formats/text";
 import { toYaml } from "../formats/yaml-writer";
 import { isRecord } from "../lifecycle/paths";
 import { cloudConfig } from "./cloud-config";
+import { ignitionConfig, ignitionText } from "./ignition";
 import { isoImage } from "./iso";
-import { type MinionKey, ownSection } from "./salt";
+import { type MinionKey, minionFiles, minionSection, ownSection } from "./salt";
 import type { SeedSettings } from "./fields";
 import type { CloudInit } from "./schema";
-import { enabledCloudInit, guestSettings, hasDrive, seedMethod } from "./settings";
+import { enabledCloudInit, guestSettings, hasDrive, seedMethod, usesIgnition } from "./settings";
 import { userDataBlob } from "./user-data";
 
 /** What a seed needs to know of its VM. */
@@ -47,9 +48,26 @@ function blob(data: CloudInit["userData"]): string {
   return isRecord(data) ? userDataBlob(data) : userDataBlob({}, data);
 }
 
-/** The drive as an ISO image, or nothing if these settings need none. It may hold secrets. */
+const SECTOR_BYTES = 2048;
+
+function ignitionDrive(settings: SeedSettings, { name, minionKey }: SeedIdentity): Buffer {
+  const guest = guestSettings(settings, name);
+  const minion = minionKey && guest.saltMinion && minionSection(guest.saltMinion, guest.hostname, minionKey);
+  const files = [...(minion ? minionFiles(minion) : []), ...guest.files];
+  const text =
+    seedMethod(settings) === "ignition"
+      ? ignitionConfig({ ...guest, files }, settings.ignition)
+      : ignitionText(settings.ignition ?? "");
+  // Whole sectors, so that a copy of the disk gains no zeros, which are not JSON.
+  const drive = Buffer.alloc(Math.ceil(Buffer.byteLength(text) / SECTOR_BYTES) * SECTOR_BYTES, " ");
+  drive.write(text);
+  return drive;
+}
+
+/** The drive's content, or nothing if these settings need none. It may hold secrets. */
 export function seedDrive(settings: SeedSettings, identity: SeedIdentity): Buffer | undefined {
   if (!hasDrive(settings)) return undefined;
+  if (usesIgnition(settings)) return ignitionDrive(settings, identity);
   const method = seedMethod(settings);
   const guest = guestSettings(settings, identity.name);
   const { datasource, userData, vendorData, metaData, networkData, networkConfig } =

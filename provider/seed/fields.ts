@@ -2,11 +2,11 @@
 import { z } from "zod";
 import type { SeedArgs } from "../../sdk/core/seed";
 import { defineFields, type InputsOf } from "../lifecycle/fields";
-import { cloudInit, file, hostname, saltMinion, sshKey, user } from "./schema";
+import { cloudInit, file, hostname, ignition, saltMinion, sshKey, user } from "./schema";
 
 const method = z.literal(
-  ["cloud-init", "qemu-nbd", true, false],
-  'must be "cloud-init", "qemu-nbd", true (which means "qemu-nbd") or false.',
+  ["cloud-init", "qemu-nbd", "ignition", true, false],
+  'must be "cloud-init", "qemu-nbd", "ignition", true (which means "qemu-nbd") or false.',
 );
 
 /** What these mean depends on each other and on the VM's name, so `seedChanges` compares them together. */
@@ -22,6 +22,7 @@ export const seedFields = defineFields<SeedArgs>()({
   files: { schema: z.array(file).optional(), ...partOfSeed },
   saltMinion: { schema: saltMinion.optional(), ...partOfSeed, secret: () => [["privateKey"]] },
   cloudInit: { schema: cloudInit.optional(), ...partOfSeed },
+  ignition: { schema: ignition.optional(), ...partOfSeed },
 });
 
 export type SeedSettings = InputsOf<typeof seedFields>;

@@ -6,4 +6,4 @@ export { seedFields, type SeedSettings } from "./fields";
 export { type SeededDiskRequest, withSeededDisk } from "./offline/seeded-disk";
 export { requireSeedTools } from "./offline/tools";
 export { minionKeyFor } from "./salt";
-export { adviceOnDrive, hasDrive, seedChanges, seedMethod } from "./settings";
+export { adviceOnDrive, defaultUser, hasDrive, seedChanges, seedMethod, usesIgnition } from "./settings";

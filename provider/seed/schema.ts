@@ -5,6 +5,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { encodingProblem } from "../formats/text";
 import { childrenOf, type Path } from "../lifecycle/paths";
+import { ignitionProblem } from "./ignition";
 import { userDataProblem, yamlMapProblem } from "./text";
 
 const LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
@@ -60,6 +61,11 @@ function textOrMapping(problemOf: (text: string) => string | undefined) {
 }
 
 export const userData = textOrMapping(userDataProblem);
+
+export const ignition = z.union([z.string(), mapping]).superRefine((value, context) => {
+  const message = ignitionProblem(value);
+  if (message) context.addIssue({ code: "custom", message });
+});
 
 export const sshKey = z
   .string()

@@ -3,10 +3,11 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { SeedSettings } from "./fields";
+import { DEFAULT_IGNITION_USER, parseIgnition } from "./ignition";
 import { type CloudInit, DEFAULT_KEY_BITS, type SaltMinion, keyLines } from "./schema";
 import { unixText } from "./text";
 
-type SeedMethod = "cloud-init" | "qemu-nbd" | "none";
+type SeedMethod = "cloud-init" | "qemu-nbd" | "ignition" | "none";
 
 export interface GuestFile {
   path: string;
@@ -25,9 +26,17 @@ export interface GuestSettings {
   saltMinion?: SaltMinion;
 }
 
-export function seedMethod({ seed = "cloud-init" }: Pick<SeedSettings, "seed">): SeedMethod {
+export function seedMethod({ seed, ignition }: SeedSettings): SeedMethod {
+  if (seed === undefined) return ignition === undefined ? "cloud-init" : "ignition";
   if (seed === false) return "none";
   return seed === true ? "qemu-nbd" : seed;
+}
+
+/** The account that gets the keys if `user` names none. With cloud-init only the image knows. */
+export function defaultUser(settings: SeedSettings): string | undefined {
+  const method = seedMethod(settings);
+  if (method === "ignition") return DEFAULT_IGNITION_USER;
+  return method === "qemu-nbd" ? "root" : undefined;
 }
 
 /** The user's `cloudInit`, unless it is switched off. */
@@ -35,13 +44,20 @@ export function enabledCloudInit({ cloudInit }: SeedSettings): CloudInit | undef
   return cloudInit?.enabled === false ? undefined : cloudInit;
 }
 
-export function hasDrive(settings: SeedSettings): boolean {
+export function usesIgnition(settings: SeedSettings): boolean {
+  return seedMethod(settings) === "ignition" || settings.ignition !== undefined;
+}
+
+function usesCloudInit(settings: SeedSettings): boolean {
   return seedMethod(settings) === "cloud-init" || enabledCloudInit(settings) !== undefined;
 }
 
+export const hasDrive = (settings: SeedSettings): boolean =>
+  usesCloudInit(settings) || usesIgnition(settings);
+
 /** What to try when a guest shows no sign of having read its seed. */
 export function adviceOnDrive(settings: SeedSettings): string | undefined {
-  if (!hasDrive(settings) || enabledCloudInit(settings)?.datasource === "nocloud") return undefined;
+  if (!usesCloudInit(settings) || enabledCloudInit(settings)?.datasource === "nocloud") return undefined;
   return (
     "If the guest did not get its seed, the image may read only a NoCloud drive, as Alpine's do. " +
     'Then set cloudInit: { datasource: "nocloud" } and onSeedChange: "reseed".'
@@ -104,7 +120,8 @@ function meaning(settings: SeedSettings, name: string): Record<string, unknown> 
   const all = {
     seed: seedMethod(settings),
     ...(seedMethod(settings) === "none" ? {} : seeded),
-    cloudInit: hasDrive(settings) ? drive : undefined,
+    cloudInit: usesCloudInit(settings) ? drive : undefined,
+    ignition: parseIgnition(settings.ignition),
   };
   // Through JSON, so that a key that is undefined equals one that is absent.
   return JSON.parse(JSON.stringify(all)) as Record<string, unknown>;

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { InputError } from "../lifecycle/errors";
 import type { SeedSettings } from "./fields";
 import type { CloudInit } from "./schema";
-import { enabledCloudInit, hasDrive, seedMethod } from "./settings";
+import { enabledCloudInit, seedMethod } from "./settings";
 
 const isAddress = (text: string) => isIP(text) !== 0 && !text.includes("%");
 
@@ -92,7 +92,7 @@ export function checkStaticAddresses(nics: StaticAddress[], settings?: SeedSetti
       `writes the guest's network configuration, and so does cloudInit.${own}. Put the address there, or leave that out.`,
     );
   }
-  if (seedMethod(settings) === "none" && !hasDrive(settings)) {
+  if (seedMethod(settings) === "none" && !enabledCloudInit(settings)) {
     throw new InputError(
       ["nics", index, "ip"],
       "cannot reach the guest, because seed is false. Leave one out.",

@@ -50,8 +50,25 @@ export function yamlMapProblem(text: string): string | undefined {
   return isRecord(value) ? undefined : 'must be a YAML map. Write "key: value" lines.';
 }
 
+const GZIP_AS_TEXT = "\x1f\uFFFD\x08";
+
+/** What to do about user data that was packed for a cloud's API, as by Terraform's `cloudinit_config`. */
+export function packingAdvice(text: string): string | undefined {
+  const body = withoutByteOrderMark(text).replace(/\s/g, "");
+  if (!/^[A-Za-z0-9+/]+={0,2}$/.test(body.slice(0, 4096))) return undefined;
+  const start = Buffer.from(body.slice(0, 4096), "base64").toString();
+  const isGzipped = start.startsWith(GZIP_AS_TEXT);
+  if (!isGzipped && ["unrecognized", "empty"].includes(kindOf(start))) return undefined;
+  return (
+    `is ${isGzipped ? "gzipped and " : ""}base64-encoded, which cloud-init does not undo here, so the guest will ignore it. ` +
+    "Give the plain text. With cloudinit's Config, set gzip: false and base64Encode: false."
+  );
+}
+
 /** Why cloud-init could not use this text, where that is certain. */
 export function userDataProblem(text: string): string | undefined {
+  if (text.startsWith(GZIP_AS_TEXT))
+    return "is gzipped, and was damaged by being read as text. Give the plain text.";
   if (text.includes("\0")) return NOT_UTF8;
   return kindOf(text) === "cloud-config" ? yamlMapProblem(text) : encodingProblem(text);
 }

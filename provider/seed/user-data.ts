@@ -24,6 +24,17 @@ function multipart(parts: string[]): string {
   return `Content-Type: multipart/mixed; boundary="${boundary}"\nMIME-Version: 1.0\n\n${body}--${boundary}--\n`;
 }
 
+/**
+ * The text's `users` may be a map or a line of names, which a list does not merge with, and only the guest can look
+ * into a template. Each of these parts adds "default" to one of those forms, and leaves the others alone.
+ */
+const DEFAULT_USER_PARTS = [
+  ["dict(no_replace)", "{default: true}"],
+  ["dict(no_replace,recurse_str)+str(append)", '",default"'],
+].map(([merge, users]) =>
+  part(["Content-Type: text/cloud-config", `Merge-Type: ${merge}`], `#cloud-config\nusers: ${users}\n`),
+);
+
 function partThatRemoves(key: string): string {
   return part(["Content-Type: text/cloud-config-jsonp"], JSON.stringify([{ op: "remove", path: `/${key}` }]));
 }
@@ -43,6 +54,11 @@ export function userDataBlob(config: Mapping, ownText = "", replacedKeys: string
   // cloud-init tells the real type of a text/plain part from its first line.
   const textPart = kind === "mime" ? text : part(["Content-Type: text/plain; charset=utf-8"], text);
   if (Object.keys(config).length > 0)
-    return multipart([textPart, yamlPart, ...replacedKeys.map(partThatRemoves)]);
+    return multipart([
+      textPart,
+      yamlPart,
+      ...(config.users ? DEFAULT_USER_PARTS : []),
+      ...replacedKeys.map(partThatRemoves),
+    ]);
   return mentionsMime(text) === (kind === "mime") ? text : multipart([textPart]);
 }

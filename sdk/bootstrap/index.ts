@@ -15,7 +15,7 @@ export interface BootstrapArgs {
   /** The `connection` of a `NovaServer` or a `LibvirtDomain`. Another machine means another run. */
   connection: Input<Connection>;
   /**
-   * The account to log in to. Unless it is root, it needs `sudo`.
+   * The account to log in to. Unless it is root, it needs `sudo`, or `doas` without a password.
    * @default the connection's user, else "root"
    */
   user?: Input<string>;

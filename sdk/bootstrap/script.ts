@@ -16,14 +16,14 @@ const FOLDER = "/var/lib/pulumi-private-cloud";
 
 const fail = (message: string) => `{ echo ${quote(message)} >&2; exit 1; }`;
 
-/** Status 2 means that cloud-init finished, with warnings. */
+/** Status 2 means that cloud-init finished, with warnings. BusyBox's `timeout` gives 143 where others give 124. */
 function awaitCloudInit(minutes: number): string {
   const advice = "To go on regardless, set waitForCloudInit: false.";
   return `if command -v cloud-init >/dev/null; then
   status=0; timeout ${Math.ceil(minutes * 60)} cloud-init status --wait >/dev/null || status=$?
   case $status in
     0|2) ;;
-    124) ${fail(`cloud-init was not done after ${minutes} minutes. To wait longer, set timeoutMinutes.`)} ;;
+    124|143) ${fail(`cloud-init was not done after ${minutes} minutes. To wait longer, set timeoutMinutes.`)} ;;
     *) cloud-init status --long >&2 || :; ${fail(`cloud-init failed. ${advice}`)} ;;
   esac
 fi`;
@@ -107,8 +107,9 @@ export function standardInput(work: Work, password: string | undefined, secrets:
     ...(password === undefined ? [] : [`password=${quote(password)}`]),
     `if [ "$(id -u)" = 0 ]; then printf %s "$work" | sh -s`,
     `elif sudo -k -n true 2>/dev/null; then printf %s "$work" | sudo -n sh -s`,
+    `elif doas -n true 2>/dev/null; then printf %s "$work" | doas -n sh -s`,
     ...(password === undefined ? [] : [withPassword]),
-    `else ${fail("This user cannot become root. Log in as root, let the user run sudo, or set the password that sudo asks for.")}`,
+    `else ${fail("This user cannot become root. Log in as root, let the user run sudo or doas, or set the password that sudo asks for. doas must ask for none (nopass).")}`,
     "fi; } </dev/null\n",
   ].join("\n");
 }

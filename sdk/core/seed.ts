@@ -93,11 +93,11 @@ export interface CloudInitArgs {
 export interface SeedArgs {
   /**
    * How `hostname`, `user`, `sshKeys`, `files` and `saltMinion` get into the guest: on a drive for cloud-init,
-   * by editing the disk (`"qemu-nbd"` or `true`, for images without cloud-init), or not at all (`false`).
-   * A change is subject to `onSeedChange`.
-   * @default "cloud-init"
+   * by editing the disk (`"qemu-nbd"` or `true`, for images without cloud-init), by `"ignition"`, or not at all
+   * (`false`). A change is subject to `onSeedChange`.
+   * @default "cloud-init", or "ignition" if `ignition` is given
    */
-  seed?: Input<"cloud-init" | "qemu-nbd" | boolean>;
+  seed?: Input<"cloud-init" | "qemu-nbd" | "ignition" | boolean>;
   /**
    * What a changed seed does. `"reseed"` (cloud-init only) keeps the disks and runs the first-boot modules
    * again after a restart. `"replace"` builds a new VM, **which destroys its disks**. `"ignore"` does nothing.
@@ -112,7 +112,7 @@ export interface SeedArgs {
   /**
    * The account that gets `sshKeys`. If the image lacks it, it is made, and may use `sudo`.
    * A change is subject to `onSeedChange`.
-   * @default the image's default user with cloud-init, and root with qemu-nbd
+   * @default the image's default user with cloud-init, root with qemu-nbd, and core with Ignition
    */
   user?: Input<string>;
   /** Public keys, each as the text of a `.pub` file. A change is subject to `onSeedChange`. */
@@ -123,4 +123,10 @@ export interface SeedArgs {
   saltMinion?: Input<SaltMinionArgs>;
   /** Your own cloud-init data, which goes on a drive whatever `seed` is. A change is subject to `onSeedChange`. */
   cloudInit?: Input<CloudInitArgs>;
+  /**
+   * An Ignition config for Fedora CoreOS or Flatcar, as JSON text or an object. Ignition merges it over the
+   * hostname, keys and files. A change is subject to `onSeedChange`.
+   * @example { ignition: { version: "3.4.0" }, systemd: { units: [{ name: "docker.service", enabled: true }] } }
+   */
+  ignition?: Input<string | ForeignMap>;
 }

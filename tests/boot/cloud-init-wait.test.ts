@@ -21,19 +21,30 @@ describe('waitFor: "cloud-init"', function () {
     nics: [{ network: "default" }],
     ...more,
   });
-  const failing = { cloudInit: { userData: pulumi.secret(`#!/bin/sh\nx=${TOKEN}\necho "no $((6*7)) for $x"\nexit 3\n`) } };
+  const failing = {
+    cloudInit: { userData: pulumi.secret(`#!/bin/sh\nx=${TOKEN}\necho "no $((6*7)) for $x"\nexit 3\n`) },
+  };
   const working = { cloudInit: { userData: { runcmd: ["sleep 5", "touch /run/done"] } } };
 
   it("fails with the module's error and the end of the log, and ends when a new seed has been run", async () => {
     const vm = newVm();
     await assert.rejects(vm.up(argsWith(failing), OPTIONS), ({ message }) => {
-      assert.match(message, /^cloud-init failed in the guest.\nIts errors:\n.*scripts-user.*Runparts: 1 failures/);
-      assert.match(message, /\nThe end of \/var\/log\/cloud-init-output.log:\n[^]* {2}no 42 for \[secret\]\n/);
+      assert.match(
+        message,
+        /^cloud-init failed in the guest.\nIts errors:\n.*scripts-user.*Runparts: 1 failures/,
+      );
+      assert.match(
+        message,
+        /\nThe end of \/var\/log\/cloud-init-output.log:\n[^]* {2}no 42 for \[secret\]\n/,
+      );
       return !message.includes(TOKEN);
     });
     await new Guest(vm.id).run("sync");
     await vm.up(argsWith(working), OPTIONS);
-    assert.match(await new Guest(vm.id).run("ls /run/done; ip -o address"), new RegExp(` ${vm.outputs.ipAddress}/`));
+    assert.match(
+      await new Guest(vm.id).run("ls /run/done; ip -o address"),
+      new RegExp(` ${vm.outputs.ipAddress}/`),
+    );
     await vm.destroy();
   });
 

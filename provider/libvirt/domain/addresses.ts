@@ -6,7 +6,7 @@ import { LibvirtError } from "../rpc";
 import { attributeAt, type XmlElement } from "../xml";
 import { calls, type GuestInterface, type Vm } from "./api";
 import type { Outputs } from "./fields";
-import { addressesOfThisBoot } from "./ready/leases";
+import { addressesOfThisBoot, hasUsedNetwork } from "./ready/leases";
 import { staticInterfaces } from "./static-addresses";
 import { type AddressSearch, reachableProgress, SSH_PORT } from "./status";
 import { agentChannels } from "./xml/peripherals";
@@ -54,6 +54,9 @@ export async function findAddresses(
   const [channel] = agentChannels(live);
   const fixed = staticInterfaces(live, macs);
   const isStatic = (mac: string | undefined) => fixed.some((one) => one.mac === mac?.toLowerCase());
+  const isStaticAndUp = onlyThisBoot && isStatic(macs[0]) && (await hasUsedNetwork(vm, live));
+  if (onlyThisBoot && isStatic(macs[0]) && !isStaticAndUp)
+    answers.push("static address: the guest has sent no packet");
   let first: string[] = [];
   for (const [source, label] of SOURCES.entries()) {
     if (source === AGENT && !hasAgent(live)) {
@@ -67,7 +70,7 @@ export async function findAddresses(
       const all = usableAddresses(current, macs);
       const seen = onlyThisBoot && source !== AGENT ? await addressesOfThisBoot(vm, live, all) : all;
       // Static addresses need no source, but do not end the wait for the first NIC's lease.
-      const isWaiting = onlyThisBoot && seen.length === 0 && !isStatic(macs[0]);
+      const isWaiting = onlyThisBoot && seen.length === 0 && !isStaticAndUp;
       const addresses = usableAddresses(isWaiting ? [] : [...fixed, ...current], macs).filter(
         (one) => seen.includes(one) || !all.includes(one),
       );

@@ -97,7 +97,9 @@ function connectionAfter({ existing, inputs, changed, unknown }: Previewed): unk
   const mayStop = inputs.running === false || unknown.has("running");
   if (!existing.outputs.connection || losesNics || mayStop) return UNKNOWN;
   const connection = connectionTo(existing.id, UNKNOWN, inputs);
-  return unknown.has("user") || unknown.has("seed") ? { ...connection, user: UNKNOWN } : connection;
+  return unknown.has("user") || unknown.has("seed") || unknown.has("ignition")
+    ? { ...connection, user: UNKNOWN }
+    : connection;
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {

@@ -1,5 +1,5 @@
 /** What a VM tells the rest of the program. */
-import { seedMethod } from "../../seed";
+import { defaultUser } from "../../seed";
 import { deviceFor } from "./disks/xml";
 import { type Inputs, type Outputs, STORED } from "./fields";
 import { managedDevices } from "./metadata";
@@ -9,7 +9,7 @@ import { isRestartPending, SSH_PORT } from "./status";
 import { devicesOf, pathOf } from "./xml/devices";
 
 export function connectionTo(machineId: string, host: string, inputs: Inputs): Outputs["connection"] {
-  const user = inputs.user ?? (seedMethod(inputs) === "qemu-nbd" ? "root" : undefined);
+  const user = inputs.user ?? defaultUser(inputs);
   return { host, port: SSH_PORT, ...(user !== undefined && { user }), machineId };
 }
 

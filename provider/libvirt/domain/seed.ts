@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
 import type { InputChanges } from "../../lifecycle/definition";
 import { UNKNOWN } from "../../lifecycle/paths";
-import { hasDrive, seedChanges, seedMethod } from "../../seed";
+import { hasDrive, seedChanges, seedMethod, usesIgnition } from "../../seed";
 import type { Host } from "../host";
 import { createWithContent, openPool } from "../storage";
 import { DEFAULT_POOL, volumeName } from "./disks/list";
@@ -60,14 +60,16 @@ export function diffSeed(existing: ExistingVm, inputs: Inputs, changes: InputCha
       `${unknown.join(" and ")} cannot be known yet. If the seed turns out to differ, ${outcome}.`,
     );
   } else {
-    const offline = [existing.inputs, inputs].some((settings) => seedMethod(settings) === "qemu-nbd");
-    if (onSeedChange === "reseed" && !offline) return;
-    const reseed = offline
+    const both = [existing.inputs, inputs];
+    const usesNbd = both.some((settings) => seedMethod(settings) === "qemu-nbd");
+    const runsOnce = usesNbd ? "qemu-nbd" : both.some(usesIgnition) && "Ignition";
+    if (onSeedChange === "reseed" && !runsOnce) return;
+    const reseed = runsOnce
       ? ""
       : '"reseed" keeps the disks and runs the first-boot modules again after a restart; ';
     changes.refuse(
       edited.find((input) => differing.includes(input)) ?? edited[0] ?? "seed",
-      `changes the seed, which a guest reads only at its first boot${offline ? ", and qemu-nbd cannot reseed" : ""}. ` +
+      `changes the seed, which a guest reads only at its first boot${runsOnce ? `, and ${runsOnce} cannot reseed` : ""}. ` +
         `Say what should happen with onSeedChange: ${reseed}"replace" builds a new VM and destroys this one's disks; ` +
         '"ignore" leaves the guest as it is.',
     );

@@ -72,7 +72,10 @@ describe("the wait for a guest that was restarted", () => {
   });
 
   it("says at once that the image has no cloud-init to wait for", async () => {
-    await assert.rejects(vm.up({ ...args, waitFor: "cloud-init" }), /^Error: waitFor: the image has no cloud-init/);
+    await assert.rejects(
+      vm.up({ ...args, waitFor: "cloud-init" }),
+      /^Error: waitFor: the image has no cloud-init/,
+    );
   });
 
   it("takes the lease that a guest had when it was saved", async () => {
@@ -80,7 +83,10 @@ describe("the wait for a guest that was restarted", () => {
     await virsh("managedsave", vm.id);
     await vm.refresh();
     await vm.up(args);
-    assert.deepEqual([vm.outputs.ipAddress, await virsh("domstate", "--reason", vm.id)], [address, "running (restored)"]);
+    assert.deepEqual(
+      [vm.outputs.ipAddress, await virsh("domstate", "--reason", vm.id)],
+      [address, "running (restored)"],
+    );
   });
 
   it("takes no lease from a guest that someone else started, until it has sent a packet", async () => {

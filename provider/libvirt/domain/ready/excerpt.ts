@@ -11,6 +11,8 @@ const HIDDEN = "[secret]";
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g;
 const RANDOM_PASSWORDS = /(?<='random' passwords\n)(\S+:\S+(\n|$))+/g;
 const LABELLED = /(?<=(passw(or)?d|passphrase|secret|token)\w{0,20}["']? ?[=:] {0,4})\S+/gi;
+/** Ignition prints its whole config when it fails, with each file in one of these. */
+const DATA_URL = /\bdata:[\w/;=+-]*,[^\s"]+/g;
 
 const WORD = /[^\s"'`=:,;()[\]{}<>]{6,}/g;
 const BASE64 = /[A-Za-z0-9+/]{12,}/g;
@@ -32,6 +34,7 @@ export function excerptOf(lines: string[], operation: Pick<Operation, "isSecret"
     .replace(PRIVATE_KEY, HIDDEN)
     .replace(RANDOM_PASSWORDS, `${HIDDEN}\n`)
     .replace(LABELLED, HIDDEN)
+    .replace(DATA_URL, HIDDEN)
     .replace(WORD, (word, at: number, all: string) =>
       (all[at - 1] === "[" && word === "secret") || !isSecret(word) ? word : HIDDEN,
     )

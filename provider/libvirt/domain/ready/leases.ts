@@ -94,11 +94,15 @@ async function hasSentPackets(vm: Vm, nic: XmlElement): Promise<boolean> {
   }
 }
 
+/** All that can be seen of the boot of a guest that has neither a lease nor an agent. */
+export async function hasUsedNetwork(vm: Vm, live: XmlElement): Promise<boolean> {
+  const sent = await Promise.all(findAll(live, "devices/interface").map((nic) => hasSentPackets(vm, nic)));
+  return sent.includes(true) || wasResumed(vm);
+}
+
 /** Those of `addresses`, which come from the host's leases or ARP table, that the guest has used since it started. */
 export async function addressesOfThisBoot(vm: Vm, live: XmlElement, addresses: string[]): Promise<string[]> {
-  if (addresses.length === 0) return [];
-  const sent = await Promise.all(findAll(live, "devices/interface").map((nic) => hasSentPackets(vm, nic)));
-  if (!sent.includes(true) && !(await wasResumed(vm))) return [];
+  if (addresses.length === 0 || !(await hasUsedNetwork(vm, live))) return [];
   const recorded = descendants(live, "leases:lease").map(({ attributes }) => attributes);
   const leases = recorded.length > 0 ? await leasesOf(vm, live) : [];
   const old = leases.filter(({ address, expiry }) =>

@@ -1,5 +1,6 @@
 /** From changed inputs to a new definition, and to what a running VM needs to match it. Nothing is asked. */
 import { isDeepStrictEqual } from "node:util";
+import { usesIgnition } from "../../../seed";
 import type { XmlElement } from "../../xml";
 import { diskSteps, driveSteps, type ListedDisk, writeBootOrder, writeDisks, writeDrive } from "../disks/xml";
 import { fields, INPUT_NAMES, type InputName, type Inputs } from "../fields";
@@ -10,6 +11,7 @@ import { editBootOrder } from "./boot-order";
 import { writeExtraXml } from "./extra";
 import { extraXmlHas } from "./extra-input";
 import { pinNvramPath } from "./firmware";
+import { writeIgnition } from "./ignition";
 import { partsDeclaredBy } from "./interface";
 import type { Desired, XmlMapping } from "./mapping";
 import { fitMemoryToNuma } from "./memory";
@@ -107,6 +109,7 @@ export function editDomain(
   }
   if (seed) {
     writeDrive(domain, seed.path, managed.drive, live);
+    if (seed.path !== undefined && usesIgnition(inputs)) writeIgnition(domain, seed.path);
     managed.drive = seed.path;
   }
   if (editBootOrder(domain, change, managed)) rewritten.add("bootOrder");
