@@ -11,7 +11,7 @@ import type { InputName, Inputs, Nic } from "./fields";
 import * as features from "./host-features";
 import { parseExtraXml } from "./xml/extra-input";
 import { type HostDevice, hostDeviceXml, isHostDevice } from "./xml/host-devices";
-import { numaShortfall } from "./xml/memory";
+import { numaMiB, numaShortfall } from "./xml/memory";
 import { choosePlatform } from "./xml/platform";
 import { hasTag } from "./xml/shared-folders";
 import { tpmDefaults } from "./xml/tpm";
@@ -118,6 +118,15 @@ async function hostDeviceProblem(host: Host, item: HostDevice, offers: features.
   return "the host cannot pass PCI devices through. Turn on its IOMMU in the firmware and the kernel, and load vfio-pci.";
 }
 
+/** For a new VM. The cells of one that exists are in its definition, which the diff reads. */
+function checkNumaCells({ operation }: Host, { known, given }: KnownInputs<Inputs>): void {
+  const domain = element("domain", {}, parseExtraXml(known.extraXml).map(({ xml }) => xml));
+  const error = numaShortfall(domain, known.memoryMiB);
+  if (!error) return;
+  if (given.memoryMiB !== undefined) throw error;
+  operation.warn(`The VM gets the memory of its NUMA cells, and not the default. Set memoryMiB: ${numaMiB(domain)}.`);
+}
+
 /** A VM that is to stay off can be defined with what the host lacks, so it only gets a warning. */
 export async function checkDevicesWithHost(host: Host, given: KnownInputs<Inputs>): Promise<void> {
   const { known, unknown, olds } = given;
@@ -130,11 +139,7 @@ export async function checkDevicesWithHost(host: Host, given: KnownInputs<Inputs
   const isChanged = (input: InputName) => willStart || !isDeepStrictEqual(olds?.[input], known[input]);
   const entries = <T>(input: InputName, list: T[] = []) => (isChanged(input) ? [...list.entries()] : []);
 
-  if (given.given.memoryMiB !== undefined && (isChanged("memoryMiB") || isChanged("extraXml"))) {
-    const extras = parseExtraXml(known.extraXml).map(({ xml }) => xml);
-    const error = olds ? undefined : numaShortfall(element("domain", {}, extras), known.memoryMiB);
-    if (error) throw error;
-  }
+  if (!olds) checkNumaCells(host, given);
   for (const [index, nic] of entries("nics", known.nics)) await checkNic(host, nic, index, lacks);
 
   const [devices, folders] = [

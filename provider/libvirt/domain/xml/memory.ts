@@ -39,7 +39,7 @@ function bytesOf(size: string | undefined, unit = "KiB"): number {
 }
 
 /** With NUMA cells, libvirt ignores `<memory>`, and adds up the cells and the memory devices. */
-function numaMiB(domain: XmlElement): number | undefined {
+export function numaMiB(domain: XmlElement): number | undefined {
   const cells = findAll(domain, "cpu/numa/cell").map(({ attributes }) =>
     bytesOf(attributes.memory, attributes.unit),
   );
