@@ -120,11 +120,17 @@ async function hostDeviceProblem(host: Host, item: HostDevice, offers: features.
 
 /** For a new VM. The cells of one that exists are in its definition, which the diff reads. */
 function checkNumaCells({ operation }: Host, { known, given }: KnownInputs<Inputs>): void {
-  const domain = element("domain", {}, parseExtraXml(known.extraXml).map(({ xml }) => xml));
+  const domain = element(
+    "domain",
+    {},
+    parseExtraXml(known.extraXml).map(({ xml }) => xml),
+  );
   const error = numaShortfall(domain, known.memoryMiB);
   if (!error) return;
   if (given.memoryMiB !== undefined) throw error;
-  operation.warn(`The VM gets the memory of its NUMA cells, and not the default. Set memoryMiB: ${numaMiB(domain)}.`);
+  operation.warn(
+    `The VM gets the memory of its NUMA cells, and not the default. Set memoryMiB: ${numaMiB(domain)}.`,
+  );
 }
 
 /** A VM that is to stay off can be defined with what the host lacks, so it only gets a warning. */

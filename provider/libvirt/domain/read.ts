@@ -33,7 +33,9 @@ async function observe(vm: Vm, existing: ExistingVm): Promise<Observation<Inputs
 
   const { disks, lost } = await observeDisks({ vm, info: { ...info, live }, metadata }, existing);
   const nicsIn = (domain: XmlElement) => observeNics(domain, nics, metadata.macs, imported);
-  const rewrittenXml = outputs[STORED.rewrittenXml] ?? unmatchedElements(defined, extraXml);
+  // An import takes what does not match to the letter as libvirt's spelling. Text that is added later is new.
+  const rewrittenXml =
+    outputs[STORED.rewrittenXml] ?? (outputs[STORED.managed] ? [] : unmatchedElements(defined, extraXml));
   const isInState = imported || outputs[STORED.managed] !== undefined;
   const observed: Inputs = {
     ...observeMapped(defined, live, { inputs, imported, capabilities: vm.host.capabilities }),

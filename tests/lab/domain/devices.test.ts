@@ -16,7 +16,8 @@ import { uniqueName } from "../../support/scratch";
 import { virsh, xmlFile } from "../../support/virsh";
 
 const attributes = (domain, path: string) => findAll(domain, path).map((one) => ({ ...one.attributes }));
-const kindsIn = (domain) => ["hostdev", "filesystem", "tpm"].filter((kind) => find(domain, `devices/${kind}`));
+const kindsIn = (domain) =>
+  ["hostdev", "filesystem", "tpm"].filter((kind) => find(domain, `devices/${kind}`));
 
 function bootOrderIn(domain) {
   const devices = [...findAll(domain, "devices/disk"), ...findAll(domain, "devices/interface")];
@@ -52,7 +53,10 @@ describe("a VM's typed devices", () => {
       ...plain,
       bootOrder: ["network", "cdrom", "hd"],
       nics: [
-        { direct: { device: "lo" }, bandwidth: { inbound: { averageKBps: 100, peakKBps: 200, burstKiB: 64 } } },
+        {
+          direct: { device: "lo" },
+          bandwidth: { inbound: { averageKBps: 100, peakKBps: 200, burstKiB: 64 } },
+        },
         { ...port, vlan: 42 },
       ],
       hostDevices: [{ pci: "EE:1f.7" }, { usb: "FFF0:0001" }, { usb: "099.010" }],
@@ -102,7 +106,13 @@ describe("a VM's typed devices", () => {
       assert.equal(await vm.refresh(), "changed");
       const { nics, tpm, sharedFolders, hostDevices, bootOrder } = vm.outputs;
       assert.deepEqual(
-        [nics[0].direct.mode, nics[0].bandwidth.inbound.averageKBps, nics[1].vlan, tpm.model, sharedFolders[1].path],
+        [
+          nics[0].direct.mode,
+          nics[0].bandwidth.inbound.averageKBps,
+          nics[1].vlan,
+          tpm.model,
+          sharedFolders[1].path,
+        ],
         ["vepa", 150, 43, "tpm-tis", "/srv/c"],
       );
       assert.deepEqual([hostDevices, bootOrder], [args.hostDevices.slice(1), ["hd", "network"]]);
@@ -136,14 +146,19 @@ describe("a VM's typed devices", () => {
     });
 
     it("are taken out, while what others have added stays", async () => {
-      const theirs = "<hostdev mode='subsystem' type='usb'><source><address bus='9' device='9'/></source></hostdev>";
+      const theirs =
+        "<hostdev mode='subsystem' type='usb'><source><address bus='9' device='9'/></source></hostdev>";
       await edit(vm.id, (xml) =>
         xml
           .replace("</devices>", `${theirs}</devices>`)
           .replace("</interface>", "<bandwidth><outbound average='7'/></bandwidth></interface>"),
       );
       assert.equal(await vm.refresh(), "same");
-      await vm.up({ ...plain, disks: [...args.disks, { sizeGiB: 0.01 }], nics: [{ network: "default" }, port] });
+      await vm.up({
+        ...plain,
+        disks: [...args.disks, { sizeGiB: 0.01 }],
+        nics: [{ network: "default" }, port],
+      });
       const domain = await definedXml(vm.id);
       assert.deepEqual(bootOrderIn(domain), ["vda", "vdb", "vdc"]);
       assert.deepEqual(attributes(domain, "devices/hostdev/source/address"), [{ bus: "9", device: "9" }]);
@@ -161,7 +176,11 @@ describe("a VM's typed devices", () => {
     const shared = `<memoryBacking><access mode='shared'/><source type='memfd'/></memoryBacking>
       <filesystem type='mount'><driver type='virtiofs'/><source dir='/srv/v'/><target dir='v'/></filesystem>`;
     const args = { ...STOPPED, extraXml: BY_HAND + shared };
-    const typed = { ...STOPPED, ...SAME_TYPED, sharedFolders: [...SAME_TYPED.sharedFolders, { path: "/srv/v", tag: "v" }] };
+    const typed = {
+      ...STOPPED,
+      ...SAME_TYPED,
+      sharedFolders: [...SAME_TYPED.sharedFolders, { path: "/srv/v", tag: "v" }],
+    };
     const devices = async () => {
       const domain = await definedXml(vm.id);
       return ["tpm", "filesystem", "hostdev"].map((kind) => findAll(domain, `devices/${kind}`));
@@ -172,7 +191,10 @@ describe("a VM's typed devices", () => {
     assert.deepEqual(await devices(), before);
     for (const next of [typed, args]) {
       assert.doesNotMatch((await vm.up(next)).warnings, /loses the keys/);
-      assert.deepEqual((await devices()).map(({ length }) => length), [1, 2, 1]);
+      assert.deepEqual(
+        (await devices()).map(({ length }) => length),
+        [1, 2, 1],
+      );
       await assertSettled(vm, next);
     }
   });
@@ -191,7 +213,10 @@ describe("a VM's typed devices", () => {
       };
       const [before, vm] = [await hardware(), newVm()];
       const nic = { direct: { device: "lo" } };
-      await assert.rejects(vm.preview({ nics: [{ ...nic, vlan: 8 }], tpm: false }, { import: name }), /vlan|nics/);
+      await assert.rejects(
+        vm.preview({ nics: [{ ...nic, vlan: 8 }], tpm: false }, { import: name }),
+        /vlan|nics/,
+      );
       await vm.up({ nics: [nic] }, { import: name });
       await vm.up({ nics: [nic], memoryMiB: 65 }, { import: name });
       assert.equal(await hardware(), before);
@@ -213,7 +238,10 @@ describe("a VM's typed devices", () => {
     const bridge = await bridgeOfDefault();
     const folder = { path: "/srv", tag: "a" };
     const cases: [object, RegExp][] = [
-      [{ nics: [{ direct: { device: "labbr" } }] }, /^nics\[0\].direct.device: the host has no network device.*labbr[01]/],
+      [
+        { nics: [{ direct: { device: "labbr" } }] },
+        /^nics\[0\].direct.device: the host has no network device.*labbr[01]/,
+      ],
       [{ nics: [{ network: "default", vlan: 5 }] }, /^nics\[0\].vlan: the network "default" cannot tag/],
       [{ nics: [{ bridge, vlan: 5 }] }, /^nics\[0\].vlan: a Linux bridge tags only from libvirt 11/],
       [{ nics: [{ direct: { device: bridge }, vlan: 5 }] }, /^nics\[0\].vlan: macvtap can tag only/],
@@ -232,6 +260,7 @@ describe("a VM's typed devices", () => {
       [{ sharedFolders: [folder], extraXml: BY_HAND }, /^sharedFolders\[0\].tag: is in extraXml too/],
       [{ bootOrder: ["hd"], extraXml: "<os><boot dev='hd'/></os>" }, /^bootOrder: is in extraXml too/],
     ];
-    for (const [args, message] of cases) await assert.rejects(newVm().preview({ ...IDLE, ...args }), { message });
+    for (const [args, message] of cases)
+      await assert.rejects(newVm().preview({ ...IDLE, ...args }), { message });
   });
 });

@@ -17,7 +17,10 @@ describe("a VM with NUMA cells", () => {
     await assert.rejects(vm.preview({ ...args, memoryMiB: 128 }), tooMuch);
     await vm.up(args);
     await assert.rejects(vm.preview({ ...args, memoryMiB: 128 }), tooMuch);
-    await assert.rejects(vm.preview({ ...args, extraXml: cells(32) }), /memoryMiB: 64 is more than the 32 MiB/);
+    await assert.rejects(
+      vm.preview({ ...args, extraXml: cells(32) }),
+      /memoryMiB: 64 is more than the 32 MiB/,
+    );
     for (const memoryMiB of [128, 96]) {
       const next = { ...args, memoryMiB, extraXml: cells(128) };
       await vm.up(next);
@@ -49,17 +52,24 @@ describe("a definition that libvirt stores otherwise", () => {
 
   it("fails the update, and leaves the VM as it was", async () => {
     const vm = newVm();
-    // libvirt drops the vCPUs' set where the emulator's placement is left to numad.
-    const extraXml = "<numatune><memory mode='strict' placement='auto'/></numatune>";
-    await vm.up({ ...STOPPED, extraXml });
+    await vm.up(STOPPED);
     const before = await virsh("dumpxml", vm.id);
-    await assert.rejects(vm.up({ ...STOPPED, extraXml, cpuset: "0", memoryMiB: 80 }), /cpuset: libvirt did not take/);
+    // libvirt counts the enabled vCPUs for itself.
+    const extraXml =
+      "<vcpus><vcpu id='0' enabled='yes'/><vcpu id='1' enabled='no' hotpluggable='yes'/></vcpus>";
+    await assert.rejects(
+      vm.up({ ...STOPPED, extraXml, vcpus: 2 }),
+      /vcpus: libvirt did not take this value, and stored 1/,
+    );
     assert.equal(await virsh("dumpxml", vm.id), before);
   });
 
   it("warns of an element of extraXml that it left out", async () => {
-    const { warnings } = await newVm().up({ ...STOPPED, extraXml: "<memtune><hard_limit>0</hard_limit></memtune><blkiotune><weight>0</weight></blkiotune>" });
-    assert.match(warnings, /extraXml: libvirt left out <blkiotune>/);
+    const { warnings } = await newVm().up({
+      ...STOPPED,
+      extraXml: "<interface type='network'><source network='default'/><target dev='vnet77'/></interface>",
+    });
+    assert.match(warnings, /extraXml: libvirt left out <interface><target>/);
   });
 });
 

@@ -66,6 +66,7 @@ function writeBootKinds(domain: XmlElement, { bootOrder, extraXml }: Inputs, man
 /** Gives new devices their places too. Returns whether a changed `bootOrder` has put the kinds in another order. */
 export function editBootOrder(
   domain: XmlElement,
+  before: XmlElement,
   { inputs, changed, former }: Desired,
   managed: ManagedDevices,
 ): boolean {
@@ -73,9 +74,8 @@ export function editBootOrder(
     changed?.has("bootOrder") && [inputs, ...(former ?? [])].some(({ bootOrder }) => bootOrder);
   const hasOtherDevices = (["disks", "nics", "extraXml"] as const).some((input) => changed?.has(input));
   if (!isChanged && !(inputs.bootOrder && hasOtherDevices)) return false;
-  const before = bootOrderOf(domain);
   writeBootKinds(domain, inputs, managed);
-  return isChanged === true && !hasBootOrder(domain, before, managed);
+  return isChanged === true && !hasBootOrder(domain, bootOrderOf(before), managed);
 }
 
 export const bootOrderXml: XmlMapping = {

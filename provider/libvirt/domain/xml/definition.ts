@@ -112,7 +112,7 @@ export function editDomain(
     if (seed.path !== undefined && usesIgnition(inputs)) writeIgnition(domain, seed.path);
     managed.drive = seed.path;
   }
-  if (editBootOrder(domain, change, managed)) rewritten.add("bootOrder");
+  if (editBootOrder(domain, defined, change, managed)) rewritten.add("bootOrder");
   return { domain, managed, rewritten };
 }
 
