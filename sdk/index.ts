@@ -2,7 +2,13 @@ export { PrivateCloudResource, type ResourceOptions } from "./core/resource";
 export type { CloudInitArgs, ForeignMap, SaltMinionArgs, SeedArgs, SeedFileArgs } from "./core/seed";
 export type { LibvirtHostArgs } from "./libvirt/host";
 export type { CloudArgs, OpenStackArgs } from "./openstack/cloud";
-export { GlanceImportedImage, type GlanceImportedImageArgs } from "./glance/imported-image";
+export {
+  type ChecksumSignatureArgs,
+  type FindImageArgs,
+  GlanceImportedImage,
+  type GlanceImportedImageArgs,
+  type ImageMemberArgs,
+} from "./glance/imported-image";
 export type * from "./libvirt/devices";
 export { LibvirtDomain, type LibvirtDomainArgs } from "./libvirt/domain";
 export { NovaServer } from "./nova/server";

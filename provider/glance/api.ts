@@ -1,6 +1,6 @@
 /** The calls of the Image API v2 that are used here. */
 import type { Readable } from "node:stream";
-import { hasStatus, path, type Service, type Session } from "../openstack";
+import { type CallOptions, hasStatus, path, type Service, type Session } from "../openstack";
 
 export interface Image {
   id: string;
@@ -10,6 +10,7 @@ export interface Image {
   visibility: string;
   protected: boolean;
   tags: string[];
+  created_at: string;
   min_disk: number;
   min_ram: number;
   disk_format: string | null;
@@ -23,9 +24,15 @@ export interface Image {
   /** Separated by commas, as is `os_glance_failed_import`. */
   stores?: string;
   os_glance_failed_import?: string;
+  os_glance_importing_to_stores?: string;
   /** Present while an import holds the image. */
   os_glance_import_task?: string;
   [property: string]: unknown;
+}
+
+export interface Member {
+  member_id: string;
+  status: string;
 }
 
 export interface Task {
@@ -74,8 +81,13 @@ export class Glance {
     return image;
   }
 
-  images(query: Record<string, string>): Promise<Image[]> {
+  images(query: CallOptions["query"]): Promise<Image[]> {
     return this.service.list<Image>("/images", "images", { query });
+  }
+
+  /** Glance lists either the hidden images or the others. */
+  async imagesHiddenOrNot(query: CallOptions["query"]): Promise<Image[]> {
+    return (await Promise.all([this.images(query), this.images({ ...query, os_hidden: "true" })])).flat();
   }
 
   create(fields: object): Promise<Image> {
@@ -89,6 +101,33 @@ export class Glance {
 
   async delete(id: string): Promise<void> {
     await this.service.delete(path`/images/${id}`);
+  }
+
+  async act(id: string, action: "deactivate" | "reactivate"): Promise<void> {
+    await this.service.post(path`/images/${id}/actions/${action}`, undefined, { repeatable: true });
+  }
+
+  /** Only a shared image has any. */
+  async members({ id, visibility }: Image): Promise<Member[]> {
+    if (visibility !== "shared") return [];
+    return (await this.service.get<{ members: Member[] }>(path`/images/${id}/members`)).members;
+  }
+
+  async addMember(id: string, member: string): Promise<void> {
+    await this.service
+      .post(path`/images/${id}/members`, { member }, { repeatable: true })
+      .catch((error: unknown) => {
+        // It is a member already.
+        if (!hasStatus(error, 409)) throw error;
+      });
+  }
+
+  async acceptMember(id: string, member: string): Promise<void> {
+    await this.service.put(path`/images/${id}/members/${member}`, { status: "accepted" });
+  }
+
+  async removeMember(id: string, member: string): Promise<void> {
+    await this.service.delete(path`/images/${id}/members/${member}`);
   }
 
   async send(id: string, target: "file" | "stage", upload: Upload, store?: string): Promise<void> {
@@ -110,9 +149,10 @@ export class Glance {
     id: string,
     method: { name: string; uri?: string },
     stores: string[] = [],
+    options?: Pick<CallOptions, "repeatable">,
   ): Promise<void> {
     const where = stores.length > 0 && { stores: [...new Set(stores)] };
-    await this.service.post(path`/images/${id}/import`, { method, ...where });
+    await this.service.post(path`/images/${id}/import`, { method, ...where }, options);
   }
 
   /** Empty where the cloud is too old to tell, or does not let us see. */

@@ -1,10 +1,18 @@
 /** Finds an image, and reads it back. Tags and properties that a program never declared are left out. */
-import type { Context, Existing, Marked, Observation, Search } from "../lifecycle/definition";
+import type { Context, Existing, Marked, Observation, ReadContext, Search } from "../lifecycle/definition";
 import { NONCE_LABEL, OWNER_LABEL } from "../lifecycle/marks";
 import { fromResponse, imagesNamed, isUuid, onlyMatch, type Session } from "../openstack";
 import { Glance, type Image } from "./api";
 import { fields, type Inputs, type Outputs } from "./fields";
-import { healthOf } from "./status";
+import { findNewest, NEWEST } from "./find";
+import { readMembers } from "./members";
+import { keptImages, nameOf } from "./series/kept";
+import { isCopy, isKept } from "./series/labels";
+import { hasData, unverified } from "./status";
+import { mayCopy, missingStores } from "./stores";
+
+/** The project that a create gives its image to. */
+export const OWNER_NOTE = "owner";
 
 /** @param known What Glance cannot tell: how the image was made. */
 export function outputsOf(image: Image, known: Partial<Outputs>): Outputs {
@@ -25,38 +33,97 @@ export function outputsOf(image: Image, known: Partial<Outputs>): Outputs {
   };
 }
 
+/** Only a new image would undo this drift, and servers that name the old one by id would be replaced with it. */
+async function withoutLastingDrift(
+  context: Context<Session>,
+  image: Image,
+  { inputs, outputs }: Existing<Inputs, Outputs>,
+  seen: Partial<Inputs>,
+): Promise<Partial<Inputs>> {
+  const { diskFormat, containerFormat, importFromFormat, ...observed } = seen;
+  const warn = (fact: string) =>
+    context.warn(`${fact} The image is left as it is. For a new one, run \`pulumi up --replace\` on it.`);
+  if (!hasData(image)) warn(`The image's status has become ${image.status}, so it cannot be used.`);
+  for (const [input, value] of [
+    ["diskFormat", image.disk_format],
+    ["containerFormat", image.container_format],
+  ] as const) {
+    if (outputs[input] !== undefined && outputs[input] !== value) warn(`${input} has become ${value}.`);
+  }
+  const lost = observed.stores ? missingStores(image, inputs.stores) : [];
+  if (
+    lost.length > 0 &&
+    !(image.status === "active" && (await mayCopy(new Glance(context.session), image)))
+  ) {
+    warn(
+      `The image is no longer in the store ${lost.join(", ")}, and Glance will not copy it there for you.`,
+    );
+    delete observed.stores;
+  }
+  return observed;
+}
+
+async function warnOfKeptImages(
+  context: Context<Session>,
+  existing: Existing<Inputs, Outputs>,
+): Promise<void> {
+  const kept = await keptImages(context.session, existing);
+  if (kept.length === 0) return;
+  context.warn(
+    `The image has gone, so nothing manages the hidden ones that it replaced: ${kept.map(nameOf).join(", ")}. Delete them once they are not needed.`,
+  );
+}
+
 export async function read(
-  { session }: Context<Session>,
-  { id, inputs, outputs, imported }: Existing<Inputs, Outputs>,
+  context: ReadContext<Session>,
+  existing: Existing<Inputs, Outputs>,
 ): Promise<Observation<Inputs, Outputs> | undefined> {
-  const image = await new Glance(session).image(id);
-  if (!image) return undefined;
+  const { id, inputs, outputs, imported } = existing;
+  const glance = new Glance(context.session);
+  const image = await glance.image(id);
+  if (!image) {
+    if (context.refreshing && outputs.__series !== undefined) await warnOfKeptImages(context, existing);
+    return undefined;
+  }
   const properties = Object.keys(inputs.properties ?? {}).filter((key) => Object.hasOwn(image, key));
   const sent = outputs.__sentFormat;
+  const observed: Partial<Inputs> = {
+    ...fromResponse(fields, image, inputs),
+    properties: Object.fromEntries(properties.map((key) => [key, String(image[key])])),
+    deactivated: image.status === "deactivated",
+    members: await readMembers(glance, image, inputs.members),
+    // A format that the cloud converted the image to is no drift.
+    ...(sent !== undefined && { diskFormat: sent, importFromFormat: sent }),
+  };
+  const isWhole = imported || outputs.__verified;
   return {
     outputs: outputsOf(image, outputs),
-    observed: {
-      ...fromResponse(fields, image, inputs),
-      properties: Object.fromEntries(properties.map((key) => [key, String(image[key])])),
-      // A format that the cloud converted the image to is no drift.
-      ...(sent !== undefined && { diskFormat: sent, importFromFormat: sent }),
-    },
-    unhealthy: imported ? undefined : healthOf(image, outputs.__verified ?? false),
+    observed:
+      isWhole && context.refreshing
+        ? await withoutLastingDrift(context, image, existing, observed)
+        : observed,
+    unhealthy: isWhole ? undefined : unverified(image, inputs.imageId !== undefined),
   };
 }
 
-export async function findMarked({ session }: Context<Session>, { mark }: Search): Promise<Marked[]> {
-  // Glance lists either the hidden images or the others.
-  const listings = [{}, { os_hidden: "true" }];
+export async function findMarked({ session }: Context<Session>, { mark, notes }: Search): Promise<Marked[]> {
+  const owner = notes[OWNER_NOTE];
   const label = mark.owner ? { [OWNER_LABEL]: mark.owner } : { [NONCE_LABEL]: mark.nonce };
-  const list = (listing: object) => new Glance(session).images({ ...listing, ...(label as object) });
-  const images = (await Promise.all(listings.map(list))).flat();
+  // Another project's community images are only listed on request.
+  const images = await new Glance(session).imagesHiddenOrNot({ ...label, visibility: owner && "all" });
   // Nova copies an image's properties, ours too, to the snapshots of its servers.
-  const ours = images.filter((image) => image.owner === session.projectId && !("base_image_ref" in image));
-  return ours.map((image) => ({ id: image.id, nonce: image[NONCE_LABEL] as string | undefined }));
+  return images
+    .filter((image) => [session.projectId, owner].includes(image.owner ?? ""))
+    .filter((image) => !("base_image_ref" in image) && !isCopy(image) && !isKept(image))
+    .map((image) => ({ id: image.id, nonce: image[NONCE_LABEL] as string | undefined }));
 }
 
-export async function findId({ session }: Context<Session>, reference: string): Promise<string | undefined> {
+export async function findId(
+  { session }: Context<Session>,
+  reference: string,
+  inputs: Partial<Inputs>,
+): Promise<string | undefined> {
+  if (reference === NEWEST) return findNewest(session, inputs);
   if (isUuid(reference) && (await new Glance(session).image(reference))) return reference;
   // Community and hidden images are only listed on request.
   const listings: Record<string, string>[] = [{}, { visibility: "community" }, { os_hidden: "true" }];

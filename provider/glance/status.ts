@@ -6,15 +6,24 @@ import type { Image, Task } from "./api";
 /**
  * Glance puts an image back in `queued` when its import fails, so a status alone proves nothing. And until an
  * import has finished with an active image, it can overwrite what we set.
+ * @param previous The image at the poll before.
  */
-export function importProgress(image: Image, tasks: Task[]): Progress {
+export function importProgress(image: Image, tasks: Task[], previous?: Image): Progress {
   const importTask = image.os_glance_import_task;
   if (image.status === "active" && importTask === undefined) return done();
   const [failure] = tasks.filter(({ status }) => status === "failure");
   if (failure) return failed(failure.message || "its task failed and gave no reason");
   if (image.status === "killed") return failed("its status is killed");
   const stores = image.os_glance_failed_import;
-  if (stores && importTask === undefined) return failed(`it did not reach the store ${stores}`);
+  if (importTask === undefined) {
+    if (stores) return failed(`it did not reach the store ${stores}`);
+    // Before Wallaby, Glance names no store after a failed download and shows no tasks.
+    const hasBegun = hasMetImport(image) || previous?.status === "importing";
+    if ((image.status === "queued" && hasBegun) || previous?.os_glance_import_task !== undefined)
+      return failed(
+        "the import stopped, and Glance gives no reason. Check that the cloud can reach the source",
+      );
+  }
   return pending(`Glance is importing it (${image.status})`);
 }
 
@@ -35,14 +44,31 @@ export function isImporting(image: Image): boolean {
   return image.status === "importing" || image.os_glance_import_task !== undefined;
 }
 
-/** An image that has had no data, and no failed attempt at it. */
-export function isBlank(image: Image): boolean {
-  return image.status === "queued" && !isImporting(image) && !image.os_glance_failed_import;
+/** An import sets this property as it begins, perhaps to nothing, and leaves it. */
+export const hasMetImport = (image: Image): boolean => image.os_glance_failed_import !== undefined;
+
+export const storesOf = (image: Image): string[] => image.stores?.split(",") ?? [];
+
+/** The image stays active while it is copied, whatever comes of that. */
+export function copyProgress(image: Image, wanted: string[]): Progress {
+  const missing = wanted.filter((store) => !storesOf(image).includes(store)).join(", ");
+  if (image.os_glance_import_task !== undefined) return pending("Glance is copying it");
+  if (!missing) return done();
+  const hasFailed = image.os_glance_failed_import?.split(",").some((store) => wanted.includes(store));
+  return hasFailed
+    ? failed(`Glance could not copy the image to ${missing}`)
+    : pending(`Glance is copying it to ${missing}`);
 }
 
-export function healthOf({ status }: Image, isVerified: boolean): Unhealthy | undefined {
-  // An image is deactivated on purpose, and it is not for a stack to undo that.
-  const hasData = status === "active" || status === "deactivated";
-  if (hasData && isVerified) return undefined;
-  return { reason: hasData ? "its data was never verified" : `its status is ${status}`, repair: "replace" };
+export const hasData = ({ status }: Image): boolean => status === "active" || status === "deactivated";
+
+/** An image that has had no data, and no failed attempt at it. */
+export function isBlank(image: Image): boolean {
+  return image.status === "queued" && !isImporting(image) && !hasMetImport(image);
+}
+
+/** For an image whose create did not get as far as verified data. One with a fixed id cannot be made again. */
+export function unverified(image: Image, hasFixedId: boolean): Unhealthy {
+  const reason = hasData(image) ? "its data was never verified" : `its status is ${image.status}`;
+  return { reason, repair: hasFixedId ? "update" : "replace" };
 }

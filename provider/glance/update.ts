@@ -1,19 +1,28 @@
-/** Changes an image's metadata. Tags and properties that a program never declared are left alone. */
-import type { Context, Update } from "../lifecycle/definition";
-import { UncertainError } from "../lifecycle/errors";
-import { retry } from "../lifecycle/retry";
-import { asText, hasStatus, isSameSet, type Session, toUpdateRequest } from "../openstack";
-import { Glance, type Image, MAX_ATTEMPTS, type Patch } from "./api";
-import { explainVisibility } from "./errors";
+/** Changes an image in place. Tags and properties that a program never declared are left alone. */
+import type { Context, RecordingContext, Update } from "../lifecycle/definition";
+import { NONCE_LABEL, OWNER_LABEL } from "../lifecycle/marks";
+import { asText, isSameSet, type Session, toUpdateRequest } from "../openstack";
+import { Glance, type Image, type Patch } from "./api";
+import { fillImage } from "./data/fill";
+import { NewImage } from "./data/new-image";
+import { withLocation } from "./data/source";
+import { explainRefusal } from "./errors";
 import { fields, type Inputs, type Outputs } from "./fields";
+import { addMembers, removeMembers } from "./members";
+import { applyPatches, pointerTo, propertyPatches } from "./patch";
 import { outputsOf } from "./read";
+import { keptImages, prune } from "./series/kept";
+import { labelsForCurrent } from "./series/labels";
+import { copyToStores, missingStores } from "./stores";
 
-const pointerTo = (key: string) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+/** Who may use an image is the same for those that are kept. */
+const ACCESS = ["visibility", "members", "owner"] as const;
 
 function patchesFor(image: Image, update: Update<Inputs, Outputs>): Patch[] {
   const { existing, inputs, changed, repair, failedUpdates } = update;
   const earlier = [existing.inputs, ...failedUpdates];
   const { tags, ...values } = toUpdateRequest(fields, update);
+  if (changed.has("members") && inputs.members?.length) values.visibility = "shared";
   const patches: Patch[] = Object.entries(values)
     .filter(([key, value]) => value !== image[key])
     .map(([key, value]) => ({ op: "replace", path: pointerTo(key), value }));
@@ -28,34 +37,84 @@ function patchesFor(image: Image, update: Update<Inputs, Outputs>): Patch[] {
       if (!Object.hasOwn(wanted, key) && Object.hasOwn(image, key))
         patches.push({ op: "remove", path: pointerTo(key) });
     }
-    for (const [key, value] of Object.entries(wanted)) {
-      if (image[key] !== value) patches.push({ op: "add", path: pointerTo(key), value });
-    }
+    patches.push(...propertyPatches(image, wanted));
   }
-  return patches;
+  return [...patches, ...propertyPatches(image, labelsForCurrent(existing, inputs))];
 }
 
-/**
- * Removing a property twice is an error, so each attempt starts from what the image has by then.
- * @param justRead Saves the first attempt from reading the image.
- */
-export function applyUpdate(
-  { session, signal }: Context<Session>,
+/** Only a shared image's members can be changed, and only an active image can be copied. */
+export async function applyUpdate(
+  context: Context<Session>,
   update: Update<Inputs, Outputs>,
-  justRead?: Image,
+  before: Image,
 ): Promise<Image> {
-  const glance = new Glance(session);
-  const patch = async (attempt: number) => {
-    const image = (attempt === 1 && justRead) || (await glance.existingImage(update.existing.id));
-    const patches = patchesFor(image, update);
-    return patches.length === 0 ? image : glance.patch(image.id, patches);
+  const { inputs, changed, repair } = update;
+  const glance = new Glance(context.session);
+  const isDue = (input: keyof Inputs) => changed.has(input) || (repair && inputs[input] !== undefined);
+  const { id } = before;
+  if (isDue("members")) await removeMembers(glance, before, update);
+  let image = await applyPatches(context, id, (now) => patchesFor(now, update), before).catch(
+    (error: unknown) => {
+      throw explainRefusal(error, inputs);
+    },
+  );
+  if (isDue("members")) await addMembers(context, image, inputs);
+  const act = async (action: "deactivate" | "reactivate") => {
+    await glance.act(id, action);
+    image = await glance.existingImage(id);
   };
-  const retryIf = (error: unknown) => error instanceof UncertainError || hasStatus(error, 409);
-  return retry(patch, { signal, attempts: MAX_ATTEMPTS, retryIf }).catch((error: unknown) => {
-    throw explainVisibility(error, update.inputs.visibility);
-  });
+  if (isDue("deactivated") && !inputs.deactivated && image.status === "deactivated") await act("reactivate");
+  if (isDue("stores") && missingStores(image, inputs.stores).length > 0)
+    image = await copyToStores(context, id, inputs.stores ?? []);
+  if (isDue("deactivated") && inputs.deactivated && image.status === "active") await act("deactivate");
+  return image;
 }
 
-export async function update(context: Context<Session>, update: Update<Inputs, Outputs>): Promise<Outputs> {
-  return outputsOf(await applyUpdate(context, update), update.existing.outputs);
+async function updateKept(context: Context<Session>, update: Update<Inputs, Outputs>): Promise<void> {
+  const { existing, inputs } = update;
+  if (update.changed.has("keep")) await prune(context, existing, inputs.keep);
+  const changed = new Set(ACCESS.filter((input) => update.changed.has(input)));
+  if (changed.size === 0) return;
+  for (const image of await keptImages(context.session, existing)) {
+    await applyUpdate(
+      context,
+      { ...update, existing: { ...existing, outputs: {} }, changed, repair: false },
+      image,
+    );
+  }
+}
+
+/** Finishes a failed create whose image cannot be replaced, as its id is fixed. */
+function fillAgain(
+  context: RecordingContext<Session, Outputs>,
+  image: Image,
+  inputs: Inputs,
+): Promise<Image> {
+  const mark = { nonce: String(image[NONCE_LABEL]), owner: String(image[OWNER_LABEL]) };
+  const asCreate = {
+    mark,
+    name: image.name ?? "",
+    notes: {},
+    resumed: true,
+    note: () => Promise.resolve(),
+    createOnce: () => Promise.resolve(image.id),
+  };
+  return fillImage(new NewImage({ ...context, ...asCreate }, withLocation(inputs)));
+}
+
+export async function update(
+  context: RecordingContext<Session, Outputs>,
+  update: Update<Inputs, Outputs>,
+): Promise<Outputs> {
+  const { existing, inputs } = update;
+  const known = { ...existing.outputs };
+  const record = (outputs: Partial<Outputs>) => context.record(Object.assign(known, outputs));
+  let image = await new Glance(context.session).existingImage(existing.id);
+  if (!existing.imported && !known.__verified) {
+    image = await fillAgain({ ...context, record }, image, { ...inputs, imageId: image.id });
+    record({ __verified: true });
+  }
+  // The kept images come first: they are found by the owner that they have now.
+  if (known.__series !== undefined) await updateKept(context, update);
+  return outputsOf(await applyUpdate(context, update, image), known);
 }

@@ -1,6 +1,6 @@
 /** Decompresses in constant memory, whatever the ratio. */
-import { pipeline, Readable } from "node:stream";
-import { createGunzip } from "node:zlib";
+import { pipeline, Readable, type Transform } from "node:stream";
+import { createBrotliDecompress, createGunzip, createInflate } from "node:zlib";
 import bitIterator from "unbzip2-stream/lib/bit_iterator.js";
 import bzip2 from "unbzip2-stream/lib/bzip2.js";
 import { messageOf } from "../lifecycle/errors";
@@ -22,10 +22,12 @@ export function compressionOf(head: Buffer): Compression | undefined {
   return hasAt(head, 0, "\x28\xb5\x2f\xfd") || hasAt(head, 0, "\x50\x2a\x4d\x18") ? "zstd" : undefined;
 }
 
-function gunzip(bytes: Bytes): AsyncIterable<Uint8Array> {
-  const input = Readable.from(slices(bytes, CHUNK), { objectMode: false });
-  // A failure reaches the reader through the last stream.
-  return pipeline(input, createGunzip({ chunkSize: CHUNK }), () => undefined);
+function byZlib(create: (options: { chunkSize: number }) => Transform) {
+  return (bytes: Bytes): AsyncIterable<Uint8Array> => {
+    const input = Readable.from(slices(bytes, CHUNK), { objectMode: false });
+    // A failure reaches the reader through the last stream.
+    return pipeline(input, create({ chunkSize: CHUNK }), () => undefined);
+  };
 }
 
 function* bunzip(bytes: Bytes): Generator<Uint8Array> {
@@ -87,11 +89,21 @@ async function* unzstd(bytes: Bytes, whole: boolean): AsyncGenerator<Uint8Array>
   }
 }
 
-const DECODERS = { xz: unxz, gzip: gunzip, bzip2: bunzip, zstd: unzstd };
+const DECODERS = {
+  xz: unxz,
+  gzip: byZlib(createGunzip),
+  bzip2: bunzip,
+  zstd: unzstd,
+  br: byZlib(createBrotliDecompress),
+  deflate: byZlib(createInflate),
+};
+
+/** A file's compression, or a `Content-Encoding`. */
+export type Coding = keyof typeof DECODERS;
 
 export async function* decompress(
   bytes: Bytes,
-  compression: Compression,
+  compression: Coding,
   label: string,
 ): AsyncGenerator<Uint8Array> {
   try {
@@ -104,17 +116,25 @@ export async function* decompress(
   }
 }
 
-/** The first bytes of the content, or nothing if the start of the file does not yield enough of them. */
-export async function decompressHead(start: Bytes, compression: Compression): Promise<Buffer | undefined> {
+/** The content, until more than `maxBytes` have come. It is `complete` if it ended, whole, before that. */
+export async function decompressStart(start: Bytes, compression: Coding, maxBytes: number) {
   const chunks: Uint8Array[] = [];
   let length = 0;
+  let complete = false;
   try {
     for await (const chunk of DECODERS[compression](start, false)) {
       chunks.push(chunk);
-      if ((length += chunk.length) >= HEAD_BYTES) break;
+      if ((length += chunk.length) > maxBytes) break;
     }
+    complete = length <= maxBytes;
   } catch {
     // A file's start alone always ends in an error. Real damage is found when the whole is read.
   }
-  return length >= HEAD_BYTES ? Buffer.concat(chunks, HEAD_BYTES) : undefined;
+  return { bytes: Buffer.concat(chunks), complete };
+}
+
+/** The first bytes of the content, or nothing if the start of the file does not yield enough of them. */
+export async function decompressHead(start: Bytes, compression: Compression): Promise<Buffer | undefined> {
+  const { bytes } = await decompressStart(start, compression, HEAD_BYTES - 1);
+  return bytes.length >= HEAD_BYTES ? bytes.subarray(0, HEAD_BYTES) : undefined;
 }

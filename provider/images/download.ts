@@ -3,15 +3,21 @@ import { constants } from "node:fs";
 import { type FileHandle, open, rename, rm } from "node:fs/promises";
 import { z } from "zod";
 import type { Operation } from "../lifecycle/operation";
+import { withBytes } from "./bytes";
 import { keyOf, leftoverFiles, readRecord, temporaryPath, writeRecord } from "./cache";
 import { type Digest, Hasher } from "./checksum";
-import { hashFile, Writer } from "./files";
+import { encodingSchema, isApplied } from "./encoding";
+import { decompressToFile, hashFile, Writer } from "./files";
 import { type FileResponse, get, TemporaryError, withRetries } from "./http";
 import { meter, sizeLimit, TooLargeError } from "./size";
-import { redactUrl } from "./source";
-import { ChecksumError, verify } from "./verify";
+import { redactUrl, SourceError } from "./source";
+import { verify } from "./verify";
 
-export const versionSchema = z.object({ validator: z.string().optional(), sizeBytes: z.number().optional() });
+export const versionSchema = z.object({
+  validator: z.string().optional(),
+  sizeBytes: z.number().optional(),
+  encoding: encodingSchema.optional(),
+});
 
 /** What a server says of a file, by which a change to it shows. */
 export type Version = z.infer<typeof versionSchema>;
@@ -62,7 +68,11 @@ class Transfer {
     try {
       if (response.status === 200) {
         await this.restart();
-        this.version = { validator: response.validator, sizeBytes: response.sizeBytes };
+        this.version = {
+          validator: response.validator,
+          sizeBytes: response.sizeBytes,
+          encoding: response.encoding,
+        };
         await writeRecord(this.versionKey, this.version);
       } else if (this.isContinuedBy(response)) {
         this.resumed = true;
@@ -76,10 +86,40 @@ class Transfer {
     }
   }
 
-  private isContinuedBy({ status, offset, validator, sizeBytes }: FileResponse): boolean {
+  /** Undoes the server's encoding, unless the checksum is that of the bytes as they came. */
+  async finish(path: string, decoded: string): Promise<Download> {
+    const { url, expected, version, operation } = this;
+    const { encoding } = version;
+    const sent = this.hasher.finish();
+    const isAsExpected = expected !== undefined && sent[expected.algorithm] === expected.hex;
+    if (isAsExpected || !encoding || !(await withBytes(path, (body) => isApplied(encoding, url, body)))) {
+      verify(url, expected, sent);
+      await this.file.datasync();
+      return { path, sha256: sent.sha256, version };
+    }
+    try {
+      const digests = await withBytes(path, (body) =>
+        decompressToFile(body, encoding, decoded, redactUrl(url), operation, expected?.algorithm),
+      );
+      verify(url, expected, digests);
+      await rm(path);
+      return { path: decoded, sha256: digests.sha256, version };
+    } catch (error) {
+      await rm(decoded, { force: true });
+      throw error;
+    }
+  }
+
+  private isContinuedBy({ status, offset, validator, sizeBytes, encoding }: FileResponse): boolean {
     const matches = <T>(known: T | undefined, now: T) => known === undefined || known === now;
     const same = matches(this.version.validator, validator) && matches(this.version.sizeBytes, sizeBytes);
-    return status === 206 && offset === this.length && sizeBytes !== undefined && same;
+    return (
+      status === 206 &&
+      offset === this.length &&
+      sizeBytes !== undefined &&
+      same &&
+      encoding === this.version.encoding
+    );
   }
 
   private async receive({ body, sizeBytes }: FileResponse): Promise<void> {
@@ -112,6 +152,7 @@ export async function download(
   const [earlier, ...others] = await leftoverFiles(key, "partial");
   // It is renamed so that a run which had only stalled cannot take it for its own finished file.
   if (earlier) await rename(earlier, path).catch(() => undefined);
+  others.push(...(await leftoverFiles(key, "decoded")));
   await Promise.all(others.map((other) => rm(other, { force: true })));
 
   const file = await open(path, constants.O_RDWR | constants.O_CREAT);
@@ -123,24 +164,22 @@ export async function download(
       () => transfer.attempt(),
       () => transfer.length,
     );
-    const digests = transfer.hasher.finish();
     try {
-      verify(url, expected, digests);
+      return await transfer.finish(path, temporaryPath(key, "decoded"));
     } catch (error) {
-      if (!transfer.resumed) throw error;
+      if (!(error instanceof SourceError)) throw error;
+      const { resumed } = transfer;
       await transfer.restart();
+      if (!resumed || error instanceof TooLargeError) throw error;
       return complete();
     }
-    await file.datasync();
-    return { path, sha256: digests.sha256, version: transfer.version };
   };
   try {
     await transfer.loadPartialFile(path);
     return await complete();
   } catch (error) {
     const diskFailed = error instanceof Error && "syscall" in error;
-    const isUseless =
-      error instanceof ChecksumError || error instanceof TooLargeError || transfer.length === 0;
+    const isUseless = error instanceof TooLargeError || transfer.length === 0;
     if (diskFailed || isUseless) await rm(path, { force: true });
     throw error;
   } finally {

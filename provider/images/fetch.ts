@@ -1,8 +1,8 @@
 /** Turns a source into a verified, decompressed file on this machine. */
-import { open, rename, rm, stat } from "node:fs/promises";
+import { rename, rm, stat } from "node:fs/promises";
 import { z } from "zod";
 import type { Operation } from "../lifecycle/operation";
-import { type Bytes, withBytes } from "./bytes";
+import { withBytes } from "./bytes";
 import {
   contentPath,
   keyOf,
@@ -14,14 +14,13 @@ import {
   temporaryPath,
   writeRecord,
 } from "./cache";
-import { type Digest, formatDigest, Hasher } from "./checksum";
-import { type Compression, compressionOf, COMPRESSIONS, decompress } from "./compression";
+import { type Digest, formatDigest } from "./checksum";
+import { type Compression, compressionOf, COMPRESSIONS } from "./compression";
 import { download, isSameVersion, versionSchema } from "./download";
-import { Writer } from "./files";
+import { decompressToFile } from "./files";
 import { HEAD_BYTES, identify, type Identity } from "./format";
 import { get, withRetries } from "./http";
 import { assertUnchanged, type LocalFile, localDigests } from "./local";
-import { meter, sizeLimit } from "./size";
 import { redactUrl, type Source, withoutUserInfo } from "./source";
 import { verify } from "./verify";
 
@@ -80,35 +79,6 @@ function digestKey(digest: Digest, { verbatim = false }: Source): string {
 export async function cachedImage(source: Source, digest: Digest): Promise<Image | undefined> {
   const entry = await cachedEntry(digestKey(digest, source));
   return entry && imageOf(source, entry);
-}
-
-async function decompressToFile(
-  bytes: Bytes,
-  compression: Compression,
-  into: string,
-  label: string,
-  operation: Operation,
-) {
-  const checkSize = sizeLimit(`The content of ${label}`);
-  const show = meter(operation, "decompressing", undefined);
-  const hasher = new Hasher();
-  const file = await open(into, "wx");
-  try {
-    const writer = new Writer(file, 0);
-    let sizeBytes = 0;
-    for await (const chunk of decompress(bytes, compression, label)) {
-      operation.signal.throwIfAborted();
-      checkSize((sizeBytes += chunk.length));
-      hasher.update(chunk);
-      show(sizeBytes);
-      await writer.write(chunk);
-    }
-    await writer.flush();
-    await file.datasync();
-    return { sha256: hasher.finish().sha256, sizeBytes };
-  } finally {
-    await file.close();
-  }
 }
 
 /** Moves a published file into the cache, or its content if it is compressed. What is not an image stays out. */

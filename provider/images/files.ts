@@ -1,8 +1,10 @@
 /** Reads and writes large files in constant memory. */
 import { type FileHandle, open, stat } from "node:fs/promises";
 import type { Operation } from "../lifecycle/operation";
-import type { Hasher } from "./checksum";
-import { meter } from "./size";
+import type { Bytes } from "./bytes";
+import { type Algorithm, Hasher } from "./checksum";
+import { type Coding, decompress } from "./compression";
+import { meter, sizeLimit } from "./size";
 
 const BLOCK = 2 ** 20;
 const ZEROS = Buffer.alloc(BLOCK);
@@ -96,5 +98,35 @@ export class Writer {
     this.unsynced = 0;
     this.syncing = this.file.datasync().then(() => (this.syncing = undefined));
     this.syncing.catch(() => undefined);
+  }
+}
+
+export async function decompressToFile(
+  bytes: Bytes,
+  compression: Coding,
+  into: string,
+  label: string,
+  operation: Operation,
+  also?: Algorithm,
+) {
+  const checkSize = sizeLimit(`The content of ${label}`);
+  const show = meter(operation, "decompressing", undefined);
+  const hasher = new Hasher(also);
+  const file = await open(into, "wx");
+  try {
+    const writer = new Writer(file, 0);
+    let sizeBytes = 0;
+    for await (const chunk of decompress(bytes, compression, label)) {
+      operation.signal.throwIfAborted();
+      checkSize((sizeBytes += chunk.length));
+      hasher.update(chunk);
+      show(sizeBytes);
+      await writer.write(chunk);
+    }
+    await writer.flush();
+    await file.datasync();
+    return { ...hasher.finish(), sizeBytes };
+  } finally {
+    await file.close();
   }
 }

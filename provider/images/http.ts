@@ -3,6 +3,9 @@ import { ConnectionError, readBody, request, type Response, retryAfterMs } from 
 import { messageOf } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { retry } from "../lifecycle/retry";
+import { inMemory } from "./bytes";
+import { decompressStart } from "./compression";
+import { type Encoding, encodingIn, isApplied } from "./encoding";
 import { redactUrl, SourceError } from "./source";
 
 const TIMEOUT_SECONDS = 60;
@@ -20,8 +23,11 @@ export class TemporaryError extends Error {
   }
 }
 
+/** Every attempt failed in a way that may pass. */
+export class UnavailableError extends SourceError {}
+
 /** No server answered at all, which may be different from another machine. */
-export class UnreachableError extends SourceError {}
+export class UnreachableError extends UnavailableError {}
 
 /** Its status is 200, or 206 or 416 in answer to a range. */
 export interface FileResponse extends Response {
@@ -31,6 +37,8 @@ export interface FileResponse extends Response {
   sizeBytes: number | undefined;
   /** An ETag or a date that changes whenever the file does. */
   validator: string | undefined;
+  /** The body, its offset and its size are those of the encoded file. */
+  encoding: Encoding | undefined;
 }
 
 function validatorOf({ etag, date, "last-modified": modified }: Response["headers"]): string | undefined {
@@ -57,7 +65,7 @@ export async function get(
 ): Promise<FileResponse> {
   const response = await request({
     url: new URL(url),
-    // Checksums and ranges are those of the file as published, so no encoding may be added or undone.
+    // Ranges count the bytes as they are sent, so an encoding that comes all the same is undone later.
     headers: { ...range, "accept-encoding": "identity" },
     followRedirects: true,
     timeoutSeconds: TIMEOUT_SECONDS,
@@ -85,6 +93,7 @@ export async function get(
     offset: status === 200 ? 0 : Number(start),
     sizeBytes: size === undefined ? undefined : Number(size),
     validator: validatorOf(headers),
+    encoding: encodingIn(headers["content-encoding"]),
   };
 }
 
@@ -114,15 +123,30 @@ export async function withRetries<T>(
   } catch (error) {
     if (!isTemporary(error)) throw error;
     const message = `${cannotFetch(url, error.message)}. Tried ${ATTEMPTS} times.`;
-    throw error instanceof ConnectionError ? new UnreachableError(message) : new SourceError(message);
+    throw error instanceof ConnectionError ? new UnreachableError(message) : new UnavailableError(message);
   }
 }
 
-/** Reads a file until more than `maxBytes` have come. `sizeBytes` is that of the whole file. */
-export function readStart(url: string, maxBytes: number, operation: Operation) {
+export interface Start {
+  bytes: Buffer;
+  complete: boolean;
+  /** Of the whole file. */
+  sizeBytes: number | undefined;
+  /** The encoding that was undone. */
+  encoding?: Encoding;
+}
+
+/** Reads a file until more than `maxBytes` have come. */
+export function readStart(url: string, maxBytes: number, operation: Operation): Promise<Start> {
   return withRetries(url, operation, async () => {
-    const response = await get(url, {}, operation.signal);
-    const { bytes, complete } = await readBody(response.body, maxBytes);
-    return { bytes, complete, sizeBytes: complete ? bytes.length : response.sizeBytes };
+    const { body, encoding, sizeBytes } = await get(url, {}, operation.signal);
+    const sent = await readBody(body, maxBytes);
+    if (!encoding || !(await isApplied(encoding, url, inMemory(sent.bytes))))
+      return { ...sent, sizeBytes: sent.complete ? sent.bytes.length : sizeBytes };
+    const { bytes, complete } = await decompressStart(inMemory(sent.bytes), encoding, maxBytes);
+    if (sent.complete && !complete && bytes.length <= maxBytes)
+      throw new TemporaryError(`its ${encoding} Content-Encoding is damaged`);
+    const isWhole = complete && sent.complete;
+    return { bytes, complete: isWhole, sizeBytes: isWhole ? bytes.length : undefined, encoding };
   });
 }

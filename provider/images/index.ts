@@ -22,6 +22,7 @@ export {
   locationField,
   redactUrl,
   sameSource,
+  signatureField,
   type Source,
   SourceError,
   urlCredentials,

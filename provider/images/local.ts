@@ -27,7 +27,7 @@ export async function findLocal(location: string): Promise<LocalFile> {
       const advice = isAbsolute(path) ? "Check the path" : `A relative path starts from ${process.cwd()}`;
       throw new SourceError(`There is no file ${location}. ${advice}.`);
     });
-  if (!stats.isFile()) throw new SourceError(`${location} is not a regular file. Give the image's own path.`);
+  if (!stats.isFile()) throw new SourceError(`${location} is not a regular file. Give the file's own path.`);
   const fingerprint = [stats.dev, stats.ino, stats.size, stats.mtimeNs].join();
   return { location, path, sizeBytes: Number(stats.size), fingerprint, changedAtMs: Number(stats.ctimeMs) };
 }

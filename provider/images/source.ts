@@ -13,6 +13,8 @@ export interface Source {
   location: string;
   /** A digest of the file as published, or the URL of a file that lists it. */
   checksum?: string;
+  /** The key that must have signed that file, and the signature's URL if it is a file of its own. */
+  checksumSignature?: { url?: string; key: string };
   /** Takes the bytes as they are, for kernels, ramdisks and archives: nothing is decompressed. */
   verbatim?: boolean;
 }
@@ -49,8 +51,11 @@ export function urlCredentials(value: unknown, path: Path = []): Path[] {
 }
 
 /** Covers a server that quotes only a part of the URL back. */
-export function hideCredentials({ location, checksum = "" }: Source, operation: Operation): void {
-  for (const url of [location, checksum].filter(hasCredentials)) {
+export function hideCredentials(
+  { location, checksum = "", checksumSignature }: Source,
+  operation: Operation,
+): void {
+  for (const url of [location, checksum, checksumSignature?.url ?? ""].filter(hasCredentials)) {
     const userInfo = USER_INFO.exec(url)?.[2];
     const password = userInfo?.slice(userInfo.indexOf(":") + 1);
     const values = QUERY.exec(url)?.[1]?.split(/[&=]/) ?? [];
@@ -98,3 +103,17 @@ export const checksumField = z
     'must be an MD5, SHA-256 or SHA-512 digest in hex (32, 64 or 128 digits, perhaps after "sha256:" or ' +
       "the like), or the URL of a SHA256SUMS file",
   );
+
+export const signatureField = z.strictObject({
+  url: z
+    .string()
+    .refine((text) => isUrl(text) && URL.canParse(text), "must be a valid http:// or https:// URL")
+    .optional(),
+  key: z
+    .string()
+    .min(1)
+    .refine(
+      (text) => !isUrl(text),
+      "must be the key's text or the path of its file. Download it once, and check its fingerprint: a key that is fetched each time proves nothing",
+    ),
+});

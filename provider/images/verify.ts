@@ -1,7 +1,10 @@
 /** Finds the digest that a source must have, and checks it. */
+import { decodeText } from "../formats/text";
 import type { Operation } from "../lifecycle/operation";
-import { type Digest, type Digests, formatDigest, listedDigests, parseDigest } from "./checksum";
+import { type Digest, type Digests, formatDigest, parseDigest } from "./checksum";
+import { listedDigest } from "./checksum-file";
 import { readStart } from "./http";
+import { signedText } from "./openpgp";
 import { isUrl, publishedPath, redactUrl, type Source, SourceError } from "./source";
 
 const MAX_LIST_MIB = 16;
@@ -16,6 +19,20 @@ export class ChecksumError extends SourceError {
   }
 }
 
+async function readWhole(url: string, operation: Operation): Promise<Buffer> {
+  const { bytes, complete } = await readStart(url, MAX_LIST_MIB * 2 ** 20, operation);
+  if (!complete) throw new SourceError(`${redactUrl(url)} is over ${MAX_LIST_MIB} MiB. Is it the right URL?`);
+  return bytes;
+}
+
+async function trustedText(url: string, signature: Source["checksumSignature"], operation: Operation) {
+  const file = await readWhole(url, operation);
+  if (!signature) return decodeText(file);
+  const { url: signatureUrl = url, key } = signature;
+  const detached = signatureUrl === url ? undefined : await readWhole(signatureUrl, operation);
+  return signedText(file, detached, key, redactUrl(url));
+}
+
 export async function expectedDigest(source: Source, operation: Operation): Promise<Digest | undefined> {
   const { checksum, location } = source;
   if (checksum === undefined) return undefined;
@@ -24,13 +41,13 @@ export async function expectedDigest(source: Source, operation: Operation): Prom
     if (!digest) throw new SourceError("The checksum is not an MD5, SHA-256 or SHA-512 digest in hex.");
     return digest;
   }
-  const list = `The checksum file ${redactUrl(checksum)}`;
-  const { bytes, complete } = await readStart(checksum, MAX_LIST_MIB * 2 ** 20, operation);
-  if (!complete) throw new SourceError(`${list} is over ${MAX_LIST_MIB} MiB. Is it the right URL?`);
-  const [digest, other] = listedDigests(bytes, publishedPath(location));
-  if (digest && !other) return digest;
-  const problem = other ? "gives different digests" : "has no MD5, SHA-256 or SHA-512 line";
-  throw new SourceError(`${list} ${problem} for ${redactUrl(location)}. Give the digest itself instead.`);
+  const listed = listedDigest(
+    await trustedText(checksum, source.checksumSignature, operation),
+    publishedPath(location),
+  );
+  if ("problem" in listed)
+    throw new SourceError(`The checksum file ${redactUrl(checksum)} ${listed.problem}`);
+  return listed;
 }
 
 export function verify(location: string, expected: Digest | undefined, actual: Digests): void {

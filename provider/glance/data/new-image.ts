@@ -1,55 +1,83 @@
 /** The image that a create is filling. It may be a crashed run's, in any state. */
 import type { CreateContext } from "../../lifecycle/definition";
-import { type Mark, markLabels } from "../../lifecycle/marks";
+import { InputError } from "../../lifecycle/errors";
+import { markLabels } from "../../lifecycle/marks";
 import { sendOnce } from "../../lifecycle/send-once";
 import { waitFor } from "../../lifecycle/wait";
 import { asText, hasStatus, type Session, toRequest } from "../../openstack";
 import { Glance, type Image, type Task } from "../api";
-import { explainVisibility, ImportFailure } from "../errors";
-import { fields, type Inputs, type InputsWithLocation, type Outputs } from "../fields";
-import { importProgress, isImporting, mayHaveFailed } from "../status";
+import { explainRefusal, ImportFailure, usedIdError } from "../errors";
+import { fields, type InputsWithLocation, type Outputs } from "../fields";
+import { hasMetImport, importProgress, isImporting, mayHaveFailed } from "../status";
 import type { Formats } from "./formats";
-
-/** Protection is left for last, so that an image with the wrong data can be deleted. */
-export function createRequest(inputs: Inputs, formats: Formats, mark: Mark): Record<string, unknown> {
-  const values = {
-    ...inputs,
-    diskFormat: formats.disk,
-    containerFormat: formats.container,
-    protected: undefined,
-  };
-  return { ...asText(inputs.properties), ...markLabels(mark), ...toRequest(fields, values) };
-}
 
 export class NewImage {
   readonly glance: Glance;
+  private openId?: string;
 
   constructor(
     readonly context: CreateContext<Session, Outputs>,
     readonly inputs: InputsWithLocation,
+    private readonly labels: Record<string, string> = {},
   ) {
     this.glance = new Glance(context.session);
+  }
+
+  /** Protection is left for last, so that an image with the wrong data can be deleted. */
+  createRequest(formats: Formats): Record<string, unknown> {
+    const { inputs, context, labels } = this;
+    const values = {
+      ...inputs,
+      diskFormat: formats.disk,
+      containerFormat: formats.container,
+      protected: undefined,
+    };
+    return {
+      ...asText(inputs.properties),
+      ...markLabels(context.mark),
+      ...labels,
+      ...toRequest(fields, values),
+    };
   }
 
   /** Takes over a crashed run's image, or else makes an empty one. */
   async open(formats: Formats): Promise<Image> {
     const { context, glance, inputs } = this;
     let made: Image | undefined;
-    const id = await context.createOnce(async () => {
-      made = await glance.create(createRequest(inputs, formats, context.mark)).catch((error: unknown) => {
-        throw explainVisibility(error, inputs.visibility);
+    const id = (this.openId ??= await context.createOnce(async () => {
+      made = await glance.create(this.createRequest(formats)).catch((error: unknown) => {
+        throw inputs.imageId && hasStatus(error, 409)
+          ? usedIdError(inputs.imageId)
+          : explainRefusal(error, inputs);
       });
       return made.id;
-    });
+    }));
     const image = made ?? (await glance.existingImage(id));
-    const fits = image.status !== "queued" || image.disk_format === formats.disk;
+    const fits =
+      image.status !== "queued" ||
+      (image.disk_format === formats.disk && image.container_format === formats.container);
     return fits ? image : this.reopen(image, formats);
   }
 
   /** A fresh image is simpler to trust than one that a failure has been through. */
   async reopen(image: Image, formats: Formats): Promise<Image> {
+    if (this.inputs.imageId !== undefined) return this.reuse(image, formats);
     await this.discard(image);
     return this.open(formats);
+  }
+
+  /** A deleted image's id can never be used again. */
+  private async reuse({ id, status }: Image, { disk, container }: Formats): Promise<Image> {
+    if (status === "queued")
+      return this.glance.patch(id, [
+        { op: "replace", path: "/disk_format", value: disk },
+        { op: "replace", path: "/container_format", value: container },
+      ]);
+    throw new InputError(
+      "imageId",
+      `an earlier attempt left the image ${id} ${status}, and Glance takes data only while it is queued. Run ` +
+        "`pulumi up` again once it is, or choose another id.",
+    );
   }
 
   async discard(image: Image): Promise<void> {
@@ -57,13 +85,16 @@ export class NewImage {
     if (image.protected)
       await this.glance.patch(image.id, [{ op: "replace", path: "/protected", value: false }]);
     await this.glance.delete(image.id);
+    this.openId = undefined;
   }
 
   /** Starts an import, unless a request whose reply was lost has done so. */
   async startImport(id: string, method: { name: string; uri?: string }): Promise<void> {
     const ifStarted = async () => {
       const image = await this.glance.existingImage(id);
-      return isImporting(image) || image.status === "active" || image.os_glance_failed_import
+      return isImporting(image) ||
+        image.status === "active" ||
+        (image.status === "queued" && hasMetImport(image))
         ? image
         : undefined;
     };
@@ -79,8 +110,10 @@ export class NewImage {
       const image = await this.glance.existingImage(id);
       return [image, mayHaveFailed(image) ? await this.glance.tasksOf(id) : []];
     };
+    let previous: Image | undefined;
     const progressOf = ([image, tasks]: [Image, Task[]]) => {
-      const progress = importProgress(image, tasks);
+      const progress = importProgress(image, tasks, previous);
+      previous = image;
       if (progress.state !== "failed") return progress;
       throw new ImportFailure(`Glance could not import ${what}: ${progress.reason}`);
     };

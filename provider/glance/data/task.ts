@@ -5,10 +5,10 @@ import { done, failed, type Progress, waitFor } from "../../lifecycle/wait";
 import { hasStatus } from "../../openstack";
 import type { Image, Task } from "../api";
 import { findMarked } from "../read";
-import { createRequest, type NewImage } from "./new-image";
+import type { NewImage } from "./new-image";
 import type { Formats } from "./formats";
 import { tasksForbidden } from "./method";
-import { taskProgress } from "../status";
+import { hasData, taskProgress } from "../status";
 import { refusalToFetch } from "../errors";
 
 /** How far back to look for the task of a request whose reply was lost, or of a run that crashed. */
@@ -28,9 +28,10 @@ async function earlierTask(
   return undefined;
 }
 
-async function startTask({ glance, context, inputs }: NewImage, formats: Formats): Promise<Task> {
+async function startTask(target: NewImage, formats: Formats): Promise<Task> {
+  const { glance, context, inputs } = target;
   // Without an owner the image would belong to no project.
-  const fields = { ...createRequest(inputs, formats, context.mark), owner: context.session.projectId };
+  const fields = { owner: context.session.projectId, ...target.createRequest(formats) };
   const format = inputs.importFromFormat ?? formats.disk;
   const input = { import_from: inputs.location, import_from_format: format, image_properties: fields };
   return glance.startTask(input).catch((error: unknown) => {
@@ -81,7 +82,7 @@ export async function importByTask(target: NewImage, formats: Formats): Promise<
   context.record({ taskId: task?.id });
   if (task && task.status !== "success") await follow(target, task);
   const image = await glance.existingImage(id);
-  if (image.status === "active") return image;
+  if (hasData(image)) return image;
   if (task) throw new Error(`The import task ${task.id} succeeded, but its image is ${image.status}.`);
   // A crashed run left this one, and no task is filling it.
   await target.discard(image);

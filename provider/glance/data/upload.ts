@@ -4,18 +4,17 @@ import { Readable } from "node:stream";
 import { type Image as File, isUrl, meter, redactUrl, withImage } from "../../images";
 import { type Digest, formatDigest } from "../../images/checksum";
 import { findLocal, localDigests } from "../../images/local";
-import { UncertainError } from "../../lifecycle/errors";
+import { messageOf, UncertainError } from "../../lifecycle/errors";
 import type { Operation } from "../../lifecycle/operation";
 import { retry } from "../../lifecycle/retry";
 import { hasStatus } from "../../openstack";
 import { type Image, MAX_ATTEMPTS, type Upload } from "../api";
-import { isBlank } from "../status";
+import { hasData, isBlank, isImporting } from "../status";
 import type { NewImage } from "./new-image";
 import { type Formats, chooseFormats, sourceOf } from "./formats";
 import { storedDigest, reportedDigest } from "./verify";
-import { explainRejection } from "../errors";
-
-type UploadMethod = "upload" | "glance-direct";
+import { explainRejection, ImportFailure } from "../errors";
+import { mayBeConverted, type UploadMethod, type UploadMethods, uploadMethods } from "./method";
 
 function uploadOf({ path, sizeBytes }: File, operation: Operation): Upload {
   async function* chunks() {
@@ -33,7 +32,7 @@ function uploadOf({ path, sizeBytes }: File, operation: Operation): Upload {
 
 /** Whether an image that we did not see being filled holds this file. */
 async function holds(target: NewImage, image: Image, file: File): Promise<boolean> {
-  if (image.status !== "active" || image.os_glance_import_task || image.size !== file.sizeBytes) return false;
+  if (!hasData(image) || image.os_glance_import_task || image.size !== file.sizeBytes) return false;
   const algorithm = (["sha512", "md5"] as const).find((one) => reportedDigest(image, one)) ?? "sha256";
   const ours = await localDigests(await findLocal(file.path), algorithm, target.context);
   return ours[algorithm] === (await storedDigest(target, image, algorithm));
@@ -50,12 +49,27 @@ async function fill(target: NewImage, id: string, file: File, method: UploadMeth
   return target.imported(id, redactUrl(inputs.location));
 }
 
-/** @param methods The first that policy allows is taken. */
+/** An image with a fixed id cannot be made again, so an import that was cut short is seen to its end. */
+async function resumeImport(
+  target: NewImage,
+  image: Image,
+  file: File,
+  formats: Formats,
+): Promise<Image | undefined> {
+  const isStaged = image.status === "uploading" && image.size === file.sizeBytes;
+  if (isStaged) await target.startImport(image.id, { name: "glance-direct" });
+  if (isStaged || isImporting(image))
+    image = await target.imported(image.id, redactUrl(target.inputs.location));
+  const isConverted = hasData(image) && image.disk_format !== formats.disk;
+  return isConverted || (await holds(target, image, file)) ? image : undefined;
+}
+
+/** @param methods The first that works is taken. */
 async function upload(
   target: NewImage,
   file: File,
   formats: Formats,
-  methods: [UploadMethod, ...UploadMethod[]],
+  methods: UploadMethods,
 ): Promise<Image> {
   const [method, next, ...rest] = methods;
   target.context.record({ importMethod: method, __sentFormat: formats.disk });
@@ -64,6 +78,8 @@ async function upload(
   const uploadOnce = async (attempt: number) => {
     const before = attempt === 1 ? opened : await target.glance.existingImage(id);
     if (await holds(target, before, file)) return before;
+    const resumed = target.inputs.imageId && (await resumeImport(target, before, file, formats));
+    if (resumed) return resumed;
     if (!isBlank(before)) ({ id } = await target.reopen(before, formats));
     const image = await fill(target, id, file, method);
     const converted = image.disk_format !== formats.disk;
@@ -77,29 +93,35 @@ async function upload(
   try {
     return await retry(uploadOnce, { signal: target.context.signal, attempts: MAX_ATTEMPTS, retryIf });
   } catch (error) {
-    if (!next || !hasStatus(error, 403, 405)) throw explainRejection(error);
-    await target.discard(await target.glance.existingImage(id));
+    // The staging area may be full, or not shared by all of Glance's workers.
+    const importFailed =
+      method === "glance-direct" && (error instanceof ImportFailure || hasStatus(error, 400, 404, 413));
+    if (!next || !(importFailed || hasStatus(error, 403, 405))) throw explainRejection(error);
+    if (importFailed)
+      target.context.warn(
+        `${messageOf(error).replace(/\.$/, "")}. Uploading it instead, so the cloud will not convert it.`,
+      );
+    if (target.inputs.imageId === undefined) await target.discard(await target.glance.existingImage(id));
     return upload(target, file, formats, [next, ...rest]);
   }
 }
 
-/** The data is whole and verified before an image is made for it. */
+/**
+ * The data is whole and verified before an image is made for it.
+ * @param converts The cloud has been seen to convert this image.
+ */
 export function uploadFromHere(
   target: NewImage,
   digest: Digest | undefined,
   offered: string[],
+  converts: boolean,
 ): Promise<Image> {
   const { context, inputs } = target;
-  const { method, stores = [], location } = inputs;
-  let methods: [UploadMethod, ...UploadMethod[]] = offered.includes("glance-direct")
-    ? ["upload", "glance-direct"]
-    : ["upload"];
-  if (method === "upload" || method === "glance-direct") methods = [method];
-  else if (new Set(stores).size > 1) methods = ["glance-direct"];
-
+  const { location } = inputs;
   const source = { ...sourceOf(inputs), checksum: digest && formatDigest(digest) };
   return withImage(source, context, (file) => {
     if (!isUrl(location)) context.record({ __fileSha256: file.publishedSha256 });
-    return upload(target, file, chooseFormats(inputs, file.format), methods);
+    const formats = chooseFormats(inputs, file.format);
+    return upload(target, file, formats, uploadMethods(inputs, offered, converts || mayBeConverted(formats)));
   });
 }

@@ -8,7 +8,7 @@ import { retry } from "../../lifecycle/retry";
 import { HttpError } from "../../openstack";
 import { type Image, MAX_ATTEMPTS } from "../api";
 import type { NewImage } from "./new-image";
-import { ImportFailure } from "../errors";
+import { ConvertedError, ImportFailure } from "../errors";
 
 export function reportedDigest(image: Image, algorithm: Algorithm): string | undefined {
   if (image.os_hash_algo === algorithm && image.os_hash_value) return image.os_hash_value;
@@ -51,20 +51,21 @@ export async function verifyFetched(
   image: Image,
   { diskFormat, digest, sizeBytes }: Expectation,
 ): Promise<void> {
-  const { location } = target.inputs;
+  const { location, method } = target.inputs;
+  const url = redactUrl(location);
   const converted = image.disk_format !== diskFormat;
-  if (digest) {
-    const actual = converted ? undefined : await storedDigest(target, image, digest.algorithm);
-    if (actual === digest.hex) return;
-    await target.discard(image);
-    if (converted) {
-      throw new ImportFailure(
-        `Glance converted ${redactUrl(location)} to ${image.disk_format}, so its checksum cannot be verified`,
-      );
-    }
-    throw new InputError("checksum", new ChecksumError(location, digest, actual).message);
-  }
-  if (converted || sizeBytes === undefined || image.size === sizeBytes) return;
+  const actual = digest && !converted ? await storedDigest(target, image, digest.algorithm) : undefined;
+  const hasOtherSize = !converted && sizeBytes !== undefined && image.size !== sizeBytes;
+  if (digest ? actual === digest.hex : !hasOtherSize) return;
   await target.discard(image);
-  throw new ImportFailure(`Glance got ${image.size} of the ${sizeBytes} bytes of ${redactUrl(location)}`);
+  if (converted)
+    throw new ConvertedError(
+      `Glance converted ${url} to ${image.disk_format}, so its checksum cannot be verified`,
+    );
+  if (hasOtherSize || !digest)
+    throw new ImportFailure(`Glance got ${image.size} of the ${sizeBytes} bytes of ${url}`);
+  // The publisher may have made a new build since.
+  if (target.context.resumed && method === "auto")
+    throw new ImportFailure(`An interrupted run got other data from ${url}`);
+  throw new InputError("checksum", new ChecksumError(location, digest, actual).message);
 }

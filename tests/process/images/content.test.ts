@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { peekImage, SourceError } from "../../../provider/images";
@@ -60,11 +61,38 @@ describe("an image's content", () => {
     });
   });
 
-  it("says which xz options are not supported", async () => {
-    await assert.rejects(
-      fetched({ location: localFile(fixture("sha256-check.xz")) }),
-      /SHA-256 check.*decompress it yourself/,
-    );
+  describe("under xz with a SHA-256 check", () => {
+    const xz = (...options: string[]) =>
+      execFileSync("xz", ["-0", "--check=sha256", ...options], { input: LINES });
+
+    it("may have any number of blocks and streams", async () => {
+      const empty = execFileSync("xz", ["--check=sha256"], { input: "" });
+      const streams = [
+        xz(),
+        xz("--block-size=30001"),
+        empty,
+        fixture("lines.xz"),
+        xz("-T2", "--block-size=65536"),
+      ];
+      const location = localFile(Buffer.concat(streams));
+      assert.equal((await peekImage({ location }, operation())).format, "raw");
+      assert.ok((await fetched({ location })).bytes.equals(Buffer.concat([LINES, LINES, LINES, LINES])));
+    });
+
+    it("is refused when the check does not match", async () => {
+      const packed = xz();
+      const at = packed.indexOf(Buffer.from(digestOf(LINES), "hex"));
+      assert.ok(at > 0);
+      packed[at] ^= 1;
+      await assert.rejects(fetched({ location: localFile(packed) }), /as xz: it is corrupt/);
+    });
+
+    it("says which options are not supported", async () => {
+      await assert.rejects(
+        fetched({ location: localFile(xz("--delta", "--lzma2=preset=0")) }),
+        /delta filter.*decompress it yourself/,
+      );
+    });
   });
 
   it("stays compressed where the source is to be taken verbatim", async () => {

@@ -54,9 +54,9 @@ describe("fetching an image", () => {
   it("refuses a checksum file that does not list the image", async () => {
     const source = {
       location: server.publish(bytes).url,
-      checksum: server.publish(`${checksum}  x.img`).url,
+      checksum: server.publish(`${checksum}  x.img\n${checksum}  y.img`).url,
     };
-    await assert.rejects(fetched(source), /has no MD5, SHA-256 or SHA-512 line for http.*disk.img/);
+    await assert.rejects(fetched(source), /has no line for disk.img, but lists x.img, y.img/);
   });
 
   it("names a URL that answers 404, without its credentials", async () => {

@@ -16,7 +16,7 @@ export const cachedFiles = (kind: RegExp) => readdirSync(cacheFolder()).filter((
 
 /**
  * `lines.*` are `yes "$(seq 300)" | head -c 200000` and `zeros.*` are 16 MiB of zeros, each piped through xz,
- * bzip2 and zstd. `sha256-check.xz` is `echo disk | xz -C sha256`.
+ * bzip2 and zstd.
  */
 export const fixture = (name: string) => readFileSync(join(__dirname, "fixtures", name));
 

@@ -6,7 +6,7 @@ import {
   sameSource,
   urlCredentials,
 } from "../../../provider/images";
-import { listedDigests, parseDigest } from "../../../provider/images/checksum";
+import { parseDigest } from "../../../provider/images/checksum";
 
 const [A, B] = ["a1".repeat(32), "b2".repeat(32)];
 
@@ -30,37 +30,6 @@ describe("a checksum", () => {
     ]) {
       assert.equal(checksumField.safeParse(text).success, false, text);
     }
-  });
-});
-
-describe("a checksum file", () => {
-  const listed = (text: string | Buffer, path = "/v1/disk.img") =>
-    listedDigests(Buffer.from(text), path).map(({ hex }) => hex);
-  const gnu = `${B}  other-disk.img\n${A}  disk.img\n${B}  disk.img.xz\n`;
-  const forms = {
-    "GNU text": gnu,
-    "GNU binary": `${B} *other.img\n${A} *disk.img`,
-    "relative paths": `${A}  ./disk.img\n`,
-    BSD: `SHA256 (other.img) = ${B}\nSHA256 (disk.img) = ${A.toUpperCase()}\n`,
-    OpenSSL: `SHA2-256(disk.img)= ${A}\n`,
-    "a signed message": `-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n# disk.img: 9 bytes\nSHA256 (disk.img) = ${A}\n-----BEGIN PGP SIGNATURE-----\n`,
-    "a digest alone": `${A}\n`,
-    "CRLF and a byte order mark": `\ufeff${A}  disk.img\r\n${B}  x\r\n`,
-    "UTF-16": Buffer.from(`\ufeff${gnu}`, "utf16le"),
-    "several digests": `MD5 (disk.img) = ${B.slice(32)}\nSHA256 (disk.img) = ${A}\nSHA3-256 (disk.img) = ${B}`,
-    "one name in several folders": `${B}  v2/disk.img\n${A}  v1/disk.img\n`,
-  };
-  for (const [form, text] of Object.entries(forms))
-    it(`is read with ${form}`, () => assert.deepEqual(listed(text), [A]));
-
-  it("finds names with spaces, accents and escapes", () => {
-    assert.deepEqual(listed(`${A}  my disque\u0301 (1).img`, "/my disqu\u00e9 (1).img"), [A]);
-    assert.deepEqual(listed(`\\${A}  a\\\\b.img`, "/a\\b.img"), [A]);
-  });
-
-  it("gives nothing for another file, and both of two lines that disagree", () => {
-    assert.deepEqual(listed(`${A}  other.img\n`), []);
-    assert.deepEqual(listed(`${A}  disk.img\n${B}  disk.img\n`), [A, B]);
   });
 });
 
