@@ -27,7 +27,9 @@ export class Side {
 
   /** Nothing if the host does not have the VM. */
   async stateOf(id: string) {
-    return (await this.virsh("list", "--all", "--uuid")).includes(id) ? this.virsh("domstate", id) : undefined;
+    return (await this.virsh("list", "--all", "--uuid")).includes(id)
+      ? this.virsh("domstate", id)
+      : undefined;
   }
 
   async disksOf(id: string) {
@@ -45,7 +47,10 @@ export class TwoHosts {
   constructor(readonly storage: "copied" | "shared") {
     const newFolder = () => mkdtempSync(join(tmpdir(), "pool-"));
     this.a = new Side(labSetting("LIBVIRT_DEFAULT_URI"), newFolder());
-    this.b = new Side(labSetting("LAB_LIBVIRT_OTHER_URI"), storage === "shared" ? this.a.folder : newFolder());
+    this.b = new Side(
+      labSetting("LAB_LIBVIRT_OTHER_URI"),
+      storage === "shared" ? this.a.folder : newFolder(),
+    );
   }
 
   async open() {
@@ -62,7 +67,9 @@ export class TwoHosts {
       const names = (await side.virsh("list", "--all", "--name")).split(/\s+/);
       for (const name of names.filter((one) => one.startsWith(this.pool))) {
         if ((await side.virsh("domstate", name)) !== "shut off") await side.virsh("destroy", name);
-        await side.virsh("undefine", "--nvram", "--snapshots-metadata", "--managed-save", name).catch(() => undefined);
+        await side
+          .virsh("undefine", "--nvram", "--snapshots-metadata", "--managed-save", name)
+          .catch(() => undefined);
       }
       await side.virsh("pool-destroy", this.pool);
     }
@@ -106,9 +113,16 @@ export class TwoHosts {
   async assertOnlyOn(side: Side, id: string, state: string) {
     const other = side === this.a ? this.b : this.a;
     assert.deepEqual([await side.stateOf(id), await other.stateOf(id)], [state, undefined]);
-    if (this.storage === "copied") assert.deepEqual(other.files().filter((name) => name.includes(id)), []);
+    if (this.storage === "copied")
+      assert.deepEqual(
+        other.files().filter((name) => name.includes(id)),
+        [],
+      );
     const own = side.files().filter((name) => name.includes(id));
-    assert.deepEqual((await side.disksOf(id)).sort(), own.map((name) => join(side.folder, name)));
+    assert.deepEqual(
+      (await side.disksOf(id)).sort(),
+      own.map((name) => join(side.folder, name)),
+    );
     assert.doesNotMatch(await side.virsh("dumpxml", "--inactive", id), /:migration/);
   }
 }

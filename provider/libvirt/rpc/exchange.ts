@@ -1,7 +1,7 @@
 /** The messages that answer one call: its reply, and then its stream if it has one. */
 import { untilAborted } from "../../lifecycle/abort";
 import { LibvirtError } from "./errors";
-import { type Message, Status } from "./framing";
+import { type Message, MessageType, Status } from "./framing";
 import { decode, int, optional, string, struct } from "./xdr";
 
 const remoteError = struct({ code: int, domain: int, message: optional(string) });
@@ -12,6 +12,8 @@ const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
 export class Exchange {
   private readonly unread: Message[] = [];
   private unreadBytes = 0;
+  /** The daemon opens a stream before it queues the reply, so the first data can overtake that. */
+  private beforeReply?: Message[] = [];
   private lost?: Error;
   private wake?: () => void;
 
@@ -33,8 +35,12 @@ export class Exchange {
   }
 
   deliver(message: Message): void {
-    this.unread.push(message);
-    this.unreadBytes += message.payload.length;
+    if (this.beforeReply && message.type !== MessageType.reply) return void this.beforeReply.push(message);
+    for (const one of [message, ...(this.beforeReply ?? [])]) {
+      this.unread.push(one);
+      this.unreadBytes += one.payload.length;
+    }
+    this.beforeReply = undefined;
     this.wake?.();
   }
 

@@ -148,6 +148,23 @@ describe("a libvirt connection", () => {
     await upload;
   });
 
+  it("keeps a download's data that overtakes the reply", async () => {
+    const { connection, reply, received } = scripted();
+    const chunks: string[] = [];
+    const download = connection.download(echo, { text: "" }, (chunk) => chunks.push(String(chunk)), signal);
+    const [call] = await received();
+    const data = (text: string) =>
+      reply(call, { type: MessageType.stream, status: Status.more }, Buffer.from(text));
+    data("early");
+    await settle();
+    reply(call, {}, Buffer.alloc(0));
+    ["late", ""].forEach(data);
+    await until("the daemon is sent something", async () => (await received()).length > 0);
+    reply(call, { type: MessageType.stream, status: Status.ok }, Buffer.alloc(0));
+    await download;
+    assert.deepEqual(chunks, ["early", "late"]);
+  });
+
   it("stops reading while a download's consumer is slow, and loses nothing", async () => {
     const { connection, input, reply, received } = scripted();
     let [release, taken] = [() => {}, 0];
