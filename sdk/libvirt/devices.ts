@@ -205,7 +205,7 @@ export interface LoaderArgs {
   readonly?: Input<boolean>;
   /**
    * Whether the firmware does Secure Boot.
-   * @default false
+   * @default false, unless libvirt (9.2 or later) knows the file at `path` to have it
    */
   secure?: Input<boolean>;
   /**

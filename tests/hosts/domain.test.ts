@@ -41,14 +41,20 @@ describe("a VM on the stock host, with an overlay, a seed, a LibvirtVolume and U
     };
     await vm.up(args, PATIENT);
     assert.match(vm.outputs.ipAddress, /^192\.168\.122\./);
-    assert.match(await asRoot("cat /sys/kernel/security/apparmor/profiles"), RegExp(`libvirt-${vm.id} .enforce`));
+    assert.match(
+      await asRoot("cat /sys/kernel/security/apparmor/profiles"),
+      RegExp(`libvirt-${vm.id} .enforce`),
+    );
     assert.equal(attributeAt(await live(), "os/loader", "type"), "pflash");
     assert.match(attributeAt(await live(), "devices/disk/backingStore/source", "file"), /pulumi-base-/);
   });
 
   it("gives the guest its seed and the volume", async () => {
     await guest().waitForAgent();
-    assert.equal(await guest().run("ls -d /sys/firmware/efi; grep -c 'first seed' /dev/sr0"), "/sys/firmware/efi\n1");
+    assert.equal(
+      await guest().run("ls -d /sys/firmware/efi; grep -c 'first seed' /dev/sr0"),
+      "/sys/firmware/efi\n1",
+    );
     await guest().run("echo kept >/dev/vdb; sync");
   });
 

@@ -23,7 +23,11 @@ describe("a minion that saltMinion.install put on stock Debian 13", () => {
 
   it("answers a master that has accepted only minionPublicKey", async () => {
     // A minion misses what is published before it has connected.
-    const answer = await until("the minion answers", () => salt("test.ping").catch(() => false), STEP_SECONDS);
+    const answer = await until(
+      "the minion answers",
+      () => salt("test.ping").catch(() => false),
+      STEP_SECONDS,
+    );
     assert.deepEqual(answer, { [MINION_ID]: true });
     assert.deepEqual(await salt("grains.get", "oscodename"), { [MINION_ID]: "trixie" });
   });

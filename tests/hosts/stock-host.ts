@@ -96,7 +96,7 @@ const LEFTOVERS = `
   virsh --quiet 'list --all --name; secret-list'
   virsh pool-list --all --name | grep -vx default || true
   find /var/lib/libvirt/images /var/lib/libvirt/qemu/nvram /var/lib/libvirt/swtpm -mindepth 1 2>/dev/null || true
-  find /etc/apparmor.d/libvirt /etc/libvirt/qemu -name 'libvirt-*' -o -path '/etc/libvirt/qemu/*.xml' ! -path '*/networks/*'
+  grep ^libvirt- /sys/kernel/security/apparmor/profiles || true
   lvs --noheadings
   dmesg --read-clear | grep 'apparmor="DENIED"' || true`;
 

@@ -18,7 +18,7 @@ import { isX86, platformOf } from "./platform";
 
 type Loader = NonNullable<Inputs["loader"]>;
 
-const yesOrNo = (value: boolean) => (value ? "yes" : "no");
+const yesOrNo = (value = false) => (value ? "yes" : "no");
 
 function isEfi(domain: XmlElement): boolean {
   return (
@@ -50,10 +50,10 @@ function matches(domain: XmlElement, { inputs, imported }: Desired): boolean {
   if (isEfi(domain) !== wantsEfi(domain, inputs)) return false;
   const agrees = <K extends keyof Loader>(key: K, byDefault: Loader[K]) =>
     actual[key] === (wanted[key] ?? (imported ? actual[key] : byDefault));
-  // A recent libvirt writes down the files that it picked.
+  // A recent libvirt writes down the files that it picked. Given a file that it knows, it adds what that can do.
   const picked = attributeAt(domain, "os", "firmware") !== undefined;
   return (
-    agrees("secure", false) &&
+    agrees("secure", picked && wanted.path !== undefined && actual.secure) &&
     agrees("path", picked ? actual.path : undefined) &&
     agrees("nvramTemplate", actual.nvramTemplate) &&
     (wanted.path === undefined || agrees("readonly", true))
@@ -61,17 +61,15 @@ function matches(domain: XmlElement, { inputs, imported }: Desired): boolean {
 }
 
 function write(domain: XmlElement, { inputs }: Desired): void {
-  const { path, type = "pflash", readonly = true, secure = false, nvramTemplate } = inputs.loader ?? {};
+  const { path, type = "pflash", readonly = true, secure, nvramTemplate } = inputs.loader ?? {};
   const efi = wantsEfi(domain, inputs);
   const os = ensure(domain, "os");
   const nvramPath = textAt(os, "nvram") || undefined;
   dropNamed(os, "loader", "firmware", "nvram");
   setAttributes(os, { firmware: efi && path === undefined ? "efi" : undefined });
   if (path !== undefined) {
-    add(
-      os,
-      element("loader", { readonly: yesOrNo(readonly), secure: secure ? "yes" : undefined, type }, path),
-    );
+    const declared = secure === undefined ? undefined : yesOrNo(secure);
+    add(os, element("loader", { readonly: yesOrNo(readonly), secure: declared, type }, path));
   } else if (efi) {
     // Left to itself libvirt picks Secure Boot, which refuses every unsigned boot loader.
     add(os, element("firmware", {}, element("feature", { enabled: yesOrNo(secure), name: "secure-boot" })));
