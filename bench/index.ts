@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { importTime } from "./engine/import-time";
 import { largeStacks } from "./engine/large-stacks";
 import { stateSize } from "./engine/state-size";
+import { adopt } from "./libvirt/adopt";
 import { fleet } from "./libvirt/fleet";
 import { offlineSeed } from "./libvirt/offline-seed";
 import { oneVm } from "./libvirt/one-vm";
@@ -24,6 +25,7 @@ const WORKLOADS: Record<string, Workload> = {
   mixed,
   vm: oneVm,
   fleet,
+  adopt,
   seed: offlineSeed,
   large: largeStacks,
   "stream-1": toLibvirt(1),

@@ -10,7 +10,7 @@ function withoutDefaults({ fields }: AnyDefinition, inputs: Values): Values {
   return pick(inputs, (name) => {
     const field = fields[name];
     const defaults = [undefined, field?.default, field?.serviceDefault];
-    return !defaults.some((value) => isSame(field, resolved(inputs[name]), value));
+    return !defaults.some((value) => isSame(undefined, resolved(inputs[name]), value));
   });
 }
 

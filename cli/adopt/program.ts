@@ -70,7 +70,7 @@ class ProgramWriter {
     if (!other) return stringLiteral(value);
     if (!this.variables.has(other)) {
       // With its kind at the end, it is no keyword.
-      const stem = other.logicalName.replace(new RegExp(`[_.-]?${kind}$`, "i"), "");
+      const stem = other.logicalName.replace(new RegExp(`([_.-]?${kind}|\\.(qcow2|img|raw))$`, "i"), "");
       this.variables.set(other, this.variableNames.take(identifier(stem, kind)));
     }
     return `${this.variables.get(other)}.${output}`;

@@ -19,7 +19,7 @@ cd "$checkout"
 repository="git+file://$checkout#$(git rev-parse HEAD)"
 npx --yes publint@0.3 --strict
 tarball="$work/$(npm pack --silent --pack-destination "$work")"
-tar -tzf "$tarball" | grep -vE '^package/(dist/(sdk|provider)/|package.json|README.md|LICENSE)' &&
+tar -tzf "$tarball" | grep -vE '^package/(dist/(cli|sdk|provider)/|package.json|README.md|LICENSE)' &&
   fail "the tarball holds the files above, which users do not need"
 
 # The same code as a later version, to upgrade to.
@@ -49,6 +49,9 @@ try() {
   lab exec pulumi stack select --create dev
   lab exec pulumi up --yes --skip-preview
   [ "$(volumes)" = 1 ] || fail "up made no volume"
+  # shellcheck disable=SC2016 # The variable is the lab's.
+  lab exec sh -c 'node_modules/.bin/pulumi-private-cloud adopt --uri "$LIBVIRT_DEFAULT_URI"' | grep -q installed- ||
+    fail "adopt did not find the volume"
 
   $1 add --loglevel=error "$work/later.tgz"
   mv "$work/project" "$work/moved" && cd "$work/moved"

@@ -5,10 +5,12 @@ import { join } from "node:path";
 import { outputOf, WITH_TYPESCRIPT } from "./child-process";
 import { CHECKOUT, type CliStack } from "./cli";
 
-export function commandLine(args: string[], options: { env?: object; cwd?: string } = {}) {
-  const env = { ...process.env, ...options.env };
+export function commandLine(args: string[], { env = {}, cwd = "." } = {}) {
   return outputOf(
-    spawn(process.execPath, [WITH_TYPESCRIPT, join(CHECKOUT, "cli/index.ts"), ...args], { ...options, env }),
+    spawn(process.execPath, [WITH_TYPESCRIPT, join(CHECKOUT, "cli/index.ts"), ...args], {
+      cwd,
+      env: { ...process.env, ...env },
+    }),
   );
 }
 
@@ -26,7 +28,7 @@ export const TYPESCRIPT_PROJECT = {
       strict: true,
       noUnusedLocals: true,
       target: "es2022",
-      module: "commonjs",
+      module: "nodenext",
       skipLibCheck: true,
     },
     files: ["index.ts"],

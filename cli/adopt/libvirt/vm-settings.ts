@@ -34,12 +34,15 @@ function platformInputs(domain: XmlElement, capabilities: XmlElement): Inputs {
   };
 }
 
-export function settingsOf(domain: XmlElement, capabilities: XmlElement) {
+/** @param others The inputs that are read elsewhere. */
+export function settingsOf(domain: XmlElement, capabilities: XmlElement, others: string[]) {
   const inputs: Values = platformInputs(domain, capabilities);
   const unmanaged: string[] = [];
   const vnc = findAll(domain, "devices/graphics").find(({ attributes }) => attributes.type === "vnc");
   const password = vnc?.attributes.passwd;
-  const mappings = new Set(INPUT_NAMES.flatMap((name) => (name in inputs ? [] : (fields[name].wire ?? []))));
+  const mappings = new Set(
+    INPUT_NAMES.flatMap((name) => (name in inputs || others.includes(name) ? [] : (fields[name].wire ?? []))),
+  );
   const agrees = (xml: XmlMapping, given: Values, imported: boolean) =>
     Object.entries(given).every(
       ([name, value]) => fields[name as keyof Inputs].schema.safeParse(value).success,

@@ -15,7 +15,7 @@ const hasSharedMemory = (domain: XmlElement) =>
 export const hasTag = (device: XmlElement, { tag }: SharedFolder): boolean =>
   device.name === "filesystem" && attributeAt(device, "target", "dir") === tag;
 
-function read(device: XmlElement): Required<SharedFolder> {
+export function readSharedFolder(device: XmlElement): Required<SharedFolder> {
   return {
     path: attributeAt(device, "source", "dir") ?? "",
     tag: attributeAt(device, "target", "dir") ?? "",
@@ -25,7 +25,7 @@ function read(device: XmlElement): Required<SharedFolder> {
 }
 
 function withDefaults(folder: SharedFolder, inherited?: XmlElement): Required<SharedFolder> {
-  const { driver = "virtiofs", readonly = false } = inherited ? read(inherited) : {};
+  const { driver = "virtiofs", readonly = false } = inherited ? readSharedFolder(inherited) : {};
   return { ...folder, driver: folder.driver ?? driver, readonly: folder.readonly ?? readonly };
 }
 
@@ -52,7 +52,7 @@ export const sharedFoldersXml = deviceList("sharedFolders", {
   kind: "filesystem",
   isFor: hasTag,
   observe(device, folder, imported) {
-    const [actual, wanted] = [read(device), withDefaults(folder, imported ? device : undefined)];
+    const [actual, wanted] = [readSharedFolder(device), withDefaults(folder, imported ? device : undefined)];
     const isSame =
       posix.resolve("/", actual.path) === posix.resolve(wanted.path) &&
       actual.driver === wanted.driver &&
@@ -63,7 +63,7 @@ export const sharedFoldersXml = deviceList("sharedFolders", {
     const { path, tag, driver, readonly } = withDefaults(folder, imported ? old : undefined);
     // With the same driver, the rest stays: the access mode says how the folder's files are to be read.
     const device =
-      old && read(old).driver === driver
+      old && readSharedFolder(old).driver === driver
         ? structuredClone(old)
         : element(
             "filesystem",
