@@ -70,6 +70,22 @@ function checkAddress({ ip, gateway, dns }: StaticAddress, index: number): void 
   }
 }
 
+const NETWORK_FILE =
+  /^\/etc\/(netplan\/|network\/interfaces|NetworkManager\/system-connections\/|sysconfig\/network-scripts\/ifcfg-|systemd\/network\/.*\.network$)/;
+
+/** Where the program has a network configuration of its own. */
+function ownConfiguration(settings: SeedSettings): string | undefined {
+  const key = (["networkData", "networkConfig"] as const).find((one) => enabledCloudInit(settings)?.[one]);
+  if (key) return `cloudInit.${key}`;
+  const indexIn = (files: unknown) =>
+    Array.isArray(files) ? files.findIndex((file) => isRecord(file) && NETWORK_FILE.test(String(file.path))) : -1;
+  const index = indexIn(settings.files);
+  if (index >= 0) return `files[${index}]`;
+  const config = parseIgnition(settings.ignition);
+  const isInIgnition = isRecord(config) && isRecord(config.storage) && indexIn(config.storage.files) >= 0;
+  return isInIgnition ? "a file in ignition" : undefined;
+}
+
 /** @param settings Left out if they are not known yet. */
 export function checkStaticAddresses(nics: StaticAddress[], settings?: SeedSettings): void {
   const addresses = nics.map(({ ip }) => ip && addressOf(ip));
@@ -85,11 +101,11 @@ export function checkStaticAddresses(nics: StaticAddress[], settings?: SeedSetti
   }
   const index = addresses.findIndex(Boolean);
   if (index < 0 || !settings) return;
-  const own = (["networkData", "networkConfig"] as const).find((key) => enabledCloudInit(settings)?.[key]);
+  const own = ownConfiguration(settings);
   if (own) {
     throw new InputError(
       ["nics", index, "ip"],
-      `writes the guest's network configuration, and so does cloudInit.${own}. Put the address there, or leave that out.`,
+      `writes the guest's network configuration, and so does ${own}. Put the address there, or leave that out.`,
     );
   }
   if (seedMethod(settings) === "none" && !enabledCloudInit(settings)) {

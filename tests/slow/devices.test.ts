@@ -1,0 +1,163 @@
+/** The typed devices in running VMs, as the host and the guest see them. */
+import assert from "node:assert/strict";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { attributeAt, findAll } from "../../provider/libvirt/xml";
+import { run } from "../support/child-process";
+import { assertSettled, bridgeOfDefault, IDLE, liveXml, runOf, useDomains } from "../support/domains";
+import { BOOT_TIMEOUT_MS, Guest } from "../support/guest";
+import { useEmptyCache } from "../support/images";
+import { labSetting, scratchFolder, uniqueName } from "../support/scratch";
+import { virsh } from "../support/virsh";
+import { until } from "../support/wait";
+
+const hostSideOf = async (id: string, index: number) =>
+  attributeAt(findAll(await liveXml(id), "devices/interface")[index], "target", "dev")!;
+
+/** The tiny guest has no virtiofs driver, so it is given its kernel's on a disk. */
+async function driversDisk() {
+  const modules = join(labSetting("LAB_GUEST_ROOT"), "../boot/lib/modules");
+  const archive = join(scratchFolder(), "drivers.tar");
+  await run("tar", "-cf", archive, "-C", join(modules, readdirSync(modules)[0], "kernel/fs/fuse"), ".");
+  return { image: archive };
+}
+
+describe("a guest with typed devices", function () {
+  this.timeout(BOOT_TIMEOUT_MS);
+  useEmptyCache();
+  const newVm = useDomains();
+  let vm, args, guest: Guest, firstRun: string, folder: string;
+
+  before(async () => {
+    folder = join(labSetting("LAB_STATE"), uniqueName("shared"));
+    for (const name of ["a", "b"]) {
+      mkdirSync(join(folder, name), { recursive: true });
+      writeFileSync(join(folder, name, "file"), `in ${name}`);
+    }
+    args = {
+      type: "qemu",
+      memoryMiB: 256,
+      autostart: false,
+      disks: [{ image: labSetting("LAB_TINY_IMAGE") }, await driversDisk()],
+      nics: [
+        { network: "default", bandwidth: { inbound: { averageKBps: 1000 } } },
+        { direct: { device: await bridgeOfDefault() } },
+      ],
+      sharedFolders: [{ path: join(folder, "a"), tag: "a" }],
+      tpm: true,
+    };
+    await (vm = newVm()).up(args);
+    [guest, firstRun] = [new Guest(vm.id), await runOf(vm.id)];
+    await guest.waitForAgent();
+  });
+  after(async () => {
+    await vm?.destroy();
+    rmSync(folder, { recursive: true });
+  });
+
+  async function changeLive(more) {
+    args = { ...args, ...more };
+    assert.doesNotMatch((await vm.up(args)).warnings, /will be restarted/);
+    assert.equal(await runOf(vm.id), firstRun);
+    await assertSettled(vm, args);
+  }
+
+  it("has a processor with what EL 9 and EL 10 need", async () => {
+    const flags = /^flags.*/m.exec(await guest.read("/proc/cpuinfo"))![0].split(/\s+/);
+    const needed = "cx16 popcnt sse4_2 ssse3 avx avx2 bmi2 f16c fma movbe xsave".split(" ");
+    assert.deepEqual(needed.filter((flag) => !flags.includes(flag)), []);
+  });
+
+  it("has a TPM 2.0", async () => {
+    assert.equal(await guest.read("/sys/class/tpm/tpm0/tpm_version_major"), "2\n");
+  });
+
+  it("sends over macvtap", async () => {
+    const device = await hostSideOf(vm.id, 1);
+    const link = async () => JSON.parse(await run("ip", "-json", "-details", "-stats", "link", "show", device))[0];
+    const { linkinfo, address } = await link();
+    assert.deepEqual([linkinfo.info_kind, linkinfo.info_data.mode, address], ["macvtap", "bridge", vm.outputs.macs[1]]);
+    await until("the guest's DHCP requests pass", async () => (await link()).stats64.tx.bytes > 600);
+  });
+
+  it("has its traffic limited by the host, and the limit changed and lifted while it runs", async () => {
+    const [nic, direct] = args.nics;
+    const limits = async () => run("tc", "class", "show", "dev", await hostSideOf(vm.id, 0));
+    assert.match(await limits(), /htb.* rate 8Mbit/);
+    await changeLive({ nics: [{ ...nic, bandwidth: { inbound: { averageKBps: 500, peakKBps: 2000 } } }, direct] });
+    assert.match(await limits(), /rate 4Mbit ceil 16Mbit/);
+
+    await virsh("domiftune", vm.id, vm.outputs.macs[0], "--inbound", "1", "--live");
+    assert.equal(await vm.refresh(), "changed");
+    await changeLive({});
+    assert.match(await limits(), /rate 4Mbit/);
+    await changeLive({ nics: [{ network: "default" }, direct] });
+    assert.doesNotMatch(await limits(), /htb/);
+  });
+
+  it("reads and writes a shared folder, and gains and loses another while it runs", async () => {
+    await guest.run("cd /tmp; tar xf /dev/vdb; insmod fuse.ko; insmod virtiofs.ko; mkdir /a /b");
+    assert.equal(await guest.run("mount -t virtiofs a /a; echo back >/a/new; sync; cat /a/file"), "in a");
+    assert.equal(readFileSync(join(folder, "a/new"), "utf8"), "back\n");
+
+    const [first] = args.sharedFolders;
+    await changeLive({ sharedFolders: [first, { path: join(folder, "b"), tag: "b" }] });
+    assert.equal(await guest.run("until mount -t virtiofs b /b; do sleep 1; done; cat /b/file; umount /b"), "in b");
+    await changeLive({ sharedFolders: [first] });
+    assert.equal(findAll(await liveXml(vm.id), "devices/filesystem").length, 1);
+  });
+
+  it("loses and gains a macvtap NIC while it runs, and is to be restarted for another mode", async () => {
+    const [nic, direct] = args.nics;
+    await changeLive({ nics: [nic] });
+    await changeLive({ nics: [nic, direct] });
+    assert.match(await hostSideOf(vm.id, 1), /^macvtap/);
+    const vepa = { ...args, nics: [nic, { direct: { ...direct.direct, mode: "vepa" } }] };
+    assert.match((await vm.preview(vepa)).warnings, /will be restarted for nics/);
+  });
+
+  it("leaves no TPM state behind, also where the TPM was taken out first", async () => {
+    const { id } = vm;
+    const states = () => readdirSync(join(labSetting("LAB_STATE"), "libvirt/lib/swtpm"));
+    assert.ok(states().includes(id));
+    const { warnings } = await vm.up({ ...args, tpm: false, running: false });
+    assert.match(warnings, /loses the keys/);
+    await vm.destroy();
+    assert.ok(!states().includes(id));
+  });
+});
+
+describe("a running VM with no guest", function () {
+  this.timeout(BOOT_TIMEOUT_MS);
+  const newVm = useDomains();
+
+  it("tries its devices in the boot order, and is restarted for another", async () => {
+    const vm = newVm();
+    async function firstTried(bootOrder: string[]) {
+      const logPath = join(scratchFolder(), "console.log");
+      await vm.up({
+        ...IDLE,
+        disks: [{ sizeGiB: 0.01 }],
+        nics: [{ network: "default" }],
+        console: { logPath },
+        extraXml: "<os><bios useserial='yes'/></os>",
+        bootOrder,
+      });
+      return until("the BIOS boots", () => /Booting from (ROM|Hard Disk)/.exec(readFileSync(logPath, "latin1"))?.[1], 300);
+    }
+    assert.equal(await firstTried(["hd", "network"]), "Hard Disk");
+    assert.equal(await firstTried(["network", "hd"]), "ROM");
+    assert.match(vm.warnings, /restarted for bootOrder/);
+    await vm.destroy();
+  });
+
+  it("starts with a 9p folder", async () => {
+    const [vm, path] = [newVm(), join(labSetting("LAB_STATE"), uniqueName("shared"))];
+    mkdirSync(path);
+    chmodSync(path, 0o755);
+    await vm.up({ ...IDLE, sharedFolders: [{ path, tag: "nine", driver: "9p", readonly: true }] });
+    assert.match(await virsh("qemu-monitor-command", "--hmp", vm.id, "info qtree"), /mount_tag = "nine"/);
+    await vm.destroy();
+    rmSync(path, { recursive: true });
+  });
+});
