@@ -4,7 +4,9 @@ import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
 import { InputError } from "../lifecycle/errors";
+import { isRecord } from "../lifecycle/paths";
 import type { SeedSettings } from "./fields";
+import { parseIgnition } from "./ignition";
 import type { CloudInit } from "./schema";
 import { enabledCloudInit, seedMethod } from "./settings";
 
@@ -78,7 +80,9 @@ function ownConfiguration(settings: SeedSettings): string | undefined {
   const key = (["networkData", "networkConfig"] as const).find((one) => enabledCloudInit(settings)?.[one]);
   if (key) return `cloudInit.${key}`;
   const indexIn = (files: unknown) =>
-    Array.isArray(files) ? files.findIndex((file) => isRecord(file) && NETWORK_FILE.test(String(file.path))) : -1;
+    Array.isArray(files)
+      ? files.findIndex((file) => isRecord(file) && NETWORK_FILE.test(String(file.path)))
+      : -1;
   const index = indexIn(settings.files);
   if (index >= 0) return `files[${index}]`;
   const config = parseIgnition(settings.ignition);

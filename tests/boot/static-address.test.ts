@@ -8,7 +8,12 @@ describe("a guest with a static address on its NIC", function () {
   let seeded: SeededGuest;
   afterEach(() => seeded?.vm.destroy());
 
-  const nic = () => ({ network: "default", ip: `${seeded.address}/24`, gateway: "192.168.77.1", dns: ["192.168.77.2"] });
+  const nic = () => ({
+    network: "default",
+    ip: `${seeded.address}/24`,
+    gateway: "192.168.77.1",
+    dns: ["192.168.77.2"],
+  });
   const SHOW = "ip -brief -4 address show scope global; ip route show default";
   const configured = () => new RegExp(`^eth\\d +UP +${seeded.address}/24 *\ndefault via 192.168.77.1 `, "m");
   const options = { customTimeouts: { create: "14m" } };
@@ -18,8 +23,14 @@ describe("a guest with a static address on its NIC", function () {
     await seeded.vm.up(seeded.args({ nics: [nic()], guestAgent: false, waitFor: "ssh" }), options);
     assert.deepEqual(seeded.vm.outputs.addresses, [seeded.address]);
     // sshd answers a moment before cloud-init has given the account its key.
-    const lines = await until("the key opens the guest", () =>
-      seeded.ssh("debian", `PATH=$PATH:/sbin; ${SHOW}; cat /etc/network/interfaces.d/*`).catch(() => undefined), 300);
+    const lines = await until(
+      "the key opens the guest",
+      () =>
+        seeded
+          .ssh("debian", `PATH=$PATH:/sbin; ${SHOW}; cat /etc/network/interfaces.d/*`)
+          .catch(() => undefined),
+      300,
+    );
     assert.match(lines.join("\n"), configured());
     assert.match(lines.join("\n"), /dns-nameservers 192.168.77.2/);
   });

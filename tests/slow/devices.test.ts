@@ -15,11 +15,11 @@ const hostSideOf = async (id: string, index: number) =>
   attributeAt(findAll(await liveXml(id), "devices/interface")[index], "target", "dev")!;
 
 /** The tiny guest has no virtiofs driver, so it is given its kernel's on a disk. */
-async function driversDisk() {
+async function driversDisk(folder: string) {
   const modules = join(labSetting("LAB_GUEST_ROOT"), "../boot/lib/modules");
-  const archive = join(scratchFolder(), "drivers.tar");
+  const archive = join(folder, "drivers.tar");
   await run("tar", "-cf", archive, "-C", join(modules, readdirSync(modules)[0], "kernel/fs/fuse"), ".");
-  return { image: archive };
+  return { volume: archive, format: "raw" };
 }
 
 describe("a guest with typed devices", function () {
@@ -38,7 +38,7 @@ describe("a guest with typed devices", function () {
       type: "qemu",
       memoryMiB: 256,
       autostart: false,
-      disks: [{ image: labSetting("LAB_TINY_IMAGE") }, await driversDisk()],
+      disks: [{ image: labSetting("LAB_TINY_IMAGE") }, await driversDisk(folder)],
       nics: [
         { network: "default", bandwidth: { inbound: { averageKBps: 1000 } } },
         { direct: { device: await bridgeOfDefault() } },
@@ -65,7 +65,10 @@ describe("a guest with typed devices", function () {
   it("has a processor with what EL 9 and EL 10 need", async () => {
     const flags = /^flags.*/m.exec(await guest.read("/proc/cpuinfo"))![0].split(/\s+/);
     const needed = "cx16 popcnt sse4_2 ssse3 avx avx2 bmi2 f16c fma movbe xsave".split(" ");
-    assert.deepEqual(needed.filter((flag) => !flags.includes(flag)), []);
+    assert.deepEqual(
+      needed.filter((flag) => !flags.includes(flag)),
+      [],
+    );
   });
 
   it("has a TPM 2.0", async () => {
@@ -74,9 +77,13 @@ describe("a guest with typed devices", function () {
 
   it("sends over macvtap", async () => {
     const device = await hostSideOf(vm.id, 1);
-    const link = async () => JSON.parse(await run("ip", "-json", "-details", "-stats", "link", "show", device))[0];
+    const link = async () =>
+      JSON.parse(await run("ip", "-json", "-details", "-stats", "link", "show", device))[0];
     const { linkinfo, address } = await link();
-    assert.deepEqual([linkinfo.info_kind, linkinfo.info_data.mode, address], ["macvtap", "bridge", vm.outputs.macs[1]]);
+    assert.deepEqual(
+      [linkinfo.info_kind, linkinfo.info_data.mode, address],
+      ["macvtap", "bridge", vm.outputs.macs[1]],
+    );
     await until("the guest's DHCP requests pass", async () => (await link()).stats64.tx.bytes > 600);
   });
 
@@ -84,7 +91,9 @@ describe("a guest with typed devices", function () {
     const [nic, direct] = args.nics;
     const limits = async () => run("tc", "class", "show", "dev", await hostSideOf(vm.id, 0));
     assert.match(await limits(), /htb.* rate 8Mbit/);
-    await changeLive({ nics: [{ ...nic, bandwidth: { inbound: { averageKBps: 500, peakKBps: 2000 } } }, direct] });
+    await changeLive({
+      nics: [{ ...nic, bandwidth: { inbound: { averageKBps: 500, peakKBps: 2000 } } }, direct],
+    });
     assert.match(await limits(), /rate 4Mbit ceil 16Mbit/);
 
     await virsh("domiftune", vm.id, vm.outputs.macs[0], "--inbound", "1", "--live");
@@ -102,7 +111,10 @@ describe("a guest with typed devices", function () {
 
     const [first] = args.sharedFolders;
     await changeLive({ sharedFolders: [first, { path: join(folder, "b"), tag: "b" }] });
-    assert.equal(await guest.run("until mount -t virtiofs b /b; do sleep 1; done; cat /b/file; umount /b"), "in b");
+    assert.equal(
+      await guest.run("until mount -t virtiofs b /b; do sleep 1; done; cat /b/file; umount /b"),
+      "in b",
+    );
     await changeLive({ sharedFolders: [first] });
     assert.equal(findAll(await liveXml(vm.id), "devices/filesystem").length, 1);
   });
@@ -143,7 +155,11 @@ describe("a running VM with no guest", function () {
         extraXml: "<os><bios useserial='yes'/></os>",
         bootOrder,
       });
-      return until("the BIOS boots", () => /Booting from (ROM|Hard Disk)/.exec(readFileSync(logPath, "latin1"))?.[1], 300);
+      return until(
+        "the BIOS boots",
+        () => /Booting from (ROM|Hard Disk)/.exec(readFileSync(logPath, "latin1"))?.[1],
+        300,
+      );
     }
     assert.equal(await firstTried(["hd", "network"]), "Hard Disk");
     assert.equal(await firstTried(["network", "hd"]), "ROM");

@@ -37,11 +37,15 @@ async function observe(vm: Vm, existing: ExistingVm): Promise<Observation<Inputs
   const rewrittenXml =
     outputs[STORED.rewrittenXml] ?? (outputs[STORED.managed] ? [] : unmatchedElements(defined, extraXml));
   const isInState = imported || outputs[STORED.managed] !== undefined;
+  // They are part of the seed, which a crashed create may have written from other inputs.
+  const hasAddresses = Boolean(metadata.addresses?.length) || nics.some(({ ip }) => ip !== undefined);
   const observed: Inputs = {
     ...observeMapped(defined, live, { inputs, imported, capabilities: vm.host.capabilities }),
     name,
     arch: platformOf(defined).arch,
-    nics: nicsIn(live && isDeepStrictEqual(nicsIn(defined), inputs.nics) ? live : defined),
+    ...((isInState || !hasAddresses) && {
+      nics: nicsIn(live && isDeepStrictEqual(nicsIn(defined), inputs.nics) ? live : defined),
+    }),
     autostart,
     running: state !== "shutoff" && (state === "running" || inputs.running === false),
     // What a crashed create made is taken over only if its disks can be changed in place into the program's.

@@ -28,7 +28,10 @@ describe("a NIC's static address", () => {
     await assert.rejects(vm.preview({ ...args, nics: [{ network: "default" }] }), changesSeed);
 
     const stepFor = async (nics) => (await vm.preview({ ...args, nics, onSeedChange: "replace" })).step;
-    assert.equal(await stepFor([{ ...nic, model: "e1000", mac: vm.outputs.macs[0] }, { network: "default" }]), "update");
+    assert.equal(
+      await stepFor([{ ...nic, model: "e1000", mac: vm.outputs.macs[0] }, { network: "default" }]),
+      "update",
+    );
     assert.equal(await stepFor([{ ...nic, network: unknown() }]), "update");
     assert.equal(await stepFor([{ ...nic, ip: unknown() }]), "replace");
   });
@@ -36,7 +39,10 @@ describe("a NIC's static address", () => {
   it("is given up by the old VM before its replacement takes it", async () => {
     const replace = { ...args, onSeedChange: "replace", hostname: "new" };
     assert.equal((await vm.preview(replace)).deleteFirst, true);
-    assert.equal((await vm.preview({ ...replace, nics: [{ ...nic, ip: "192.168.77.91/24" }] })).deleteFirst, false);
+    assert.equal(
+      (await vm.preview({ ...replace, nics: [{ ...nic, ip: "192.168.77.91/24" }] })).deleteFirst,
+      false,
+    );
   });
 
   it("gets its card back after someone has removed it, with no new seed", async () => {
@@ -66,7 +72,10 @@ describe("a NIC's static address", () => {
 
   it("is refused where it is wrong, or the program has a network configuration of its own", async () => {
     const withNic = (more) => ({ nics: [{ ...nic, ...more }] });
-    const ignition = { ignition: { version: "3.4.0" }, storage: { files: [{ path: "/etc/systemd/network/a.network" }] } };
+    const ignition = {
+      ignition: { version: "3.4.0" },
+      storage: { files: [{ path: "/etc/systemd/network/a.network" }] },
+    };
     const cases: [object, RegExp][] = [
       [withNic({ ip: "192.168.77.90" }), /^nics\[0\].ip: must be an address and the length of its prefix/],
       [withNic({ ip: "192.168.77.90/33" }), /^nics\[0\].ip: must be an address and/],
@@ -77,11 +86,15 @@ describe("a NIC's static address", () => {
       [withNic({ dns: ["ns.example.org"] }), /^nics\[0\].dns\[0\]: must be an IP address/],
       [{ nics: [nic, nic] }, /^nics\[1\].ip: is the same as that of nics\[0\]/],
       [{ cloudInit: { networkData: { links: [] } } }, /^nics\[0\].ip: .*so does cloudInit.networkData/],
-      [{ cloudInit: { datasource: "nocloud", networkConfig: "version: 2" } }, /so does cloudInit.networkConfig/],
+      [
+        { cloudInit: { datasource: "nocloud", networkConfig: "version: 2" } },
+        /so does cloudInit.networkConfig/,
+      ],
       [{ files: [{ path: "/etc/netplan/a.yaml", content: "" }] }, /so does files\[0\]/],
       [{ seed: "ignition", ignition }, /so does a file in ignition/],
       [{ seed: false }, /^nics\[0\].ip: cannot reach the guest, because seed is false/],
     ];
-    for (const [more, message] of cases) await assert.rejects(newVm().preview({ ...args, ...more }), { message });
+    for (const [more, message] of cases)
+      await assert.rejects(newVm().preview({ ...args, ...more }), { message });
   });
 });

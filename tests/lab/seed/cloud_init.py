@@ -12,6 +12,7 @@ from cloudinit import distros, handlers, helpers, sources, user_data, util
 from cloudinit.config import schema
 from cloudinit.distros import ug_util
 from cloudinit.handlers import cloud_config, jinja_template, shell_script
+from cloudinit.net import eni, netplan, network_manager, network_state, networkd
 from cloudinit.sources.helpers import openstack
 
 
@@ -72,6 +73,20 @@ def read_drive(drive: str, macs: dict[str, str]) -> dict[str, Any]:
     return {**result, **extras, "meta": meta, "vendor": util.load_yaml(vendor or ""), "network": network}
 
 
+def render_network(config: dict[str, Any]) -> dict[str, str]:
+    """The files that cloud-init writes for each network manager, as one text."""
+    state = network_state.parse_net_config_data(config, skip_broken=False)
+    # The guest's account for networkd is not on this machine.
+    util.chownbyname = lambda *_arguments: None
+    rendered = {}
+    for module in (eni, netplan, network_manager, networkd):
+        with tempfile.TemporaryDirectory() as folder:
+            module.Renderer({"features": []}).render_network_state(state, target=folder)
+            files = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+            rendered[module.__name__.rpartition(".")[2]] = "".join(path.read_text() for path in files)
+    return rendered
+
+
 def load_yaml(text: str) -> Any:
     return yaml.safe_load(text.encode())
 
@@ -80,7 +95,7 @@ logging.disable()
 for line in sys.stdin:
     function, *arguments = json.loads(line)
     try:
-        reply = {"value": {"drive": read_drive, "yaml": load_yaml}[function](*arguments)}
+        reply = {"value": {"drive": read_drive, "network": render_network, "yaml": load_yaml}[function](*arguments)}
     except Exception as error:
         reply = {"error": repr(error)}
     print(json.dumps(reply, default=repr), flush=True)

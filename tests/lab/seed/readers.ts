@@ -61,6 +61,7 @@ export function useCloudInit() {
 
   return {
     loadYaml: (text: string) => ask("yaml", text),
+    renderNetwork: (config: unknown) => ask("network", config),
     readImage,
     async read(settings: SeedSettings, instanceId = "first") {
       const minionKey = await minionKeyFor(settings);
