@@ -5,7 +5,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../../lifecycle/errors";
 import { suggestName } from "../../lifecycle/problems";
-import { findSnapshot, revertTo, type Snapshot, snapshotsOf, waitUntilIdle } from "../snapshot/api";
+import { findSnapshot, removeSavedDefinition, revertTo, saveDefinition, type Snapshot, snapshotsOf, waitUntilIdle } from "../snapshot/api";
 import { parseReference } from "../snapshot/id";
 import { fileOrTarget, writableDisks } from "../snapshot/status";
 import { add, drop, dropNamed, element, elementsIn, ensure, find, type XmlElement } from "../xml";
@@ -13,14 +13,16 @@ import type { Vm } from "./api";
 import type { Defined, UndoLog } from "./apply";
 import { capacityOf } from "./disks/volumes";
 import { pathsOf } from "./disks/xml";
-import { INPUT_NAMES, type InputName } from "./fields";
-import { metadataOf, withMetadata } from "./metadata";
+import { type Metadata, metadataOf, withMetadata } from "./metadata";
 import type { FoundVm, Plan, VmChange } from "./plan";
-import { RolloutMember } from "./rollout";
+import type { RolloutMember } from "./rollout";
 import { isRestartPending } from "./status";
 
 /** Users' VMs carry this in their `<metadata>`, so that a crash does not lead to a second restore. */
 const NAMESPACE = "urn:pulumi-private-cloud:restored";
+
+/** The name under which libvirt lists the VM's own definition while a restore is under way. */
+const SAVED_DEFINITION = "pulumi-definition-before-restore";
 
 const isRestoreRecord = ({ attributes }: XmlElement) => Object.values(attributes).includes(NAMESPACE);
 
@@ -39,12 +41,6 @@ const refusal = (problem: string) => new InputError("restoreSnapshotId", problem
 
 export function refuseRestoreOfNewVm(id: string | undefined): void {
   if (id !== undefined) throw refusal("a new VM has no snapshot to restore. Remove it.");
-}
-
-/** A restore takes the disks' sizes back, and one that was cut short may have left the snapshot's definition. */
-export function inputsThatRestoreTouches({ changed, failedUpdates = [] }: VmChange): InputName[] {
-  if (failedUpdates.some((inputs) => inputs.restoreSnapshotId !== undefined)) return INPUT_NAMES;
-  return changed.has("restoreSnapshotId") ? ["disks"] : [];
 }
 
 /** The snapshot that this change restores, if any. */
@@ -106,39 +102,70 @@ function hardwareOf(domain: XmlElement): XmlElement {
   return copy;
 }
 
+/** A guest that was restored with other hardware is left as one whose restart is pending. */
+async function putDefinitionBack(vm: Vm, wanted: XmlElement): Promise<Metadata> {
+  const info = await vm.info();
+  const metadata = metadataOf(wanted);
+  const lags = isRestartPending(info) || !isDeepStrictEqual(hardwareOf(info.defined), hardwareOf(wanted));
+  if (info.live) metadata.revision = metadataOf(info.live).revision + Number(lags);
+  await vm.define(withMetadata(wanted, metadata));
+  await removeSavedDefinition(vm, SAVED_DEFINITION);
+  return metadata;
+}
+
+/** A restore that was cut short may have left the VM with the snapshot's definition. */
+export async function undoInterruptedRestore(vm: Vm, { failedUpdates = [] }: VmChange): Promise<void> {
+  if (failedUpdates.every((inputs) => inputs.restoreSnapshotId === undefined)) return;
+  const saved = (await findSnapshot(vm, SAVED_DEFINITION))?.domain;
+  if (!saved) return;
+  await waitUntilIdle(vm);
+  const defined = await vm.defined();
+  const isDone = failedUpdates.some(
+    ({ restoreSnapshotId = "" }) => parseReference(restoreSnapshotId).name === restoredName(defined),
+  );
+  await (isDone ? removeSavedDefinition(vm, SAVED_DEFINITION) : putDefinitionBack(vm, saved));
+}
+
 /** Lets the same snapshot be restored again once `restoreSnapshotId` has been taken out. */
 async function forgetRestore({ vm, inputs, info }: Plan): Promise<void> {
   if (inputs.restoreSnapshotId !== undefined || restoredName(info.defined) === undefined) return;
   await vm.define(withRestoredName(await vm.defined(), undefined));
 }
 
-/** Comes after `define`, and returns what is left for `activate` to do. */
-export async function restore(plan: Plan, defined: Defined, undo: UndoLog): Promise<[Plan, Defined]> {
-  const { vm, info, inputs, restore: snapshot } = plan;
-  if (!snapshot) return forgetRestore(plan).then(() => [plan, defined]);
-  const wanted = await vm.defined();
-  const disks = (plan.disks ?? []).map(async (disk) => ({
-    ...disk,
-    growToBytes: disk.growToBytes ?? (disk.record.cdrom ? undefined : await capacityOf(vm, info, disk.record)),
-  }));
-  const regrown = await Promise.all(disks);
+/** A restore takes the disks' sizes back too. */
+function withPresentSizes({ vm, info, disks }: Plan) {
+  const sized = disks?.map(async (disk) => {
+    if (disk.create || disk.record.cdrom) return disk;
+    return { ...disk, growToBytes: disk.growToBytes ?? (await capacityOf(vm, info, disk.record)) };
+  });
+  return sized && Promise.all(sized);
+}
 
-  if (info.live) await new RolloutMember(vm.operation, vm.uuid, inputs).waitForTurn();
+/** Comes after `define`, and returns what is left for `activate` to do. */
+export async function restore(
+  plan: Plan,
+  defined: Defined,
+  undo: UndoLog,
+  member: RolloutMember,
+): Promise<[Plan, Defined]> {
+  const { vm, info, restore: snapshot } = plan;
+  if (!snapshot) return forgetRestore(plan).then(() => [plan, defined]);
+  if (info.live) await member.waitForTurn();
+  const [wanted, disks] = await Promise.all([vm.defined(), withPresentSizes(plan)]);
+  const before = undo.definition ?? wanted;
+
   undo.stopped = info.live !== undefined;
   await vm.host.retryOnLostReply(async () => {
     await waitUntilIdle(vm);
+    await saveDefinition(vm, SAVED_DEFINITION, before);
     vm.operation.progress(`restoring ${snapshot.name}`);
     await revertTo(vm, snapshot);
   });
-  undo.definition &&= withRestoredName(undo.definition, snapshot.name);
-
-  const reverted = await vm.info();
-  const lags = isRestartPending(reverted) || !isDeepStrictEqual(hardwareOf(reverted.defined), hardwareOf(wanted));
-  const revision = reverted.live ? metadataOf(reverted.live).revision + Number(lags) : defined.metadata.revision;
-  const metadata = { ...defined.metadata, revision };
-  await vm.define(withRestoredName(withMetadata(wanted, metadata), snapshot.name));
+  undo.definition = withRestoredName(before, snapshot.name);
+  const metadata = await putDefinitionBack(vm, withRestoredName(wanted, snapshot.name));
+  vm.operation.progress(`restored ${snapshot.name}`);
   return [
-    { ...plan, info: await vm.info(), changed: new Set(), seed: undefined, disks: plan.disks && regrown },
+    { ...plan, info: await vm.info(), changed: new Set(), seed: undefined, disks },
     { ...defined, metadata, edited: { ...defined.edited, rewritten: new Set() } },
   ];
 }

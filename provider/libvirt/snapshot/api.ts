@@ -23,6 +23,8 @@ const calls = procedures("snapshot", {
 
 const SECURE = 1;
 const REVERT_RUNNING = 1;
+const REDEFINE = 1;
+const METADATA_ONLY = 2;
 const NO_JOB = 0;
 
 export interface Snapshot {
@@ -93,9 +95,25 @@ export async function revertTo(vm: Vm, { name, hasMemory }: Snapshot): Promise<v
   await vm.host.call(calls.revert, { snapshot: refOf(vm, name), flags: hasMemory ? REVERT_RUNNING : 0 });
 }
 
-export async function removeSnapshot(vm: Vm, name: string): Promise<void> {
+/** Keeps a definition on the host, where a revert does not reach it: as the record of a snapshot that holds no data. */
+export async function saveDefinition(vm: Vm, name: string, definition: XmlElement): Promise<void> {
+  const record = element(
+    "domainsnapshot",
+    {},
+    element("name", {}, name),
+    element("state", {}, "shutoff"),
+    element("creationTime", {}, Math.floor(Date.now() / 1000)),
+    definition,
+  );
+  await vm.call(calls.create, { xml: renderXml(record), flags: REDEFINE });
+}
+
+export const removeSavedDefinition = (vm: Vm, name: string): Promise<void> =>
+  vm.host.retryOnLostReply(() => removeSnapshot(vm, name, METADATA_ONLY));
+
+export async function removeSnapshot(vm: Vm, name: string, flags = 0): Promise<void> {
   await vm.host
-    .call(calls.delete, { snapshot: refOf(vm, name), flags: 0 })
+    .call(calls.delete, { snapshot: refOf(vm, name), flags })
     .catch(ignoring("noDomain", "noSnapshot"));
 }
 
