@@ -20,6 +20,9 @@ export = {
   get libvirtDomain(): Provider {
     return load("./libvirt/domain");
   },
+  get libvirtDomainSnapshot(): Provider {
+    return load("./libvirt/snapshot");
+  },
   get libvirtNetwork(): Provider {
     return load("./libvirt/network");
   },

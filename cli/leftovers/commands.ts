@@ -6,6 +6,7 @@ import { Vm } from "../../provider/libvirt/domain/api";
 import { metadataOf, ownVolumes } from "../../provider/libvirt/domain/metadata";
 import type { Host } from "../../provider/libvirt/host";
 import { readNetwork } from "../../provider/libvirt/network/api";
+import { parseReference } from "../../provider/libvirt/snapshot/id";
 import { lookUpVolume } from "../../provider/libvirt/storage";
 import type { CreateEntry } from "../../provider/lifecycle/create-entry";
 import type { Context } from "../../provider/lifecycle/definition";
@@ -38,6 +39,10 @@ const VIRSH = {
         volume ? [["vol-delete", "--pool", volume.pool, "--vol", volume.name]] : [],
       ),
     ];
+  },
+  libvirtDomainSnapshot(_host, id) {
+    const { uuid = "", name } = parseReference(id);
+    return [["snapshot-delete", uuid, "--snapshotname", name]];
   },
   async libvirtNetwork(host, id) {
     return [...((await readNetwork(host, id))?.live ? [["net-destroy", id]] : []), ["net-undefine", id]];

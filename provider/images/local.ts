@@ -70,6 +70,8 @@ const silentOperation: Operation = {
   warn: () => undefined,
   hide: () => undefined,
   isSecret: () => false,
+  succeeded: Promise.resolve(true),
+  withoutDeadline: (wait) => wait(),
 };
 
 /** The SHA-256 of a local file as it is, compressed or not. */

@@ -47,7 +47,8 @@ export function check(definition: AnyDefinition, olds: Properties, news: Propert
   if (previous) {
     run.checked.add(urn);
     run.oldInputs.set(urn, previous);
-  }
+    run.newInputs.delete(urn);
+  } else run.newInputs.set(urn, given.inputs);
   const earlier = run.oldInputs.get(urn);
   const request = earlier ? withOldSecrets(definition, given, earlier) : given;
   return runCall(urn, async (call) => {

@@ -112,7 +112,9 @@ export interface CreateContext<S, O> extends RecordingContext<S, O>, Search {
   note(key: string, value: string | undefined): Promise<void>;
 }
 
-export interface DeleteContext<S> extends Context<S> {
+export interface DeleteContext<S, I = object> extends Context<S> {
+  /** The object that this run has checked and has yet to make in this one's place, also under `up --replace`. */
+  readonly successor?: { owner: string; inputs: I };
   /** Set when the object is deleted ahead of its replacement: the `mark.owner` that its `create` will have. */
   readonly replacementOwner?: string;
   /** The object that this run has made in this one's place, in the same location. */
@@ -241,7 +243,7 @@ export interface Definition<I extends { name?: string }, O extends object, S, C 
   /** Never replaces the object. */
   update(context: RecordingContext<S, O>, update: Update<I, O>): Promise<O>;
   /** Returns once the object has gone, and succeeds if it had gone already. */
-  delete(context: DeleteContext<S>, existing: Existing<I, O>): Promise<void>;
+  delete(context: DeleteContext<S, I>, existing: Existing<I, O>): Promise<void>;
   /** The objects that carry the mark's nonce or its owner. */
   findMarked(context: Context<S>, search: Search): Promise<Marked[]>;
   /** The id of the object with this id or name, for `import` and `get`. */

@@ -29,9 +29,12 @@ export function remove(definition: AnyDefinition, olds: Properties, run: Run): P
     const settled = await afterUnfinishedMove(definition, interrupted, operation, "settle");
     const context = await connectFromState(definition, settled, operation);
     const replacementUrn = run.replacementUrns.get(state.id);
+    const urn = replacementUrn ?? state.meta.urn;
+    const inputs = run.newInputs.get(urn);
     await definition.delete(
       {
         ...context,
+        successor: inputs && { owner: ownerOf(urn), inputs },
         replacementOwner: replacementUrn && ownerOf(replacementUrn),
         replacementId: run.replacementOf(state),
       },

@@ -15,6 +15,10 @@ export interface Operation {
   hide(secret: unknown): void;
   /** Whether this text is a secret input, which must not go where a service would show it to others. */
   isSecret(text: string): boolean;
+  /** Resolves when the engine's call has ended. Every operation of that call has the same promise. */
+  readonly succeeded: Promise<boolean>;
+  /** Runs a wait for other resources, during which the deadline's clock stands still. */
+  withoutDeadline(wait: () => Promise<void>): Promise<void>;
 }
 
 class DeadlineError extends Error {}
@@ -40,15 +44,34 @@ export class Call {
   private statusShownAt = 0;
   private statusIsQueued = false;
 
-  constructor(private readonly urn: string) {}
+  constructor(
+    private readonly urn: string,
+    private readonly succeeded: Promise<boolean>,
+  ) {}
 
   /** The call as resources see it, with a deadline that starts now. */
   withDeadline(seconds: number): Operation {
     const controller = new AbortController();
     setMaxListeners(0, controller.signal);
     const expire = () => controller.abort(new DeadlineError(`Gave up after ${formatDuration(seconds)}`));
-    this.timers.push(setTimeout(expire, Math.min(seconds * 1000, MAX_TIMER_MS)));
+    let timer = setTimeout(expire, Math.min(seconds * 1000, MAX_TIMER_MS));
+    let endsAt = performance.now() + seconds * 1000;
+    this.timers.push(timer);
+    const withoutDeadline = async (wait: () => Promise<void>) => {
+      const left = endsAt - performance.now();
+      clearTimeout(timer);
+      await wait().finally(() => {
+        endsAt = performance.now() + left;
+        this.timers.push((timer = setTimeout(expire, Math.min(left, MAX_TIMER_MS))));
+      });
+      // A provider outlives a killed CLI, and must not go on to work that it had not begun.
+      await this.confirmEngineIsAlive().catch(() => {
+        throw new Error("Pulumi stopped answering.");
+      });
+    };
     return {
+      withoutDeadline,
+      succeeded: this.succeeded,
       signal: controller.signal,
       progress: (message) => this.progress(message),
       warn: (message) => this.log("warning", message),
@@ -142,13 +165,16 @@ let runningCalls = 0;
 
 /** Runs one call from the engine. Only a redacted message gets out of it. */
 export async function runCall<T>(urn: string, work: (call: Call) => Promise<T>): Promise<T> {
-  const call = new Call(urn);
+  let settle: (succeeded: boolean) => void = () => undefined;
+  const call = new Call(urn, new Promise((resolve) => (settle = resolve)));
   runningCalls++;
   try {
     const result = await work(call);
     call.clearStatus();
+    settle(true);
     return result;
   } catch (error) {
+    settle(false);
     if (error instanceof PartialFailure) throw error;
     // The host prints `${error}: ${error.stack}` on the stack's row, beside the engine's own report.
     throw Object.assign(new Error(call.explain(error)), {

@@ -36,7 +36,10 @@ export function defineProvider<I extends { name?: string }, O extends object, S,
       if (result.replaces?.length) run.replacementUrns.set(id, urn);
       return result;
     },
-    create: async (news) => await create(definition, news, run),
+    async create(news) {
+      run.newInputs.delete(readRequest(news).meta.urn);
+      return await create(definition, news, run);
+    },
     read: async (id, olds = {}) =>
       await ("__meta" in olds ? get(definition, id, olds) : refresh(definition, olds)),
     update: async (_id, olds, news) => await update(definition, olds, news),

@@ -15,6 +15,8 @@ export class Run {
   readonly oldIds = new Map<string, string>();
   /** By the old object's id, the URN of each replacement that `diff` has asked for and `create` has yet to make. */
   readonly replacementUrns = new Map<string, string>();
+  /** By URN, the inputs of each new object between its `check` and its `create`. */
+  readonly newInputs = new Map<string, Request["inputs"]>();
   private readonly created = new Map<string, string | undefined>();
   private readonly createdIds = new Map<string, string>();
 

@@ -24,7 +24,8 @@ export interface ClusterNicArgs extends NicArgs {
 }
 
 /** Whatever a `LibvirtDomain` takes, and the cluster's names for a host, a size and profiles. */
-export interface ClusterDefaultsArgs extends ClusterSizeArgs, Omit<LibvirtDomainArgs, "uri" | "name"> {
+export interface ClusterDefaultsArgs
+  extends ClusterSizeArgs, Omit<LibvirtDomainArgs, "uri" | "name" | "rollout"> {
   /**
    * The name of one of the cluster's `hosts`. Moving a node is refused, since its disks would be lost.
    * @default the only host, if there is just one

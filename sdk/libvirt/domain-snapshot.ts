@@ -32,7 +32,8 @@ async function problemWithNewVm(vm: LibvirtDomain): Promise<string | undefined> 
   ];
   // A disk with an image or a volume may turn out to be a CD-ROM, which a snapshot leaves out.
   const raw = (Array.isArray(disks) ? disks : []).findIndex(
-    ({ format, image, volume }) => format === "raw" && ![image, volume].some((file) => /\.iso$/i.test(String(file))),
+    ({ format, image, volume }) =>
+      format === "raw" && ![image, volume].some((file) => /\.iso$/i.test(String(file))),
   );
   if (raw >= 0) return `its disks[${raw}] is raw, and only qcow2 can hold one. Use qcow2 for every disk.`;
   if (firmware !== "efi" || running !== true) return undefined;
@@ -55,7 +56,8 @@ function uriOf(vm: LibvirtDomain): pulumi.Output<unknown> {
   if (pulumi.runtime.isDryRun()) return vm.uri;
   return vm.urn.apply(async () => {
     const stored = Reflect.get(vm, "__state") as pulumi.Output<unknown>;
-    const { format, inputs, meta } = (withoutSecretMarks(await valueWithUnknowns(stored)) ?? {}) as StoredState;
+    const { format, inputs, meta } = (withoutSecretMarks(await valueWithUnknowns(stored)) ??
+      {}) as StoredState;
     if (format !== 1) return vm.uri;
     return meta.secrets?.some(([input]) => input === "uri") ? pulumi.secret(inputs?.uri) : inputs?.uri;
   });

@@ -15,6 +15,7 @@ import type {
   VncArgs,
 } from "./devices";
 import type { LibvirtHostArgs } from "./host";
+import type { DomainRolloutArgs } from "./rollout";
 
 /** What a `LibvirtDomain` takes. */
 export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
@@ -173,6 +174,16 @@ export interface LibvirtDomainArgs extends LibvirtHostArgs, SeedArgs {
    * @default "auto"
    */
   restart?: Input<"auto" | "never">;
+  /**
+   * Has the VM wait its turn before it is restarted, moved, restored or replaced. A `LibvirtCluster` sets it.
+   * @default no limit
+   */
+  rollout?: Input<DomainRolloutArgs>;
+  /**
+   * The id or name of one of the VM's snapshots. It is restored once, which **discards what was written since**.
+   * @example "before-upgrade"
+   */
+  restoreSnapshotId?: Input<string>;
   /**
    * How long the guest gets to shut down before it is powered off.
    * @default 120

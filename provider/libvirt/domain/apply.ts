@@ -25,6 +25,7 @@ import { rename, start, stop } from "./power";
 import { startPrerequisites } from "./prerequisites";
 import { waitUntilReady } from "./ready/wait";
 import { changeNotTaken } from "./read-back";
+import { waitForTurn } from "./rollout";
 import { storeDrive } from "./seed";
 import { staticAddresses } from "./static-addresses";
 import { isRestartPending } from "./status";
@@ -171,6 +172,7 @@ export async function activate(plan: Plan, defined: Defined, undo: UndoLog): Pro
   const { vm, info, inputs, newName, running } = plan;
   const mayRestart = inputs.restart !== "never";
   async function shutDown() {
+    if (running) await waitForTurn(vm.operation, inputs);
     undo.stopped = true;
     await stop(vm, shutdownSeconds(inputs));
   }

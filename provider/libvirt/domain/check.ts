@@ -16,6 +16,7 @@ import { noDiskToSeed } from "./disks/volumes";
 import type { InputName, Inputs } from "./fields";
 import { warnOfStoppedNetworks } from "./prerequisites";
 import { checkWait } from "./ready/check";
+import { checkRestore } from "./restore";
 import { cpusIn } from "./xml/cpu";
 import { choosePlatform, familyOf, type Platform } from "./xml/platform";
 
@@ -46,6 +47,7 @@ function checkInputs(operation: Operation, given: KnownInputs<Inputs>): void {
   checkDisks(known);
   checkSeed(operation, known, unknown);
   checkWait(known);
+  checkRestore(given);
 }
 
 export function warnOfEmulation(operation: Operation, inputs: Inputs, { type, arch }: Platform): void {

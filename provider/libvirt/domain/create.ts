@@ -11,6 +11,7 @@ import { deleteVm } from "./delete";
 import { INPUT_NAMES, type Inputs, type Outputs, STORED } from "./fields";
 import { EMPTY_METADATA, readMetadata, withMetadata } from "./metadata";
 import { makePlan } from "./plan";
+import { waitForTurnToCreate } from "./rollout";
 import { bareDomain, choosePlatform } from "./xml/platform";
 
 /** The create's nonce is the VM's UUID, so defining it twice makes one VM. */
@@ -32,6 +33,7 @@ async function deleteIfIncomplete(vm: Vm): Promise<void> {
 
 export async function create(context: CreateContext<Host, Outputs>, inputs: Inputs): Promise<Outputs> {
   const { session, name } = context;
+  await waitForTurnToCreate(context, inputs);
   const vm = new Vm(session, await context.createOnce(() => defineBare(context, inputs)), name);
   const existing = { id: vm.uuid, name, inputs, outputs: {}, imported: false };
   async function cleanUp(error: unknown): Promise<never> {

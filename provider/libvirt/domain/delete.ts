@@ -1,15 +1,16 @@
 /** Deleting a VM, and the volumes that it made. */
-import type { Context } from "../../lifecycle/definition";
+import type { DeleteContext } from "../../lifecycle/definition";
 import type { Host } from "../host";
 import { ignoring } from "../rpc";
 import { descendants } from "../xml";
 import { calls, Vm } from "./api";
 import { deleteOwnVolumes } from "./disks/volumes";
 import { pathsOf } from "./disks/xml";
-import { type ExistingVm, shutdownSeconds, STORED } from "./fields";
+import { type ExistingVm, type Inputs, shutdownSeconds, STORED } from "./fields";
 import { type ManagedDevices, metadataOf, ownVolumes } from "./metadata";
 import { settleWithoutJournal } from "./migration/settle";
 import { stop } from "./power";
+import { waitForTurnToDelete } from "./rollout";
 import { devicesOf, pathOf } from "./xml/devices";
 
 /** Its managed save, the records of its snapshots and checkpoints, and its NVRAM. */
@@ -35,8 +36,13 @@ export async function deleteVm(vm: Vm, inState: ManagedDevices | undefined, seco
   if (kept.length > 0) vm.operation.warn(`Kept ${kept.join(", ")}, which this resource did not make.`);
 }
 
-export async function deleteDomain({ session }: Context<Host>, existing: ExistingVm): Promise<void> {
+export async function deleteDomain(
+  context: DeleteContext<Host, Inputs>,
+  existing: ExistingVm,
+): Promise<void> {
+  const { session } = context;
   const { id, name, inputs, outputs } = existing;
+  await waitForTurnToDelete(context);
   await settleWithoutJournal(session, existing);
   return deleteVm(new Vm(session, id, name), outputs[STORED.managed], shutdownSeconds(inputs));
 }

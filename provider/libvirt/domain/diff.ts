@@ -3,6 +3,7 @@ import type { Context, Diff, InputChanges, PlannedChange } from "../../lifecycle
 import { requireSeedTools } from "../../seed";
 import type { Host } from "../host";
 import { ignoring } from "../rpc";
+import { changedInThisRun } from "../snapshot/check";
 import { checkPool } from "../storage";
 import { Vm } from "./api";
 import { checkWithHost } from "./check";
@@ -20,6 +21,7 @@ import {
 } from "./fields";
 import { makePlan, restartReasons, restartWarning } from "./plan";
 import { warnOfPrerequisites } from "./prerequisites";
+import { diffRestore } from "./restore";
 import { diffSeed } from "./seed";
 import { staticAddresses } from "./static-addresses";
 import { editDomain, type LivePlan, planLive } from "./xml/definition";
@@ -38,6 +40,7 @@ function diffInputs(existing: ExistingVm, inputs: Inputs, changes: InputChanges<
   diffSeed(existing, inputs, changes);
   if (changes.isReplacing()) return;
   for (const warning of diskWarnings) changes.warn(warning);
+  diffRestore(changes);
   if (changes.get("tpm") === "update" && losesTpmKeys(existing.inputs, inputs))
     changes.warn("The guest loses the keys in its TPM. A disk that they unlock will need its recovery key.");
 
@@ -90,6 +93,7 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
     throw new Error(
       "The VM no longer exists. Run `pulumi refresh`, and the next `pulumi up` makes a new one.",
     );
+  changedInThisRun.set(vm.uuid, changed);
   const { defined, live } = plan.info;
   for (const { disk, replaces } of plan.disks ?? []) if (replaces) await checkNewDisk(host, disk, true);
   if (plan.seed?.offline) requireSeedTools(inputs);
@@ -103,7 +107,7 @@ async function diffWithHost(context: Context<Host>, change: PlannedChange<Inputs
   const disks = plan.disks && (await Promise.all(plan.disks.map((disk) => withExpectedKind(host, disk))));
   const edited = editDomain(defined, live, { ...plan, disks });
   await warnOfPrerequisites(host, edited.domain);
-  if (!live) return;
+  if (!live || plan.restore) return;
 
   const livePlan = planLive(live, edited, plan);
   const reasons = restartReasons(plan, livePlan);

@@ -148,6 +148,11 @@ export const fields = defineFields<LibvirtDomainArgs, Record<InputName, XmlMappi
   running: { schema: z.boolean().optional(), change: "update", default: true },
   autostart: { schema: z.boolean().optional(), change: "update", default: true },
   restart: { schema: z.enum(["auto", "never"]).optional(), change: "state" },
+  rollout: {
+    schema: z.strictObject({ group: text, maxUnavailable: z.int().min(1) }).optional(),
+    change: "state",
+  },
+  restoreSnapshotId: { schema: text.optional(), change: "update" },
   shutdownTimeoutSeconds: { schema: z.number().min(0).optional(), change: "state" },
   waitFor: {
     schema: z.enum(["running", "address", "ssh", "cloud-init"]).optional(),

@@ -1,10 +1,12 @@
 /** What a create or an update involves, decided without changing anything. The preview shares it. */
 import type { Change } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
+import type { Snapshot } from "../snapshot/api";
 import { Vm, type VmInfo } from "./api";
 import { diskWarnings, planDisks, type PlannedDisk, type PoolFinder, refuseOtherImage } from "./disks/plan";
 import { INPUT_NAMES, type InputName, type Inputs, type Outputs, shutdownSeconds, STORED } from "./fields";
 import { managedDevices, type Metadata, metadataOf, readMetadata } from "./metadata";
+import { planRestore, restoreWarning } from "./restore";
 import { type PlannedSeed, planSeed } from "./seed";
 import { isRestartPending } from "./status";
 import type { LivePlan, XmlChange } from "./xml/definition";
@@ -31,6 +33,7 @@ export interface Plan extends FoundVm, XmlChange {
   /** Whether the VM is to be running afterwards. An imported one that leaves this open stays as it is. */
   running: boolean;
   newName?: string;
+  restore?: Snapshot;
   /** The last operation failed, or the VM is unhealthy. */
   repair?: boolean;
   /** It has just come from another host. */
@@ -41,6 +44,8 @@ export interface Plan extends FoundVm, XmlChange {
 function inputsToApply({ info, metadata }: FoundVm, { existing, inputs, changed, repair }: VmChange) {
   const names: InputName[] = metadata.incomplete ? [...INPUT_NAMES] : [...changed];
   if (repair) names.push("autostart");
+  // A restore takes the disks' sizes back.
+  if (changed.has("restoreSnapshotId")) names.push("disks");
   if (repair && unexpectedMaxMiB(info.defined, existing.imported)) names.push("memoryMiB");
   return new Set(names.filter((input) => !existing.imported || inputs[input] !== undefined));
 }
@@ -79,6 +84,7 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
   const writesDisks =
     changed.has("disks") || ((repair || changed.has("extraXml")) && inputs.disks !== undefined);
   const disks = writesDisks ? await planDisks(found, change, findPool) : undefined;
+  const restore = await planRestore(found, change);
   return {
     ...found,
     inputs,
@@ -93,7 +99,11 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
     moved: change.moved,
     disks,
     seed: await planSeed(found, change, findPool, disks),
-    warnings: disks ? diskWarnings(metadata, disks) : [],
+    restore,
+    warnings: [
+      ...(disks ? diskWarnings(metadata, disks) : []),
+      ...(restore ? [restoreWarning({ ...found, disks, inputs }, restore)] : []),
+    ],
   };
 }
 

@@ -3,19 +3,28 @@
  * so the program's is put in again, and the rest of the update brings the VM in line with it.
  */
 import { isDeepStrictEqual } from "node:util";
+import type { InputChanges, KnownInputs } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import { suggestName } from "../../lifecycle/problems";
-import { findSnapshot, removeSavedDefinition, revertTo, saveDefinition, type Snapshot, snapshotsOf, waitUntilIdle } from "../snapshot/api";
+import {
+  findSnapshot,
+  removeSavedDefinition,
+  revertTo,
+  saveDefinition,
+  type Snapshot,
+  waitUntilIdle,
+} from "../snapshot/api";
 import { parseReference } from "../snapshot/id";
 import { fileOrTarget, writableDisks } from "../snapshot/status";
 import { add, drop, dropNamed, element, elementsIn, ensure, find, type XmlElement } from "../xml";
 import type { Vm } from "./api";
 import type { Defined, UndoLog } from "./apply";
 import { capacityOf } from "./disks/volumes";
-import { pathsOf } from "./disks/xml";
+import type { Inputs } from "./fields";
 import { type Metadata, metadataOf, withMetadata } from "./metadata";
 import type { FoundVm, Plan, VmChange } from "./plan";
-import type { RolloutMember } from "./rollout";
+import { startPrerequisites } from "./prerequisites";
+import { waitForTurn } from "./rollout";
 import { isRestartPending } from "./status";
 
 /** Users' VMs carry this in their `<metadata>`, so that a crash does not lead to a second restore. */
@@ -39,8 +48,16 @@ function withRestoredName(domain: XmlElement, snapshot: string | undefined): Xml
 
 const refusal = (problem: string) => new InputError("restoreSnapshotId", problem);
 
-export function refuseRestoreOfNewVm(id: string | undefined): void {
-  if (id !== undefined) throw refusal("a new VM has no snapshot to restore. Remove it.");
+export function checkRestore({ known, olds }: KnownInputs<Inputs>): void {
+  if (olds || known.restoreSnapshotId === undefined) return;
+  throw refusal("a VM that is created, replaced or imported has no snapshot to restore. Remove it.");
+}
+
+/** With an unknown among the inputs the host is not asked, and so gives none of its warnings. */
+export function diffRestore(changes: InputChanges<Inputs>): void {
+  const isAsked = changes.get("restoreSnapshotId") && changes.given.restoreSnapshotId !== undefined;
+  if (isAsked && changes.unknown.length > 0)
+    changes.warn("Restoring the snapshot discards what was written to the VM's disks since.");
 }
 
 /** The snapshot that this change restores, if any. */
@@ -53,14 +70,20 @@ export async function planRestore({ vm, info }: FoundVm, change: VmChange): Prom
   const snapshot = await findSnapshot(vm, name);
   if (!snapshot) {
     const names = await vm.snapshotNames();
-    throw refusal(`the VM has no such snapshot. ${names.length > 0 ? suggestName(name, names) : "Remove it."}`);
+    throw refusal(
+      `the VM has no such snapshot. ${names.length > 0 ? suggestName(name, names) : "Remove it."}`,
+    );
   }
-  if (snapshot.isExternal) throw refusal("is an external snapshot, which cannot be restored here. Use virsh.");
+  if (snapshot.isExternal)
+    throw refusal("is an external snapshot, which cannot be restored here. Use virsh.");
   return snapshot;
 }
 
 /** libvirt would take back a volume that is now someone else's, or stop at one that has gone. */
-export function restoreWarning({ info, disks, metadata, inputs }: Omit<Plan, "warnings">, snapshot: Snapshot) {
+export function restoreWarning(
+  { info, disks, metadata, inputs }: FoundVm & Pick<Plan, "disks" | "inputs">,
+  snapshot: Snapshot,
+) {
   const leaves = (path: string) =>
     metadata.disks.some((record) => record.path === path) &&
     disks?.every(({ record, create }) => record.path !== path || create);
@@ -84,16 +107,6 @@ export function restoreWarning({ info, disks, metadata, inputs }: Omit<Plan, "wa
   ]
     .filter(Boolean)
     .join(" ");
-}
-
-/** The seed's drives and CD-ROMs without which the memory of a snapshot cannot be restored. */
-export async function mediaInSnapshots(vm: Vm): Promise<string[]> {
-  return (await snapshotsOf(vm))
-    .filter(({ hasMemory }) => hasMemory)
-    .flatMap(({ domain }) => {
-      const disks = writableDisks(domain).flatMap(pathsOf);
-      return pathsOf(domain).filter((path) => !disks.includes(path));
-    });
 }
 
 function hardwareOf(domain: XmlElement): XmlElement {
@@ -142,18 +155,14 @@ function withPresentSizes({ vm, info, disks }: Plan) {
 }
 
 /** Comes after `define`, and returns what is left for `activate` to do. */
-export async function restore(
-  plan: Plan,
-  defined: Defined,
-  undo: UndoLog,
-  member: RolloutMember,
-): Promise<[Plan, Defined]> {
+export async function restore(plan: Plan, defined: Defined, undo: UndoLog): Promise<[Plan, Defined]> {
   const { vm, info, restore: snapshot } = plan;
   if (!snapshot) return forgetRestore(plan).then(() => [plan, defined]);
-  if (info.live) await member.waitForTurn();
+  if (info.live) await waitForTurn(vm.operation, plan.inputs);
   const [wanted, disks] = await Promise.all([vm.defined(), withPresentSizes(plan)]);
   const before = undo.definition ?? wanted;
 
+  if (snapshot.hasMemory) await startPrerequisites(vm.host, snapshot.domain ?? wanted);
   undo.stopped = info.live !== undefined;
   await vm.host.retryOnLostReply(async () => {
     await waitUntilIdle(vm);

@@ -12,6 +12,8 @@ import { applyLive } from "./hotplug";
 import { settleWithoutJournal } from "./migration/settle";
 import { makePlan, type Plan, type VmChange } from "./plan";
 import { rename, start } from "./power";
+import { restore, undoInterruptedRestore } from "./restore";
+import { countAsUnavailable, joinRollout } from "./rollout";
 
 /** Leaves the VM defined as it was, and running if it was. Disks that have grown stay so. */
 async function rollBack(plan: Plan, { definition, live, stopped }: UndoLog): Promise<void> {
@@ -30,9 +32,13 @@ async function rollBack(plan: Plan, { definition, live, stopped }: UndoLog): Pro
 }
 
 export async function update(context: RecordingContext<Host, Outputs>, change: VmChange): Promise<Outputs> {
+  joinRollout(context, change.inputs);
   const { id, name, outputs } = change.existing;
   await settleWithoutJournal(context.session, change.existing);
-  const plan = await makePlan(new Vm(context.session, id, name), change, openPool);
+  const vm = new Vm(context.session, id, name);
+  await undoInterruptedRestore(vm, change);
+  const plan = await makePlan(vm, change, openPool);
+  if (plan.running && !plan.info.live) countAsUnavailable(context, change.inputs);
   const undo: UndoLog = { live: [] };
   async function fail(error: unknown): Promise<never> {
     await rollBack(plan, undo).catch((cause: unknown) => {
@@ -42,7 +48,8 @@ export async function update(context: RecordingContext<Host, Outputs>, change: V
     throw error;
   }
   const defined = await define(plan, undo, outputs[STORED.minionKey]).catch(fail);
-  await activate(plan, defined, undo).catch(fail);
+  const [rest, restored] = await restore(plan, defined, undo).catch(fail);
+  await activate(rest, restored, undo).catch(fail);
   if (plan.seed && !plan.metadata.incomplete) context.record({ [STORED.hasUnrecordedSeed]: true });
-  return finish(context, plan, defined, outputs);
+  return finish(context, { ...plan, info: rest.info }, restored, outputs);
 }

@@ -12,6 +12,7 @@ const CODES = {
   operationInvalid: 55,
   noInterface: 57,
   configUnsupported: 67,
+  noSnapshot: 72,
   noMetadata: 80,
   operationUnsupported: 84,
   cpuIncompatible: 91,

@@ -11,7 +11,15 @@ import { whyNoSnapshot } from "./status";
 export const changedInThisRun = new Map<string, ReadonlySet<InputName>>();
 
 /** A change to another input cannot make a snapshot possible. */
-const DECIDING_INPUTS = ["disks", "firmware", "loader", "running", "hostDevices", "sharedFolders", "extraXml"];
+const DECIDING_INPUTS = [
+  "disks",
+  "firmware",
+  "loader",
+  "running",
+  "hostDevices",
+  "sharedFolders",
+  "extraXml",
+];
 
 export const noSuchVm = ({ location }: Host) => `${location.label} has no VM with this UUID or name.`;
 
@@ -25,7 +33,9 @@ export const check: Check<Inputs, Host> = {
     if (olds || domain === undefined) return;
     const vm = await Vm.find(context.session, domain);
     if (!vm) {
-      return context.warn(`domain: ${noSuchVm(context.session)} The snapshot will fail unless it is made first.`);
+      return context.warn(
+        `domain: ${noSuchVm(context.session)} The snapshot will fail unless it is made first.`,
+      );
     }
     const changed = [...(changedInThisRun.get(vm.uuid) ?? [])];
     const problem = await problemWith(vm);

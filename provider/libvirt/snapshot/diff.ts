@@ -11,7 +11,8 @@ export const diff: Diff<Inputs, Outputs, Host> = {
   },
 
   async withService({ session: host }, { existing, inputs, changed }) {
-    if (!changed.has("domain") || (await Vm.find(host, inputs.domain))?.uuid !== existing.outputs.domainId) return;
+    if (!changed.has("domain") || (await Vm.find(host, inputs.domain))?.uuid !== existing.outputs.domainId)
+      return;
     throw new InputError(
       "domain",
       "is a new name for the VM that the snapshot is of. Run `pulumi refresh` first, or give the VM's UUID.",

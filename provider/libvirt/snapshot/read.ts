@@ -60,5 +60,8 @@ export async function findId({ session: host }: Context<Host>, reference: string
   }
   const ids = (await allSnapshots(host)).filter((one) => one.name === name).map(({ id }) => id);
   if (ids.length <= 1) return ids[0];
-  throw new InputError("domain", `several VMs have a snapshot "${name}". Set it, or use one of: ${ids.join(", ")}.`);
+  throw new InputError(
+    "domain",
+    `several VMs have a snapshot "${name}". Set it, or use one of: ${ids.join(", ")}.`,
+  );
 }

@@ -1,8 +1,9 @@
-/** What libvirt cannot take a snapshot of. */
+/** What a snapshot holds, and what libvirt cannot take one of. */
 import type { VmInfo } from "../domain/api";
-import { formatOf, targetOf } from "../domain/disks/xml";
+import { formatOf, pathsOf, targetOf } from "../domain/disks/xml";
 import { pathOf } from "../domain/xml/devices";
 import { attributeAt, find, findAll, type XmlElement } from "../xml";
+import type { Snapshot } from "./api";
 
 /** From this version on, libvirt takes the snapshot of any UEFI VM that is off. */
 const STOPPED_UEFI_SINCE = 9_003_000;
@@ -14,6 +15,12 @@ export const writableDisks = (domain: XmlElement | undefined): XmlElement[] =>
   findAll(domain, "devices/disk").filter((disk) => find(disk, "source") && !find(disk, "readonly"));
 
 export const fileOrTarget = (disk: XmlElement): string => pathOf(disk) ?? targetOf(disk);
+
+/** The seed's drive and the CD-ROMs, without which a snapshot's memory cannot be restored. */
+export function mediaIn({ domain, hasMemory }: Snapshot): string[] {
+  const disks = writableDisks(domain).flatMap(pathsOf);
+  return hasMemory ? pathsOf(domain).filter((path) => !disks.includes(path)) : [];
+}
 
 function diskProblem(domain: XmlElement): string | undefined {
   const disks = writableDisks(domain);
@@ -50,6 +57,7 @@ function memoryProblem({ state, live }: VmInfo): string | undefined {
 }
 
 export function whyNoSnapshot(info: VmInfo, version: number): string | undefined {
-  const problem = diskProblem(info.live ?? info.defined) ?? firmwareProblem(info, version) ?? memoryProblem(info);
+  const problem =
+    diskProblem(info.live ?? info.defined) ?? firmwareProblem(info, version) ?? memoryProblem(info);
   return problem && `libvirt cannot take a snapshot of this VM: ${problem}`;
 }

@@ -87,7 +87,7 @@ export async function planRebuild(
     image: imageDigest(vm.uuid, disk),
     previousImage: imageDigest(vm.uuid, inState),
   };
-  const snapshots = old.origin === "made" ? await vm.snapshotNames() : [];
+  const snapshots = old.origin === "made" && !old.cdrom ? await vm.snapshotNames() : [];
   const warnings = [
     ...(old.cdrom ? [] : [`The disk ${rebuildEffect(old)}. The VM and its other disks stay.`]),
     ...(snapshots.length > 0

@@ -4,6 +4,8 @@ import { InputError, messageOf } from "../../../lifecycle/errors";
 import { type SeededDiskRequest, withSeededDisk } from "../../../seed";
 import type { Host } from "../../host";
 import { isLibvirtError } from "../../rpc";
+import { snapshotsOf } from "../../snapshot/api";
+import { mediaIn } from "../../snapshot/status";
 import * as storage from "../../storage";
 import { resizeLive } from "../../vms";
 import { calls, type Vm, type VmInfo } from "../api";
@@ -131,11 +133,11 @@ export async function deleteOwnVolumes(vm: Vm, paths: string[], chain: string[] 
   }
 }
 
-/** Those that the VM still reads, or that cannot be deleted, go with a later change. */
+/** Those that the VM or a snapshot still reads, or that cannot be deleted, go with a later change. */
 export async function deleteDisposableVolumes(vm: Vm): Promise<void> {
   try {
     const { defined, live } = await vm.info();
-    const inUse = [defined, live].flatMap(pathsOf);
+    const inUse = [...[defined, live].flatMap(pathsOf), ...(await snapshotsOf(vm)).flatMap(mediaIn)];
     const unused = metadataOf(defined).disposable.filter((path) => !inUse.includes(path));
     if (unused.length === 0) return;
     // A managed save brings the VM back with the files that it had.

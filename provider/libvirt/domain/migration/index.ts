@@ -3,6 +3,7 @@ import type { Move } from "../../../lifecycle/definition";
 import type { Host } from "../../host";
 import { namedDisks } from "../disks/list";
 import { type ExistingVm, type Inputs, type Outputs, STORED } from "../fields";
+import { waitForTurn } from "../rollout";
 import { checkMove } from "./check";
 import { locate, settle } from "./settle";
 import { transfer } from "./transfer";
@@ -34,6 +35,9 @@ export const move: Move<Inputs, Outputs, Host> = {
   placement,
   locate,
   check: checkMove,
-  transfer,
+  async transfer(hosts, existing, inputs) {
+    await waitForTurn(hosts.source.operation, inputs);
+    await transfer(hosts, existing, inputs);
+  },
   settle,
 };
