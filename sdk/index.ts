@@ -11,6 +11,8 @@ export {
 } from "./glance/imported-image";
 export type * from "./libvirt/devices";
 export { LibvirtDomain, type LibvirtDomainArgs } from "./libvirt/domain";
+export { LibvirtDomainSnapshot, type LibvirtDomainSnapshotArgs } from "./libvirt/domain-snapshot";
+export type { DomainRolloutArgs, RolloutArgs } from "./libvirt/rollout";
 export { NovaServer } from "./nova/server";
 export type {
   NovaBootVolumeArgs,
