@@ -25,7 +25,7 @@ describe("an aarch64 VM", function () {
       console: { logPath },
       waitFor: "address",
     };
-    await vm.up(args, { customTimeouts: { create: "13m" } });
+    await vm.up(args);
     const printed = readFileSync(logPath, "utf8");
     assert.match(printed, /machine: aarch64, firmware: acpi .*efi/);
     assert.match(printed, /seed: .*"hostname":"on-arm"/);

@@ -75,11 +75,12 @@ def read_drive(drive: str, macs: dict[str, str]) -> dict[str, Any]:
 
 def render_network(config: dict[str, Any]) -> dict[str, str]:
     """The files that cloud-init writes for each network manager, as one text."""
-    state = network_state.parse_net_config_data(config, skip_broken=False)
     # The guest's account for networkd is not on this machine.
     util.chownbyname = lambda *_arguments: None
     rendered = {}
     for module in (eni, netplan, network_manager, networkd):
+        # A renderer edits the state that it is given.
+        state = network_state.parse_net_config_data(config, skip_broken=False)
         with tempfile.TemporaryDirectory() as folder:
             module.Renderer({"features": []}).render_network_state(state, target=folder)
             files = sorted(path for path in Path(folder).rglob("*") if path.is_file())
@@ -91,11 +92,13 @@ def load_yaml(text: str) -> Any:
     return yaml.safe_load(text.encode())
 
 
+FUNCTIONS: dict[str, Any] = {"drive": read_drive, "network": render_network, "yaml": load_yaml}
+
 logging.disable()
 for line in sys.stdin:
     function, *arguments = json.loads(line)
     try:
-        reply = {"value": {"drive": read_drive, "network": render_network, "yaml": load_yaml}[function](*arguments)}
+        reply = {"value": FUNCTIONS[function](*arguments)}
     except Exception as error:
         reply = {"error": repr(error)}
     print(json.dumps(reply, default=repr), flush=True)
