@@ -6,6 +6,7 @@ import { largeStacks } from "./engine/large-stacks";
 import { stateSize } from "./engine/state-size";
 import { adopt } from "./libvirt/adopt";
 import { fleet } from "./libvirt/fleet";
+import { migration } from "./libvirt/migration";
 import { offlineSeed } from "./libvirt/offline-seed";
 import { oneVm } from "./libvirt/one-vm";
 import { mixed } from "./openstack/mixed";
@@ -26,6 +27,7 @@ const WORKLOADS: Record<string, Workload> = {
   vm: oneVm,
   fleet,
   adopt,
+  migration,
   seed: offlineSeed,
   large: largeStacks,
   "stream-1": toLibvirt(1),

@@ -8,7 +8,7 @@ export interface Request {
 }
 
 export interface Span {
-  call: "check" | "create";
+  call: "check" | "create" | "update";
   resource: string;
   start: number;
   end: number;

@@ -29,6 +29,7 @@ function traced(provider: Provider): Provider {
     check: (olds, news) =>
       "__meta" in olds ? provider.check(olds, news) : timed("check", news, () => provider.check(olds, news)),
     create: (news) => timed("create", news, () => provider.create(news)),
+    update: (id, olds, news) => timed("update", news, () => provider.update(id, olds, news)),
   };
 }
 

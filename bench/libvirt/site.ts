@@ -9,7 +9,7 @@ export class Site {
   readonly folder = newFolder();
   private count = 0;
 
-  constructor(private readonly uri: string) {}
+  constructor(readonly uri: string) {}
 
   newName(): string {
     return `${this.pool}-${++this.count}`;

@@ -25,12 +25,13 @@ export async function unbootableImage(): Promise<string> {
 }
 
 export function declareVm(
-  { pool }: Site,
+  { uri, pool }: Site,
   name: string,
   image: string,
   more: LibvirtDomainArgs = {},
 ): Declaration {
   const args: LibvirtDomainArgs = {
+    uri,
     name,
     pool,
     type: "qemu",

@@ -1,6 +1,6 @@
 /** Two hosts for a VM to move between, and what each of them holds of it. */
 import assert from "node:assert/strict";
-import { chmodSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, mkdtempSync, readdirSync, rmSync, utimesSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseXml } from "../../provider/libvirt/xml";
@@ -88,6 +88,14 @@ export class TwoHosts {
       disks: [{ image: this.image }],
       ...more,
     };
+  }
+
+  /** Skips the half minute after which a dead run's lock on a base image counts as abandoned. */
+  ageLocks() {
+    for (const { folder, files } of [this.a, this.b]) {
+      for (const name of files().filter((one) => one.includes(".lock-")))
+        utimesSync(join(folder, name), 0, 0);
+    }
   }
 
   subject = () => new Subject(LibvirtDomain, uniqueName(`${this.pool}-`));

@@ -1,5 +1,5 @@
 /** A proxy in front of the lab's libvirtd. It reads no more of a message than its header. */
-import { connect, createServer, type Socket } from "node:net";
+import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { labSetting, scratchFolder } from "../scratch";
 import { untilEvent } from "../wait";
@@ -27,34 +27,49 @@ function eachMessage(from: Socket, to: Socket, passes: (header) => boolean) {
 export class LibvirtTap extends Tap {
   readonly faults = TRANSPORT_FAULTS;
   readonly env: Record<string, string> = {};
-  private readonly daemon = new URL(labSetting("LIBVIRT_DEFAULT_URI")).searchParams.get("socket")!;
-  private readonly clients = new Set<Socket>();
-  private readonly server = createServer((client) => this.pass(client));
+  /** The hosts, as `listen` names them, that cannot be reached. */
+  readonly cut = new Set<string>();
+  private readonly clients = new Map<Socket, string>();
+  private readonly servers: Server[] = [];
 
   static async start() {
     const tap = new LibvirtTap();
-    const path = join(scratchFolder(), "libvirt-sock");
-    await untilEvent("the proxy listens", tap.server.listen(path), "listening");
-    tap.env.LIBVIRT_DEFAULT_URI = `qemu+unix:///system?socket=${path}`;
+    tap.env.LIBVIRT_DEFAULT_URI = await tap.listen(labSetting("LIBVIRT_DEFAULT_URI"));
     return tap;
   }
 
-  hangUp() {
-    for (const client of this.clients) client.destroy();
-    this.clients.clear();
+  /** Returns a URI that reaches the daemon through this proxy. */
+  async listen(uri: string, host = "") {
+    const daemon = new URL(uri).searchParams.get("socket")!;
+    const server = createServer((client) =>
+      this.cut.has(host) ? client.destroy() : this.pass(client, daemon, host),
+    );
+    const path = join(scratchFolder(), "libvirt-sock");
+    this.servers.push(server);
+    await untilEvent("the proxy listens", server.listen(path), "listening");
+    return `qemu+unix:///system?socket=${path}`;
+  }
+
+  hangUp(host?: string) {
+    for (const [client, reaches] of this.clients) if ((host ?? reaches) === reaches) client.destroy();
   }
 
   close() {
     this.hangUp();
-    this.server.close();
+    for (const server of this.servers) server.close();
   }
 
-  private pass(client: Socket) {
-    const daemon = connect(this.daemon);
-    this.clients.add(client);
+  protected faultAt(_host: string, procedure: number, isData: boolean) {
+    return this.faultFor(`${isData ? "data for procedure" : "procedure"} ${procedure}`);
+  }
+
+  private pass(client: Socket, socket: string, host: string) {
+    const daemon = connect(socket);
+    this.clients.set(client, host);
+    client.on("close", () => this.clients.delete(client));
     const awaitingReply = new Map<number, Fault>();
     eachMessage(client, daemon, ({ procedure, type, serial }) => {
-      const fault = this.faultFor(`${type === CALL ? "procedure" : "data for procedure"} ${procedure}`);
+      const fault = this.faultAt(host, procedure, type !== CALL);
       if (fault && actsFirst(fault)) awaitingReply.set(serial, fault);
       else if (fault) this.strike(fault, client);
       return !fault || actsFirst(fault);

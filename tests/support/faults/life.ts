@@ -22,7 +22,7 @@ interface Injection {
 const SERVICE_MODULE = new RegExp(`\\${sep}provider\\${sep}(?!lifecycle|index)`);
 
 /** Logins and connections are kept for a run. Loading the providers again makes those calls happen again. */
-async function withNoConnections<T>(work: () => Promise<T>) {
+export async function withNoConnections<T>(work: () => Promise<T>) {
   const unload = () => {
     const loaded = Object.entries(require.cache).filter(
       ([file]) => SERVICE_MODULE.test(file) && !file.includes("node_modules"),
@@ -50,66 +50,38 @@ function expiringAt(hang: Promise<void>, verb: Verb, values: unknown[]) {
   });
 }
 
-export class Life {
+/** Operations on one object, each of which may meet a fault. */
+export abstract class Trial {
   /** The calls that each operation made. */
   readonly calls: Partial<Record<Verb, string[]>> = {};
   readonly fired: Injection[] = [];
   /** The faults whose call was never made. */
   readonly missed: Injection[] = [];
-  private readonly subject: Subject;
-  private readonly ids = new Set<string>();
 
   constructor(
-    Class,
-    private readonly contract: Contract,
+    protected readonly subject: Subject,
     private readonly tap: Tap,
-    private readonly plan: Plan,
-  ) {
-    this.subject = new Subject(Class, uniqueName("f"));
-  }
+    protected readonly plan: Plan,
+  ) {}
 
   async run() {
-    const { subject, contract } = this;
     try {
-      await this.converge("create", contract.args);
-      if (contract.update) {
-        const { id } = subject;
-        await this.converge("update", { ...contract.args, ...contract.update.args });
-        assert.equal(subject.id, id, "an update replaced the object");
-        await contract.update.assertApplied(id);
-      }
-      if (!(await this.spoiled("delete", () => subject.destroy()))) await subject.destroy();
-      assert.deepEqual(await contract.service.idsNamed(subject.name), [], "destroy left an object");
-      for (const id of this.ids) assert.deepEqual((await contract.service.parts?.(id)) ?? [], []);
+      await this.operate();
     } catch (cause) {
-      await subject.destroy().catch(() => undefined);
+      await this.subject.destroy().catch(() => undefined);
       const history = this.fired.map(
         ({ fault, verb, call, error }) => `${fault} at ${verb}'s ${call}${error ? ` (${error})` : ""}`,
       );
-      throw new Error(`${subject.Class.name} after ${history.join("; ") || "no fault"}:\n${cause.message}`);
+      throw new Error(
+        `${this.subject.Class.name} after ${history.join("; ") || "no fault"}:\n${cause.message}`,
+      );
     }
   }
 
-  private async converge(verb: Verb, args) {
-    const { subject } = this;
-    if (!(await this.spoiled(verb, () => subject.up(args)))) await subject.up(args);
-    assert.deepEqual(
-      await this.note(),
-      [subject.id],
-      "the service does not hold exactly the object in state",
-    );
-    assert.equal(await subject.refresh(), "same", "the object differs from state");
-    assert.equal((await subject.preview(args)).step, "same", "state differs from the program");
-  }
-
-  private async note() {
-    const live = await this.contract.service.idsNamed(this.subject.name);
-    for (const id of live) this.ids.add(id);
-    return live;
-  }
+  protected abstract operate(): Promise<void>;
 
   /** Whether the operation succeeded in spite of the fault. */
-  private async spoiled(verb: Verb, operation: () => Promise<unknown>) {
+  protected async spoiled(verb: Verb, operation: () => Promise<unknown>) {
     const { subject, tap } = this;
     const planned = this.plan[verb];
     const moment = tap.arm(planned?.call, planned?.fault);
@@ -136,7 +108,57 @@ export class Life {
     if (error) {
       assert.doesNotMatch(error.message, /^$|\n\s+at |undefined|\[object|<html/, "the error is not clear");
     }
-    await this.note();
     return !error;
+  }
+}
+
+export class Life extends Trial {
+  private readonly ids = new Set<string>();
+
+  constructor(
+    Class,
+    private readonly contract: Contract,
+    tap: Tap,
+    plan: Plan,
+  ) {
+    super(new Subject(Class, uniqueName("f")), tap, plan);
+  }
+
+  protected async operate() {
+    const { subject, contract } = this;
+    await this.converge("create", contract.args);
+    if (contract.update) {
+      const { id } = subject;
+      await this.converge("update", { ...contract.args, ...contract.update.args });
+      assert.equal(subject.id, id, "an update replaced the object");
+      await contract.update.assertApplied(id);
+    }
+    if (!(await this.spoiled("delete", () => subject.destroy()))) await subject.destroy();
+    assert.deepEqual(await contract.service.idsNamed(subject.name), [], "destroy left an object");
+    for (const id of this.ids) assert.deepEqual((await contract.service.parts?.(id)) ?? [], []);
+  }
+
+  protected override async spoiled(verb: Verb, operation: () => Promise<unknown>) {
+    const succeeded = await super.spoiled(verb, operation);
+    await this.note();
+    return succeeded;
+  }
+
+  private async converge(verb: Verb, args) {
+    const { subject } = this;
+    if (!(await this.spoiled(verb, () => subject.up(args)))) await subject.up(args);
+    assert.deepEqual(
+      await this.note(),
+      [subject.id],
+      "the service does not hold exactly the object in state",
+    );
+    assert.equal(await subject.refresh(), "same", "the object differs from state");
+    assert.equal((await subject.preview(args)).step, "same", "state differs from the program");
+  }
+
+  private async note() {
+    const live = await this.contract.service.idsNamed(this.subject.name);
+    for (const id of live) this.ids.add(id);
+    return live;
   }
 }

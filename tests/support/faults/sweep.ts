@@ -5,12 +5,12 @@ import type { Contract } from "../contract";
 import type { Verb } from "../subject";
 import { HttpTap } from "./http-tap";
 import { LibvirtTap } from "./libvirt-tap";
-import { Life, type Plan } from "./life";
+import { Life, type Plan, type Trial } from "./life";
 import { EVERY_FAULT, SEED, SEED_LABEL } from "./settings";
 import type { Fault, Tap } from "./tap";
 
 type Calls = Partial<Record<Verb, string[]>>;
-type RunLife = (plan: Plan) => Promise<Life>;
+type RunLife = (plan: Plan) => Promise<Trial>;
 
 /** The same seed and purpose always pick the same item. */
 function pick<T>(items: T[], purpose: string) {
@@ -57,27 +57,36 @@ async function sweep(faults: Fault[], calls: Calls, runLife: RunLife) {
   assert.ok(failures.length === 0, failures.join("\n\n"));
 }
 
+/** Runs a trial with no fault, and then with faults at the calls that it made. The tap is closed afterwards. */
+export async function injectFaults(
+  label: string,
+  tap: Tap,
+  newTrial: (plan: Plan) => Trial | Promise<Trial>,
+) {
+  const fired: Fault[] = [];
+  const runLife = async (plan: Plan) => {
+    const trial = await newTrial(plan);
+    await trial.run();
+    fired.push(...trial.fired.map(({ fault }) => fault));
+    return trial;
+  };
+  try {
+    const faults = tap.faults.filter((fault) => new RegExp(process.env.FAULT ?? "").test(fault));
+    assert.ok(faults.length > 0, `FAULT matches none of: ${tap.faults.join(", ")}`);
+    const { calls } = await runLife({});
+    assert.ok(Object.values(calls)[0].length > 1, "the provider's calls did not pass through the proxy");
+    await (EVERY_FAULT ? sweep(faults, calls, runLife) : sample(label, faults, calls, runLife));
+    assert.deepEqual(new Set(fired), new Set(faults), "not every kind of fault fired");
+    if (EVERY_FAULT) console.log(`${label}: ${fired.length} faults injected`);
+  } finally {
+    tap.close();
+  }
+}
+
 export function survivesFaults(Class, contract: () => Contract) {
   it(`converges after each kind of fault in its create, update or delete (${SEED_LABEL})`, async function () {
     if (EVERY_FAULT) this.timeout(0);
     const tap: Tap = await (Class.name.startsWith("Libvirt") ? LibvirtTap : HttpTap).start();
-    const faults = tap.faults.filter((fault) => new RegExp(process.env.FAULT ?? "").test(fault));
-    assert.ok(faults.length > 0, `FAULT matches none of: ${tap.faults.join(", ")}`);
-    const fired: Fault[] = [];
-    const runLife = async (plan: Plan) => {
-      const life = new Life(Class, contract(), tap, plan);
-      await life.run();
-      fired.push(...life.fired.map(({ fault }) => fault));
-      return life;
-    };
-    try {
-      const { calls } = await runLife({});
-      assert.ok(calls.create!.length > 1, "the provider's calls did not pass through the proxy");
-      await (EVERY_FAULT ? sweep(faults, calls, runLife) : sample(Class.name, faults, calls, runLife));
-      assert.deepEqual(new Set(fired), new Set(faults), "not every kind of fault fired");
-      if (EVERY_FAULT) console.log(`${Class.name}: ${fired.length} faults injected`);
-    } finally {
-      tap.close();
-    }
+    await injectFaults(Class.name, tap, (plan) => new Life(Class, contract(), tap, plan));
   });
 }

@@ -44,11 +44,12 @@ export abstract class Tap {
   abstract hangUp(): void;
   abstract close(): void;
 
-  protected faultFor(what: string): Fault | undefined {
+  /** @param isPoll Otherwise each repeat is a step of its own. */
+  protected faultFor(what: string, isPoll = true): Fault | undefined {
     const count = (this.counts.get(what) ?? 0) + 1;
     this.counts.set(what, count);
-    const call = count === 1 ? what : `${what} (again)`;
-    if (count > 2) return undefined;
+    const call = count === 1 ? what : `${what} (${isPoll ? "again" : `call ${count}`})`;
+    if (isPoll && count > 2) return undefined;
     this.calls.push(call);
     return this.armed?.call === call ? this.armed.fault : undefined;
   }

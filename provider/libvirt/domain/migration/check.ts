@@ -12,6 +12,7 @@ import { type ExistingVm, type Inputs, STORED } from "../fields";
 import { metadataOf } from "../metadata";
 import { allMacs } from "../nics";
 import type { FoundVm } from "../plan";
+import { warnOfPrerequisites } from "../prerequisites";
 import { cpusIn } from "../xml/cpu";
 import { choosePlatform, platformOf } from "../xml/platform";
 import { hostCalls } from "./api";
@@ -63,6 +64,8 @@ async function checkSource({ vm, info }: FoundVm): Promise<void> {
     );
   if (findAll(info.live, "devices/filesystem").length > 0)
     throw cannotMove("it has a shared folder open. Stop it first, or take the folder out.");
+  if (devices("filesystem").length > 0)
+    vm.operation.warn("The VM's shared folders are not copied to its new host.");
   const { nvram, tpm } = firmwareStateOf(info);
   if ((nvram ?? tpm) && vm.host.location.key.session !== undefined)
     throw cannotMove(
@@ -201,6 +204,7 @@ export async function checkMove(
   const { source, target } = hosts;
   const found = await findVm(source, existing);
   await checkVm(found, target);
+  if (found.info.live) await warnOfPrerequisites(target, found.info.live);
   const leftover = readRecord(await new Vm(target, existing.id).defined().catch(ignoring("noDomain")));
   const volumes = await planVolumes(found, target, inputs, checkPool);
   for (const moving of volumes) {

@@ -29,6 +29,9 @@ export function withNewPaths(domain: XmlElement, metadata: Metadata, places: New
       dropNamed(disk, "backingStore");
     }
   }
+  for (const { attributes } of findAll(copy, "sysinfo/entry")) {
+    if (attributes.file !== undefined) attributes.file = pathFor(attributes.file);
+  }
   return copy;
 }
 
