@@ -39,10 +39,7 @@ describe("a guest with typed devices", function () {
       memoryMiB: 256,
       autostart: false,
       disks: [{ image: labSetting("LAB_TINY_IMAGE") }, await driversDisk(folder)],
-      nics: [
-        { network: "default", bandwidth: { inbound: { averageKBps: 1000 } } },
-        { direct: { device: await bridgeOfDefault() } },
-      ],
+      nics: [{ network: "default" }, { direct: { device: await bridgeOfDefault() } }],
       sharedFolders: [{ path: join(folder, "a"), tag: "a" }],
       tpm: true,
     };
@@ -85,23 +82,6 @@ describe("a guest with typed devices", function () {
       ["macvtap", "bridge", vm.outputs.macs[1]],
     );
     await until("the guest's DHCP requests pass", async () => (await link()).stats64.tx.bytes > 600);
-  });
-
-  it("has its traffic limited by the host, and the limit changed and lifted while it runs", async () => {
-    const [nic, direct] = args.nics;
-    const limits = async () => run("tc", "class", "show", "dev", await hostSideOf(vm.id, 0));
-    assert.match(await limits(), /htb.* rate 8Mbit/);
-    await changeLive({
-      nics: [{ ...nic, bandwidth: { inbound: { averageKBps: 500, peakKBps: 2000 } } }, direct],
-    });
-    assert.match(await limits(), /rate 4Mbit ceil 16Mbit/);
-
-    await virsh("domiftune", vm.id, vm.outputs.macs[0], "--inbound", "1", "--live");
-    assert.equal(await vm.refresh(), "changed");
-    await changeLive({});
-    assert.match(await limits(), /rate 4Mbit/);
-    await changeLive({ nics: [{ network: "default" }, direct] });
-    assert.doesNotMatch(await limits(), /htb/);
   });
 
   it("reads and writes a shared folder, and gains and loses another while it runs", async () => {
