@@ -26,6 +26,9 @@ export = {
   get libvirtNetwork(): Provider {
     return load("./libvirt/network");
   },
+  get libvirtPool(): Provider {
+    return load("./libvirt/pool");
+  },
   get libvirtVolume(): Provider {
     return load("./libvirt/volume");
   },

@@ -50,4 +50,5 @@ export {
   LibvirtNetwork,
   type LibvirtNetworkArgs,
 } from "./libvirt/network";
+export { LibvirtPool, type LibvirtPoolArgs, type LibvirtPoolSourceArgs } from "./libvirt/pool";
 export { LibvirtVolume, type LibvirtVolumeArgs } from "./libvirt/volume";

@@ -6,6 +6,7 @@ import { Vm } from "../../provider/libvirt/domain/api";
 import { metadataOf, ownVolumes } from "../../provider/libvirt/domain/metadata";
 import type { Host } from "../../provider/libvirt/host";
 import { readNetwork } from "../../provider/libvirt/network/api";
+import { findSecret, poolWithId } from "../../provider/libvirt/pool/api";
 import { parseReference } from "../../provider/libvirt/snapshot/id";
 import { lookUpVolume } from "../../provider/libvirt/storage";
 import type { CreateEntry } from "../../provider/lifecycle/create-entry";
@@ -46,6 +47,13 @@ const VIRSH = {
   },
   async libvirtNetwork(host, id) {
     return [...((await readNetwork(host, id))?.live ? [["net-destroy", id]] : []), ["net-undefine", id]];
+  },
+  async libvirtPool(host, id) {
+    return [
+      ...((await poolWithId(host, id))?.active ? [["pool-destroy", id]] : []),
+      ["pool-undefine", id],
+      ...((await findSecret(host, id)) ? [["secret-undefine", id]] : []),
+    ];
   },
   libvirtVolume: (_host, path) => [["vol-delete", path]],
 } satisfies Record<Extract<ProviderName, `libvirt${string}`>, Removal<Host>>;

@@ -10,7 +10,7 @@ declare global {
   export import pulumi = engine;
   const config: engine.Config;
   const { GlanceImportedImage, HeatRemoteStack, HeatStackSnapshot, LibvirtCluster, LibvirtDomain,
-    LibvirtNetwork, LibvirtVolume, NovaServer, ZunContainer }: typeof sdk;
+    LibvirtNetwork, LibvirtPool, LibvirtVolume, NovaServer, ZunContainer }: typeof sdk;
 }`;
 
 /** Each snippet as a file, padded so that its lines have the numbers that they have on the page. */

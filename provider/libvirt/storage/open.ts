@@ -6,7 +6,7 @@ import type { Path } from "../../lifecycle/paths";
 import { retry } from "../../lifecycle/retry";
 import type { Host } from "../host";
 import { isLibvirtError, LibvirtError } from "../rpc";
-import { element, renderXml } from "../xml";
+import { element, renderXml, type XmlElement } from "../xml";
 import { poolCalls } from "./api";
 import {
   DEFAULT_POOL,
@@ -46,7 +46,7 @@ async function usablePool(host: Host, reference: string, field: Path | string, u
       `the pool "${pool.name}" has type ${pool.type}. Volumes are made only in pools of type dir, fs or netfs.`,
     );
   }
-  if (pool || folderFor(host, reference) !== undefined) return pool;
+  if (pool || folderFor(host, reference)?.startsWith("/")) return pool;
   const names = (await listPools(host)).filter(holdsFiles).map(({ name }) => name);
   throw new InputError(
     field,
@@ -72,15 +72,13 @@ export async function checkPool(
   return pool;
 }
 
-function poolXml(name: string, folder: string, uuid?: string): string {
-  return renderXml(
-    element(
-      "pool",
-      { type: "dir" },
-      element("name", {}, name),
-      uuid && element("uuid", {}, uuid),
-      element("target", {}, element("path", {}, folder)),
-    ),
+function poolXml(name: string, folder: string, uuid?: string): XmlElement {
+  return element(
+    "pool",
+    { type: "dir" },
+    element("name", {}, name),
+    uuid && element("uuid", {}, uuid),
+    element("target", {}, element("path", {}, folder)),
   );
 }
 
@@ -99,12 +97,13 @@ async function startOrDefine(host: Host, reference: string, field: Path | string
   // It is started before it is defined, so that a folder which cannot be used leaves nothing behind.
   const pool =
     found?.ref ??
-    (await host.call(poolCalls.startNew, { xml: poolXml(name, folder), flags: BUILD_ITS_FOLDER })).pool;
+    (await host.call(poolCalls.startNew, { xml: renderXml(poolXml(name, folder)), flags: BUILD_ITS_FOLDER }))
+      .pool;
   if (!(await host.call(poolCalls.autostart, { pool })).autostart) {
-    await host.call(poolCalls.define, { xml: poolXml(name, folder, pool.uuid), flags: 0 });
+    await host.call(poolCalls.define, { xml: renderXml(poolXml(name, folder, pool.uuid)), flags: 0 });
     await host.call(poolCalls.setAutostart, { pool, autostart: true });
   }
-  return { ref: pool, name, type: "dir", folder, active: true };
+  return { ref: pool, name, type: "dir", folder, active: true, xml: poolXml(name, folder, pool.uuid) };
 }
 
 /** Starts the pool if it is stopped, and defines it if it is a new folder or a missing `default`. */

@@ -5,7 +5,7 @@ import { retry } from "../../lifecycle/retry";
 import type { Host } from "../host";
 import { type ErrorKind, ignoring, isLibvirtError, type LibvirtError, type PoolRef } from "../rpc";
 import { parseUri } from "../transport/uri";
-import { parseXml, textAt } from "../xml";
+import { parseXml, textAt, type XmlElement } from "../xml";
 import { poolCalls } from "./api";
 
 export interface Pool {
@@ -13,16 +13,20 @@ export interface Pool {
   name: string;
   /** Such as `dir` or `logical`. */
   type: string;
+  /** What its volumes' paths start with. For Ceph that is `rbd:POOL`, as QEMU spells it. */
   folder: string | undefined;
   active: boolean;
+  xml: XmlElement;
 }
 
 export const DEFAULT_POOL = "default";
+export const RBD = "rbd:";
 const ONLY_INACTIVE = 1;
 
 export const holdsFiles = ({ type }: Pool): boolean => ["dir", "fs", "netfs"].includes(type);
-export const isFolder = (reference: string): boolean => reference.startsWith("/");
-const normalize = (folder: string): string => posix.resolve("/", folder);
+export const isFolder = (reference: string): boolean =>
+  reference.startsWith("/") || reference.startsWith(RBD);
+const normalize = (folder: string): string => (folder.startsWith(RBD) ? folder : posix.resolve("/", folder));
 
 /** Whether two references are spellings of one name or one folder. */
 export function isSamePool(a: string, b: string): boolean {
@@ -40,7 +44,7 @@ export function folderFor(host: Host, reference: string): string | undefined {
   return isLocal ? posix.join(homedir(), ".local/share/libvirt/images") : undefined;
 }
 
-async function describe(host: Host, ref: PoolRef): Promise<Pool | undefined> {
+export async function describePool(host: Host, ref: PoolRef): Promise<Pool | undefined> {
   const replies = await Promise.all([
     host.call(poolCalls.xml, { pool: ref, flags: 0 }),
     host.call(poolCalls.isActive, { pool: ref }),
@@ -48,8 +52,9 @@ async function describe(host: Host, ref: PoolRef): Promise<Pool | undefined> {
   if (!replies) return undefined;
   const [{ xml }, { active }] = replies;
   const root = parseXml(xml);
-  const path = textAt(root, "target/path");
-  return { ref, name: ref.name, type: root.attributes.type ?? "", folder: path && normalize(path), active };
+  const { type = "" } = root.attributes;
+  const path = type === "rbd" ? RBD + textAt(root, "source/name") : textAt(root, "target/path");
+  return { ref, name: ref.name, type, folder: path && normalize(path), active, xml: root };
 }
 
 export async function listPools(host: Host, which: "all" | "stopped" = "all"): Promise<Pool[]> {
@@ -57,14 +62,16 @@ export async function listPools(host: Host, which: "all" | "stopped" = "all"): P
     wanted: 1,
     flags: which === "all" ? 0 : ONLY_INACTIVE,
   });
-  return (await Promise.all(pools.map((ref) => describe(host, ref)))).filter((pool) => pool !== undefined);
+  return (await Promise.all(pools.map((ref) => describePool(host, ref)))).filter(
+    (pool) => pool !== undefined,
+  );
 }
 
 /** libvirt lets one pool have a folder, so where no pool is named `default`, the one in its folder stands in. */
 export async function findPool(host: Host, reference: string): Promise<Pool | undefined> {
   if (!isFolder(reference)) {
     const found = await host.call(poolCalls.lookupByName, { name: reference }).catch(ignoring("noPool"));
-    if (found) return describe(host, found.pool);
+    if (found) return describePool(host, found.pool);
   }
   const folder = folderFor(host, reference);
   if (folder === undefined) return undefined;

@@ -42,7 +42,7 @@ async function withFolder<T>(host: Host, folder: string, use: (pool: Pool) => Pr
     const found = await findPool(host, folder);
     if (found) return found;
     const started = await host.call(poolCalls.startNew, { xml: renderXml(xml), flags: BUILD_ITS_FOLDER });
-    return { ref: started.pool, name, type: "dir", folder: posix.resolve(folder), active: true };
+    return { ref: started.pool, name, type: "dir", folder: posix.resolve(folder), active: true, xml };
   });
   try {
     return await use(pool);
