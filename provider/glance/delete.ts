@@ -38,15 +38,16 @@ async function deleteSeries(context: DeleteContext<Session>, images: Image[]): P
   for (const { id } of images) await deleteOne(new Glance(context.session), id);
 }
 
-/** A run that was cut short leaves the delete to a later one, which finds the replacement by its label. */
-async function findReplacement(
-  { session, replacementId }: DeleteContext<Session>,
-  image: Image | undefined,
-  others: Image[],
-) {
-  const made = replacementId === undefined ? undefined : await new Glance(session).image(replacementId);
-  if (made) return made;
-  return others.find((other) => !isKept(other) && other.created_at >= (image?.created_at ?? "9"));
+/** A run that was cut short leaves the delete to a later one, which may know the replacement only by its label. */
+async function findReplacement(context: DeleteContext<Session>, image: Image | undefined, others: Image[]) {
+  const { session, replacementId } = context;
+  if (replacementId !== undefined) return new Glance(session).image(replacementId);
+  const newer = image && others.find((other) => !isKept(other) && other.created_at >= image.created_at);
+  if (newer)
+    context.warn(
+      `${nameOf(newer)} was made to replace this image, which stays or goes as that one's keep says.`,
+    );
+  return newer;
 }
 
 async function deleteOrKeep(context: DeleteContext<Session>, existing: Target): Promise<void> {

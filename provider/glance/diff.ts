@@ -3,7 +3,7 @@ import { isUrl, localContentHash, sameSource, SourceError } from "../images";
 import type { Context, Diff, Existing, InputChanges, PlannedChange } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
-import { connector, type Session } from "../openstack";
+import { connector, isSameSet, type Session } from "../openstack";
 import { Glance } from "./api";
 import { protectedError } from "./errors";
 import type { Inputs, Outputs } from "./fields";
@@ -69,7 +69,7 @@ async function compareData(
 
 async function replaceIfCopyIsForbidden(
   operation: Operation,
-  { id }: Existing<Inputs, Outputs>,
+  { id, declared }: Existing<Inputs, Outputs>,
   inputs: Inputs,
   changes: InputChanges<Inputs>,
 ): Promise<void> {
@@ -83,13 +83,16 @@ async function replaceIfCopyIsForbidden(
   const image = await glance.image(id);
   const isUnknown = changes.unknown.some(([input]) => input === "stores");
   if (!image || (!isUnknown && missingStores(image, inputs.stores).length === 0)) return;
-  if (image.status === "deactivated" && (inputs.deactivated ?? !changes.get("deactivated"))) {
+  const staysDeactivated =
+    image.status === "deactivated" && (inputs.deactivated ?? !changes.get("deactivated"));
+  // Drift that asks for a replacement ends as a warning.
+  const isDrift = declared?.stores !== undefined && isSameSet(declared.stores, inputs.stores ?? []);
+  if (staysDeactivated && !isDrift)
     return changes.refuse(
       "stores",
       "Glance copies only an active image. Set deactivated: false for this change.",
     );
-  }
-  if (await mayCopy(glance, image)) return;
+  if (!staysDeactivated && (await mayCopy(glance, image))) return;
   changes.set("stores", "replace");
   changes.warn(
     "Adding a store replaces the image, because this cloud does not let you use copy-image. By default only administrators may.",

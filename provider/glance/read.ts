@@ -9,7 +9,6 @@ import { readMembers } from "./members";
 import { keptImages, nameOf } from "./series/kept";
 import { isCopy, isKept } from "./series/labels";
 import { hasData, unverified } from "./status";
-import { mayCopy, missingStores } from "./stores";
 
 /** The project that a create gives its image to. */
 export const OWNER_NOTE = "owner";
@@ -31,36 +30,6 @@ export function outputsOf(image: Image, known: Partial<Outputs>): Outputs {
     visibility: image.visibility,
     protected: image.protected,
   };
-}
-
-/** Only a new image would undo this drift, and servers that name the old one by id would be replaced with it. */
-async function withoutLastingDrift(
-  context: Context<Session>,
-  image: Image,
-  { inputs, outputs }: Existing<Inputs, Outputs>,
-  seen: Partial<Inputs>,
-): Promise<Partial<Inputs>> {
-  const { diskFormat, containerFormat, importFromFormat, ...observed } = seen;
-  const warn = (fact: string) =>
-    context.warn(`${fact} The image is left as it is. For a new one, run \`pulumi up --replace\` on it.`);
-  if (!hasData(image)) warn(`The image's status has become ${image.status}, so it cannot be used.`);
-  for (const [input, value] of [
-    ["diskFormat", image.disk_format],
-    ["containerFormat", image.container_format],
-  ] as const) {
-    if (outputs[input] !== undefined && outputs[input] !== value) warn(`${input} has become ${value}.`);
-  }
-  const lost = observed.stores ? missingStores(image, inputs.stores) : [];
-  if (
-    lost.length > 0 &&
-    !(image.status === "active" && (await mayCopy(new Glance(context.session), image)))
-  ) {
-    warn(
-      `The image is no longer in the store ${lost.join(", ")}, and Glance will not copy it there for you.`,
-    );
-    delete observed.stores;
-  }
-  return observed;
 }
 
 async function warnOfKeptImages(
@@ -96,12 +65,14 @@ export async function read(
     ...(sent !== undefined && { diskFormat: sent, importFromFormat: sent }),
   };
   const isWhole = imported || outputs.__verified;
+  // A new image would have a new id, and the servers that name this one would be replaced with it.
+  if (isWhole && context.refreshing && !hasData(image))
+    context.warn(
+      `The image's status has become ${image.status}, so it cannot be used. For a new one, run \`pulumi up --replace\` on it.`,
+    );
   return {
     outputs: outputsOf(image, outputs),
-    observed:
-      isWhole && context.refreshing
-        ? await withoutLastingDrift(context, image, existing, observed)
-        : observed,
+    observed,
     unhealthy: isWhole ? undefined : unverified(image, inputs.imageId !== undefined),
   };
 }

@@ -42,7 +42,7 @@ function linesIn(text: string): Line[] {
       name = "",
     } = FORMS.map((form) => form.exec(line)).find(Boolean)?.groups ?? {};
     if (hex === undefined) return [];
-    const path = escaped ? name.replace(/\\(.)/g, unescape) : name.replaceAll("\\", "/");
+    const path = (escaped ? name.replace(/\\(.)/g, unescape) : name).replaceAll("\\", "/");
     return {
       hex,
       label: label?.replace(/sums?$/i, ""),

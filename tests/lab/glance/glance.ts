@@ -8,6 +8,7 @@ import { labSetting, scratchFolder, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 
 export const ADMIN = { cloud: "lab-admin" };
+export const OTHER = { cloud: "lab-other" };
 
 export const imageOf = (id: string, options?: Options) => show("image", `/images/${id}`, options);
 
@@ -24,6 +25,23 @@ export function patch(id: string, edits: object[], options?: Options) {
 export async function idsNamed(prefix: string, options?: Options): Promise<string[]> {
   const { images } = await must("image", "GET", "/images?limit=1000", undefined, options);
   return images.filter(({ name }) => name?.startsWith(prefix)).map(({ id }) => id);
+}
+
+/** In any project, hidden or not. */
+export async function everyIdNamed(prefix: string): Promise<string[]> {
+  const list = (hidden: boolean) =>
+    must("image", "GET", `/images?limit=1000&visibility=all&os_hidden=${hidden}`, undefined, ADMIN);
+  const images = (await Promise.all([false, true].map(list))).flatMap((listing) => listing.images);
+  return images
+    .filter(({ name }) => name?.startsWith(prefix))
+    .map(({ id }) => id)
+    .sort();
+}
+
+/** Each member's status, by its project. */
+export async function membersOf(id: string, options?: Options) {
+  const { members } = await must("image", "GET", `/images/${id}/members`, undefined, options);
+  return Object.fromEntries(members.map(({ member_id, status }) => [member_id, status]));
 }
 
 /** Files on the lab's web server, an image cache, and subjects, all cleared after the enclosing suite. */

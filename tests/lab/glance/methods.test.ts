@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { withImage } from "../../../provider/images";
@@ -98,6 +99,48 @@ describe("getting an image's data into Glance", () => {
           /does not offer "web-download"/,
         );
       });
+    });
+
+    it("imports what a cloud may convert, and uploads it if that fails", async () => {
+      execFileSync("qemu-img", ["create", "-f", "qcow2", pathOf("empty"), "1M"]);
+      const qcow2 = readFileSync(pathOf("empty"));
+      const args = { location: pathOf("empty") };
+      assert.equal((await made(args, qcow2)).outputs.importMethod, "glance-direct");
+      const subject = await behindProxy(
+        (call) => (call === "PUT /v2/images/*/stage" ? [413, { message: "Staging is full" }] : undefined),
+        () => made(args, qcow2),
+      );
+      assert.match(subject.warnings, /Staging is full.*Uploading it instead/);
+    });
+
+    it("takes over at once from a Glance that gives no sign of its failed download", async () => {
+      const asInUssuri = async (call: string, forward): Promise<[number, object] | undefined> => {
+        if (call === "GET /v2/images/*/tasks") return [404, { message: "Not found" }];
+        if (call !== "GET /v2/images/*") return undefined;
+        const [status, { os_glance_import_task, ...image }] = await forward();
+        return [
+          status,
+          { ...image, ...("os_glance_failed_import" in image && { os_glance_failed_import: "" }) },
+        ];
+      };
+      const source = await onlyInOurCache();
+      assert.match(
+        (await behindProxy(asInUssuri, () => made(source))).warnings,
+        /import stopped.*through this machine/s,
+      );
+    });
+
+    it("does not let Glance store a server's Content-Encoding", async () => {
+      const intercept = (_, response) => void response.setHeader("content-encoding", "gzip");
+      const args = {
+        location: outsider.publish(gzipSync(bytes), { intercept }).url,
+        checksum: digestOf(bytes, "md5"),
+      };
+      await assert.rejects(
+        newSubject().preview({ ...args, method: "web-download" }),
+        /method: .*Content-Encoding: gzip/,
+      );
+      assert.equal((await made(args)).warnings, "");
     });
 
     it("fills the stores that are asked for", async () => {
