@@ -1,4 +1,4 @@
-"""The programs that edit a disk offline, and the readers that tests check a seed with."""
+"""The programs that edit a disk offline, and those that tests make images and check seeds with."""
 
 import sys
 from pathlib import Path
@@ -12,11 +12,14 @@ PACKAGES = [
     "e2fsprogs",
     "fdisk",
     "fuse3",
+    "gpg",
+    "gpg-agent",
     "libnbd-bin",
     "openssh-client",
     "qemu-utils",
     "xfsprogs",
     "xorriso",
+    "xz-utils",
 ]
 
 # Salt, with only what its configuration loader and its keys need.

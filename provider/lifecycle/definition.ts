@@ -117,7 +117,7 @@ export interface DeleteContext<S, I = object> extends Context<S> {
   readonly successor?: { owner: string; inputs: I };
   /** Set when the object is deleted ahead of its replacement: the `mark.owner` that its `create` will have. */
   readonly replacementOwner?: string;
-  /** The object that this run has made in this one's place, in the same location. */
+  /** The object that has taken this one's place in state. It may be in another location. */
   readonly replacementId?: string;
 }
 

@@ -3,8 +3,6 @@ import { locationId, type Saved } from "./journal-files";
 import type { Request } from "./meta";
 
 const keyOf = ({ location, id }: Saved) => JSON.stringify([locationId(location), id]);
-const resourceOf = ({ location, meta }: Saved) =>
-  JSON.stringify([locationId(location), meta.urn, meta.journalDir]);
 
 export class Run {
   /** By URN, the old inputs of the first `check`. The second, for a replacement, is given none. */
@@ -22,11 +20,12 @@ export class Run {
 
   recordCreate(saved: Saved): void {
     this.created.set(keyOf(saved), saved.createdAt);
-    this.createdIds.set(resourceOf(saved), saved.id);
+    this.createdIds.set(saved.meta.urn, saved.id);
   }
 
   replacementOf(saved: Saved): string | undefined {
-    const id = this.createdIds.get(resourceOf(saved));
+    // The delete may be left over from the run that made the replacement.
+    const id = this.createdIds.get(saved.meta.urn) ?? this.oldIds.get(saved.meta.urn);
     return id === saved.id ? undefined : id;
   }
 
