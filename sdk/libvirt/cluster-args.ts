@@ -2,6 +2,7 @@ import type { Input } from "@pulumi/pulumi";
 import type { ResourceOptions } from "../core/resource";
 import type { DiskArgs, NicArgs } from "./devices";
 import type { LibvirtDomainArgs } from "./domain";
+import type { RolloutArgs } from "./rollout";
 
 /** The hardware that nodes of one kind share. */
 export interface ClusterSizeArgs extends Pick<LibvirtDomainArgs, "vcpus" | "memoryMiB"> {
@@ -23,12 +24,21 @@ export interface ClusterNicArgs extends NicArgs {
   name?: string;
 }
 
+/** A disk of a node. */
+export interface ClusterDiskArgs extends DiskArgs {
+  /**
+   * Makes the disk a `LibvirtVolume` that outlives the node's replacement. It needs `name` and `sizeGiB`, and starts empty.
+   * @default false
+   */
+  persistent?: boolean;
+}
+
 /** Whatever a `LibvirtDomain` takes, and the cluster's names for a host, a size and profiles. */
 export interface ClusterDefaultsArgs
   extends ClusterSizeArgs, Omit<LibvirtDomainArgs, "uri" | "name" | "rollout"> {
   /**
-   * The name of one of the cluster's `hosts`. Moving a node is refused, since its disks would be lost.
-   * @default the only host, if there is just one
+   * The name of one of the cluster's `hosts`, to which the node is pinned. A change is subject to `onHostChange`.
+   * @default the only host; with `rollout` or `drain`, where the node is, or else the host with the fewest nodes
    */
   host?: string;
   /**
@@ -36,6 +46,8 @@ export interface ClusterDefaultsArgs
    * @default a `LibvirtDomain`'s own
    */
   size?: string;
+  /** The disks, as a `LibvirtDomain` takes them, and with `persistent`. */
+  disks?: Input<Input<ClusterDiskArgs>[]>;
   /** The first disk's image, in place of its profile's. **Changing it replaces the VM.** */
   image?: DiskArgs["image"];
   /** The digest of `image`, or the URL of a SHA256SUMS file. **Changing it replaces the VM.** */
@@ -64,6 +76,12 @@ export interface ClusterNodeArgs extends ClusterDefaultsArgs {
    * @default generated ones
    */
   macs?: Record<string, Input<string>>;
+  /**
+   * A static address for its first NIC, whose `gateway` and `dns` go with it. A change is subject to `onSeedChange`.
+   * @default DHCP
+   * @example "10.0.0.5/24"
+   */
+  ip?: Input<string>;
 }
 
 /** What a `LibvirtCluster` takes. */
@@ -77,6 +95,22 @@ export interface LibvirtClusterArgs {
    */
   hosts?: Record<string, Input<string>>;
   /**
+   * For each of `hosts`, the name or IP address at which the others reach it in a live migration.
+   * @default each host's `migration_host` in `qemu.conf`, or else its host name
+   */
+  migrationAddresses?: Record<string, Input<string>>;
+  /**
+   * The names of hosts that are to have no nodes. Their nodes are migrated to the others.
+   * @example ["kvm1"]
+   */
+  drain?: string[];
+  /**
+   * Limits how many nodes are restarted, moved or replaced at a time. With it, `waitFor` is `"address"` by default.
+   * @default no limit
+   * @example { maxUnavailable: 1 }
+   */
+  rollout?: RolloutArgs;
+  /**
    * Sizes, by name. Changing one changes every node that has it.
    * @example { small: { vcpus: 1, memoryMiB: 2048, nicProfile: "lan" } }
    */
@@ -85,7 +119,7 @@ export interface LibvirtClusterArgs {
    * Lists of disks, by name.
    * @example { database: [{ name: "system", sizeGiB: 20 }, { name: "data", sizeGiB: 500 }] }
    */
-  diskProfiles?: Record<string, Input<DiskArgs>[]>;
+  diskProfiles?: Record<string, Input<ClusterDiskArgs>[]>;
   /**
    * Lists of NICs, by name.
    * @example { lan: [{ name: "eth0", bridge: "br0" }] }

@@ -37,12 +37,14 @@ export interface Member {
 /** Ansible wants a group's name to be a valid variable name. */
 const groupName = (name: string) => name.replace(/\W/g, "_").replace(/^(?=\d)/, "_");
 
+export const hostGroup = (host: string): string => groupName(`host_${host}`);
+
 export function inventoryOf(cluster: string, members: Member[]): Inventory {
   const hosts = new Map<string, InventoryHost>();
   const children = new Map<string, Group>();
   for (const { name, address, user, host, size, groups } of members) {
     hosts.set(name, withoutUndefined({ ansible_host: address || undefined, ansible_user: user }));
-    for (const group of [cluster, host && `host_${host}`, size && `size_${size}`, ...groups]) {
+    for (const group of [cluster, host && hostGroup(host), size && `size_${size}`, ...groups]) {
       // Every host is in `all` already, and Ansible refuses it as a child of itself.
       if (!group || group === "all") continue;
       const others = children.get(groupName(group))?.hosts;

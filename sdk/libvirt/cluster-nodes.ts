@@ -1,8 +1,9 @@
 /** Works out each node's VM from the cluster's sizes, profiles and defaults. */
-import * as pulumi from "@pulumi/pulumi";
-import { mergeInputs, isMap, mapInput, withoutUndefined } from "../core/inputs";
+import { mergeInputs, mapInput, withoutUndefined } from "../core/inputs";
 import type { ResourceOptions } from "../core/resource";
 import type { ClusterNicArgs, ClusterNodeArgs, ClusterSizeArgs, LibvirtClusterArgs } from "./cluster-args";
+import { lookUp, refuse, requireMap } from "./cluster-checks";
+import { type PersistentDisk, persistentDisksIn } from "./cluster-disks";
 import type { DiskArgs, NicArgs } from "./devices";
 import type { LibvirtDomainArgs } from "./domain";
 
@@ -10,38 +11,33 @@ export interface PlannedNode {
   key: string;
   args: LibvirtDomainArgs;
   opts: ResourceOptions;
+  /** The host that it is pinned to, or the only one. */
   host?: string;
+  persistentDisks: PersistentDisk[];
   size?: string;
   groups: string[];
 }
 
-const CLUSTER_KEYS = ["domain", "hosts", "sizes", "diskProfiles", "nicProfiles", "defaults", "nodes"];
+const CLUSTER_KEYS = [
+  "domain",
+  "hosts",
+  "migrationAddresses",
+  "drain",
+  "rollout",
+  "sizes",
+  "diskProfiles",
+  "nicProfiles",
+  "defaults",
+  "nodes",
+];
 const SIZE_KEYS = ["vcpus", "memoryMiB", "diskProfile", "nicProfile"];
 
 /** What a node cannot be given, and why. */
 const NOT_FOR_NODES = {
   uri: "Put the URI in hosts, and name it with host.",
   name: "A VM's name is its key in nodes and the cluster's domain.",
+  rollout: "Set it on the cluster.",
 };
-
-function refuse(path: string, problem: string): never {
-  throw new pulumi.RunError(`${path}: ${problem}`);
-}
-
-function requireMap(value: unknown, path: string, keys?: string[]): void {
-  if (!isMap(value)) refuse(path, "must be a plain object. Only the values inside it can be outputs.");
-  const unknown = keys && Object.keys(value).find((key) => !keys.includes(key));
-  if (unknown !== undefined)
-    refuse(path, `"${unknown}" is not a known input. Use one of: ${keys?.join(", ")}.`);
-}
-
-function lookUp<T>(known: Record<string, T> = {}, table: string, name: unknown, path: string): T {
-  if (typeof name !== "string") refuse(path, `must be the name of one of ${table}, as plain text.`);
-  const found = Object.hasOwn(known, name) ? known[name] : undefined;
-  if (found !== undefined) return found;
-  const names = Object.keys(known).join(", ");
-  return refuse(path, `"${name}" is not in ${table}. ${names ? `Use one of: ${names}.` : "Add it there."}`);
-}
 
 function checkSettings(settings: ClusterNodeArgs, path: string): void {
   requireMap(settings, path);
@@ -103,14 +99,57 @@ function withMacs({ nics, nicNames = [], macs }: Layer, path: string): LibvirtDo
   );
 }
 
-function hostOf({ hosts }: LibvirtClusterArgs, host: string | undefined, path: string) {
-  const names = Object.keys(hosts ?? {});
-  const name = host ?? (names.length === 1 ? names[0] : undefined);
-  if (name !== undefined) return { host: name, uri: lookUp(hosts, "hosts", name, `${path}.host`) };
-  return hosts ? refuse(`${path}.host`, `is required. Use one of hosts: ${names.join(", ")}.`) : {};
+function withIp(nics: LibvirtDomainArgs["nics"], { ip }: Layer, path: string): LibvirtDomainArgs["nics"] {
+  if (ip === undefined) return nics;
+  return mapInput(nics ?? [], ([first, ...rest]) => [
+    mapInput(first ?? refuse(`${path}.ip`, "needs a NIC. Give the node nics or a nicProfile."), (nic) => ({
+      ...nic,
+      ip,
+    })),
+    ...rest,
+  ]);
 }
 
-function planNode(cluster: LibvirtClusterArgs, key: string, node: ClusterNodeArgs): PlannedNode {
+function hostOf(
+  { hosts, drain, rollout }: LibvirtClusterArgs,
+  { host, importExisting }: Layer,
+  path: string,
+) {
+  const names = Object.keys(hosts ?? {});
+  const name = host ?? (names.length === 1 ? names[0] : undefined);
+  if (name !== undefined) lookUp(hosts, "hosts", name, `${path}.host`);
+  const isLeftToCluster = (drain ?? rollout) && names.length > 0 && !importExisting;
+  if (name !== undefined || !hosts || isLeftToCluster) return name;
+  const why = importExisting ? "to import a VM" : "unless the cluster has rollout or drain";
+  return refuse(`${path}.host`, `is required, ${why}. Use one of hosts: ${names.join(", ")}.`);
+}
+
+/** That QEMU has started says nothing of the guest, so a rollout waits for more wherever it can. */
+function rolloutOf(
+  { rollout }: LibvirtClusterArgs,
+  group: string,
+  { waitFor, nics = [] }: Layer,
+): LibvirtDomainArgs {
+  if (!rollout) return {};
+  const byDefault = mapInput(nics, (list): "address" | "running" =>
+    list.length > 0 ? "address" : "running",
+  );
+  return { rollout: { group, maxUnavailable: rollout.maxUnavailable }, waitFor: waitFor ?? byDefault };
+}
+
+function checkDrain({ hosts = {}, drain = [] }: LibvirtClusterArgs): void {
+  if (!Array.isArray(drain)) refuse("drain", "must be a plain list of the names of hosts.");
+  for (const [index, host] of drain.entries()) lookUp(hosts, "hosts", host, `drain[${index}]`);
+  if (drain.length > 0 && Object.keys(hosts).every((host) => drain.includes(host)))
+    refuse("drain", "leaves no host for the nodes. Take one out, or add one to hosts.");
+}
+
+function planNode(
+  clusterName: string,
+  cluster: LibvirtClusterArgs,
+  key: string,
+  node: ClusterNodeArgs,
+): PlannedNode {
   const path = `nodes.${key}`;
   checkSettings(node, path);
   const { defaults = {} } = cluster;
@@ -120,39 +159,57 @@ function planNode(cluster: LibvirtClusterArgs, key: string, node: ClusterNodeArg
       ? { ...sizeLayer(cluster, defaults.size, "defaults"), ...shared }
       : { ...shared, ...sizeLayer(cluster, node.size, path) };
   const all: Layer = { ...inherited, ...layerOf(cluster, node, path) };
-  const { host, size, image, checksum, macs, nicNames, groups = [], importExisting, opts, ...settings } = all;
+  const {
+    host,
+    size,
+    image,
+    checksum,
+    macs,
+    ip,
+    nicNames,
+    groups = [],
+    importExisting,
+    opts,
+    ...settings
+  } = all;
 
   const name = mapInput(cluster.domain, (domain) => `${key}.${domain}`);
   if (importExisting && typeof name !== "string")
     refuse("domain", "must be plain text to import VMs by name.");
-  const { host: hostName, uri } = hostOf(cluster, host, path);
+  const disks = withImage(all);
   return {
     key,
     args: withoutUndefined({
       ...settings,
       name,
-      uri,
-      disks: withImage(all),
-      nics: withMacs(all, path),
+      ...rolloutOf(cluster, clusterName, all),
+      disks,
+      nics: withIp(withMacs(all, path), all, path),
       cloudInit: mergeInputs(defaults.cloudInit, node.cloudInit),
     }),
     opts: { ...(importExisting && { importIfExists: name as string }), ...defaults.opts, ...node.opts },
-    host: hostName,
+    host: hostOf(cluster, all, path),
+    persistentDisks: persistentDisksIn(disks, path),
     size,
     groups,
   };
 }
 
-export function planNodes(cluster: LibvirtClusterArgs): PlannedNode[] {
+export function planNodes(name: string, cluster: LibvirtClusterArgs): PlannedNode[] {
   requireMap(cluster, "args", CLUSTER_KEYS);
   if (!cluster.domain) refuse("domain", 'is required. Set it to a DNS domain, such as "example.org".');
   requireMap(cluster.nodes, "nodes");
   for (const table of ["hosts", "sizes", "diskProfiles", "nicProfiles"] as const) {
     requireMap(cluster[table] ?? {}, table);
   }
+  checkDrain(cluster);
+  requireMap(cluster.migrationAddresses ?? {}, "migrationAddresses", Object.keys(cluster.hosts ?? {}));
+  requireMap(cluster.rollout ?? {}, "rollout", ["maxUnavailable"]);
   const defaults: ClusterNodeArgs = cluster.defaults ?? {};
   checkSettings(defaults, "defaults");
-  if (defaults.macs)
-    refuse("defaults.macs", "would give every node the same addresses. Set it on each node.");
-  return Object.entries(cluster.nodes).map(([key, node]) => planNode(cluster, key, node));
+  for (const key of ["macs", "ip"] as const) {
+    if (defaults[key])
+      refuse(`defaults.${key}`, "would give every node the same address. Set it on each node.");
+  }
+  return Object.entries(cluster.nodes).map(([key, node]) => planNode(name, cluster, key, node));
 }
