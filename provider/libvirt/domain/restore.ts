@@ -127,13 +127,13 @@ async function putDefinitionBack(vm: Vm, wanted: XmlElement): Promise<Metadata> 
 }
 
 /** A restore that was cut short may have left the VM with the snapshot's definition. */
-export async function undoInterruptedRestore(vm: Vm, { failedUpdates = [] }: VmChange): Promise<void> {
-  if (failedUpdates.every((inputs) => inputs.restoreSnapshotId === undefined)) return;
+export async function undoInterruptedRestore(vm: Vm, { changed, inputs, failedUpdates = [] }: VmChange) {
+  if (!changed.has("restoreSnapshotId")) return;
   const saved = (await findSnapshot(vm, SAVED_DEFINITION))?.domain;
   if (!saved) return;
   await waitUntilIdle(vm);
   const defined = await vm.defined();
-  const isDone = failedUpdates.some(
+  const isDone = [...failedUpdates, inputs].some(
     ({ restoreSnapshotId = "" }) => parseReference(restoreSnapshotId).name === restoredName(defined),
   );
   await (isDone ? removeSavedDefinition(vm, SAVED_DEFINITION) : putDefinitionBack(vm, saved));

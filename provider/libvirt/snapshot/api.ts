@@ -1,7 +1,7 @@
 /** The snapshot calls of libvirt's `remote_protocol.x`. A VM's restore uses them too. */
 import { NONCE_LABEL, OWNER_LABEL, type Mark, markTags } from "../../lifecycle/marks";
 import { done, pending, waitFor } from "../../lifecycle/wait";
-import type { Vm } from "../domain/api";
+import { calls as domainCalls, type Vm } from "../domain/api";
 import type { Host } from "../host";
 import { action, domainRef, ignoring, procedures, repeatable, xdr } from "../rpc";
 import { element, find, findAll, parseXml, renderXml, textAt, type XmlElement } from "../xml";
@@ -14,7 +14,7 @@ const snapshot = struct({ name: string, domain });
 const calls = procedures("snapshot", {
   libvirtVersion: repeatable(157, {}, { version: uhyper }),
   job: repeatable(163, { domain }, { type: int }),
-  removeManagedSave: repeatable(184, { domain, flags }),
+  removeManagedSave: action(184, { domain, flags }),
   create: action(185, { domain, xml: string, flags }),
   xml: repeatable(186, { snapshot, flags }, { xml: string }),
   revert: action(192, { snapshot, flags }),
@@ -91,7 +91,8 @@ export async function takeSnapshot(vm: Vm, name: string, mark: Mark): Promise<vo
 
 /** A managed save would bring back memory that no longer fits the disks. */
 export async function revertTo(vm: Vm, { name, hasMemory }: Snapshot): Promise<void> {
-  await vm.call(calls.removeManagedSave, { flags: 0 });
+  const { saved } = await vm.call(domainCalls.hasManagedSave, { flags: 0 });
+  if (saved) await vm.call(calls.removeManagedSave, { flags: 0 });
   await vm.host.call(calls.revert, { snapshot: refOf(vm, name), flags: hasMemory ? REVERT_RUNNING : 0 });
 }
 

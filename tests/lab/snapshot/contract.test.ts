@@ -14,6 +14,7 @@ describe("with two VMs", () => {
     () => ({
       args: { domain: vms[0].id },
       replacement: { domain: vms[1].id },
+      replacementWithSameName: { domain: vms[0].outputs.name },
       badInput: { args: { domain: 7 }, path: "domain" },
       elsewhere: otherHost(),
       uniqueNames: true,

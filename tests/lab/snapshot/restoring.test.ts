@@ -109,7 +109,7 @@ describe("restoreSnapshotId", () => {
 
   describe("on a running VM", () => {
     const vm = newVm();
-    const args = { ...IDLE, disks: [system], seed: true, hostname: "one", onSeedChange: "reseed" };
+    const args = { ...IDLE, disks: [system], seed: "cloud-init", hostname: "one", onSeedChange: "reseed" };
     const reason = async () => virsh("domstate", "--reason", vm.id);
     before(() => vm.up(args));
     after(() => vm.destroy());

@@ -84,9 +84,12 @@ describe("LibvirtDomainSnapshot", () => {
 
   it("is refused in the preview that would also create such a VM", async () => {
     const both = (args) =>
-      registrationsOf(() => new LibvirtDomainSnapshot("before", { domain: new LibvirtDomain("vm", args) }), {
-        mocks: { newResource: ({ inputs }) => ({ id: undefined, state: inputs }), call: () => ({}) },
-      });
+      registrationsOf(
+        () => new LibvirtDomainSnapshot("before", { domain: new LibvirtDomain("vm", args) }).urn.promise(),
+        {
+          mocks: { newResource: ({ inputs }) => ({ id: undefined, state: inputs }), call: () => ({}) },
+        },
+      );
     await assert.rejects(both({ disks: [{ sizeGiB: 1, format: "raw" }] }), /before: .*disks\[0\] is raw/);
     await assert.rejects(both({ disks, firmware: "efi" }), /running with UEFI/);
     assert.equal((await both({ disks, firmware: "efi", running: false })).length, 2);
