@@ -35,6 +35,7 @@ export type {
 export { LibvirtCluster } from "./libvirt/cluster";
 export type {
   ClusterDefaultsArgs,
+  ClusterDiskArgs,
   ClusterNicArgs,
   ClusterNodeArgs,
   ClusterSizeArgs,

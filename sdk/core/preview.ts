@@ -5,7 +5,6 @@
  * For one that is created or updated it sends only the checked inputs, and for an update the id too.
  */
 import * as pulumi from "@pulumi/pulumi";
-import { getMonitor } from "@pulumi/pulumi/runtime/settings";
 import type providers from "../../provider";
 import type { Properties } from "../../provider/lifecycle/meta";
 import { UNKNOWN } from "../../provider/lifecycle/paths";
@@ -13,29 +12,13 @@ import type { StableOutputs } from "../../provider/lifecycle/stable-outputs";
 import type { StoredState } from "../../provider/lifecycle/state";
 import { isUnknown, unknown, valueWithUnknowns } from "./pulumi-internals";
 import { mapDeep, withoutSecretMarks } from "./secrets";
-
-type Stored = Record<string, { type: string; outputs: Properties } | undefined>;
-
-/** One reading of the stack's state for each run of a program. */
-const storedByRun = new WeakMap<object, Promise<Stored>>();
-
-async function readStoredOutputs(): Promise<Stored> {
-  try {
-    const stackName = [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack()].join("/");
-    const result: unknown = await pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", {
-      stackName,
-    });
-    return (withoutSecretMarks(result) as { outputs?: Stored }).outputs ?? {};
-  } catch (error) {
-    void pulumi.log.debug(`Outputs of updated resources stay unknown: ${String(error)}`);
-    return {};
-  }
-}
+import { type Stored, storedOutputs } from "./stored-outputs";
 
 async function oldOutputs(urn: string, id: unknown, code: unknown): Promise<Properties | undefined> {
-  const run = getMonitor() ?? {};
-  if (!storedByRun.has(run)) storedByRun.set(run, readStoredOutputs());
-  const stored = (await storedByRun.get(run)) ?? {};
+  const stored = await storedOutputs().catch((error: unknown): Stored => {
+    void pulumi.log.debug(`Outputs of updated resources stay unknown: ${String(error)}`);
+    return {};
+  });
   // With an alias, state still has it under another URN.
   const candidates = stored[urn] ? [stored[urn]] : Object.values(stored);
   const matches = candidates.filter((one) => one?.outputs.__id === id && one?.outputs.__provider === code);

@@ -31,6 +31,8 @@ export interface Contract {
   };
   /** A change that replaces. */
   replacement: Args;
+  /** Another change, where `replacement` goes to a place in which the name is free. */
+  replacementWithSameName?: Args;
   /** Arguments that fail the check, and the path that the failure must name. */
   badInput: { args: Args; path: string };
   /** Arguments that carry the secret. Absent only if no input can hold one. */
@@ -317,7 +319,7 @@ export function keepsTheContract(
           );
           assert.deepEqual(await live(subject), [id]);
         }
-        const change = contract.update?.args ?? contract.replacement;
+        const change = contract.replacementWithSameName ?? contract.update?.args ?? contract.replacement;
         const planned = await subject.preview(
           { ...named, ...change },
           { replaceOnChanges: Object.keys(change) },
