@@ -23,8 +23,8 @@ export interface LibvirtVolumeArgs extends LibvirtHostArgs {
    */
   sizeGiB: pulumi.Input<number>;
   /**
-   * The file's format. Both take room only as they are written. Changing it replaces the volume, and its data
-   * is lost.
+   * The file's format. Both take room only as they are written. In LVM, ZFS and Ceph a volume is always raw.
+   * Changing it replaces the volume, and its data is lost.
    * @default "qcow2"
    */
   format?: pulumi.Input<"qcow2" | "raw">;
@@ -48,7 +48,7 @@ export class LibvirtVolume extends PrivateCloudResource {
   declare readonly name: pulumi.Output<string>;
   /** The name of the pool that holds it. */
   declare readonly pool: pulumi.Output<string>;
-  /** The file's path on the host, which is also the resource's id. */
+  /** Its path on the host, or `rbd:POOL/NAME` in Ceph. This is also the resource's id. */
   declare readonly path: pulumi.Output<string>;
   /** The format that the volume was made or imported with. */
   declare readonly format: pulumi.Output<"qcow2" | "raw">;

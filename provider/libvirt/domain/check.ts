@@ -6,17 +6,16 @@ import type { Operation } from "../../lifecycle/operation";
 import { suggestName } from "../../lifecycle/problems";
 import { hasDrive, checkSeed, requireSeedTools, seedMethod } from "../../seed";
 import type { Host } from "../host";
-import { checkPool } from "../storage";
 import { findAll } from "../xml";
 import { calls } from "./api";
 import { checkDevices, checkDevicesWithHost } from "./check-devices";
 import { checkDisks, checkNewDisks } from "./disks/check";
-import { DEFAULT_POOL } from "./disks/list";
 import { noDiskToSeed } from "./disks/volumes";
 import type { InputName, Inputs } from "./fields";
 import { warnOfStoppedNetworks } from "./prerequisites";
 import { checkWait } from "./ready/check";
 import { checkRestore } from "./restore";
+import { checkSeedPool } from "./seed";
 import { cpusIn } from "./xml/cpu";
 import { choosePlatform, familyOf, type Platform } from "./xml/platform";
 
@@ -116,7 +115,7 @@ export async function checkWithHost(
   await checkDevicesWithHost(host, given);
   const canSeedOffline = await checkNewDisks(host, known, !unknown.has("pool"), olds);
   const needsPool = hasDrive(known) && !unknown.has("seed") && !unknown.has("pool");
-  if (needsPool && isChanged("pool")) await checkPool(host, known.pool ?? DEFAULT_POOL, "pool");
+  if (needsPool && isChanged("pool")) await checkSeedPool(host, known);
   if (olds) return;
 
   if (known.running !== false)

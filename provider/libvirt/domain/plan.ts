@@ -2,6 +2,7 @@
 import type { Change } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import type { Snapshot } from "../snapshot/api";
+import { listPools } from "../storage";
 import { Vm, type VmInfo } from "./api";
 import { diskWarnings, planDisks, type PlannedDisk, type PoolFinder, refuseOtherImage } from "./disks/plan";
 import { INPUT_NAMES, type InputName, type Inputs, type Outputs, shutdownSeconds, STORED } from "./fields";
@@ -85,6 +86,7 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
     changed.has("disks") || ((repair || changed.has("extraXml")) && inputs.disks !== undefined);
   const disks = writesDisks ? await planDisks(found, change, findPool) : undefined;
   const restore = await planRestore(found, change);
+  const seed = await planSeed(found, change, findPool, disks);
   return {
     ...found,
     inputs,
@@ -98,7 +100,8 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
     repair,
     moved: change.moved,
     disks,
-    seed: await planSeed(found, change, findPool, disks),
+    seed,
+    cephPools: disks || seed ? await listPools(vm.host, "rbd") : undefined,
     restore,
     warnings: [
       ...(disks ? diskWarnings(metadata, disks) : []),

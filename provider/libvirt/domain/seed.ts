@@ -5,8 +5,8 @@ import type { InputChanges } from "../../lifecycle/definition";
 import { UNKNOWN } from "../../lifecycle/paths";
 import { hasDrive, seedChanges, seedMethod, usesIgnition } from "../../seed";
 import type { Host } from "../host";
-import { createWithContent, openPool } from "../storage";
-import { DEFAULT_POOL, volumeName } from "./disks/list";
+import { checkPool, createWithContent, findPool, holdsFiles, openPool, stagingPoolOf } from "../storage";
+import { DEFAULT_POOL, stemIn, volumeName } from "./disks/list";
 import type { PlannedDisk, PoolFinder } from "./disks/plan";
 import { type ExistingVm, fields, INPUT_NAMES, type Inputs, STORED } from "./fields";
 import type { FoundVm, VmChange } from "./plan";
@@ -85,6 +85,23 @@ function rebuildsSeededDisk(disks: PlannedDisk[]): boolean {
   return seeded?.replaces !== undefined;
 }
 
+/** QEMU reads an Ignition config only from a file. */
+async function seedPoolOf(host: Host, inputs: Inputs): Promise<string> {
+  const { pool: reference = DEFAULT_POOL } = inputs;
+  const pool = usesIgnition(inputs) ? await findPool(host, reference) : undefined;
+  return pool && !holdsFiles(pool) ? stagingPoolOf(host) : reference;
+}
+
+/** Says in a preview which pools the seed's drive goes to, or through. */
+export async function checkSeedPool(
+  host: Host,
+  { pool: reference = DEFAULT_POOL, ...inputs }: Inputs,
+): Promise<void> {
+  const pool = await checkPool(host, reference, "pool");
+  if (pool && !holdsFiles(pool) && (pool.type === "rbd" || usesIgnition(inputs)))
+    await checkPool(host, await stagingPoolOf(host), "pool");
+}
+
 /** The seed that the VM gets, for the first time or anew. */
 export async function planSeed(
   { vm, info, metadata }: FoundVm,
@@ -99,14 +116,14 @@ export async function planSeed(
   if (!metadata.incomplete && !offline && !(differs && inputs.onSeedChange === "reseed")) return undefined;
   const instanceId = metadata.incomplete ? vm.uuid : randomUUID();
   if (!hasDrive(inputs)) return { instanceId, offline };
-  const { pool = DEFAULT_POOL } = inputs;
-  const folder = (await findPool(vm.host, pool, "pool"))?.folder ?? pool;
-  const name = volumeName(info.name, vm.uuid, `seed-${instanceId.slice(0, 8)}`, "iso");
-  return { instanceId, offline, path: posix.join(folder, name) };
+  const reference = await seedPoolOf(vm.host, inputs);
+  const pool = await findPool(vm.host, reference, "pool");
+  const name = volumeName(stemIn(pool, info.name), vm.uuid, `seed-${instanceId.slice(0, 8)}`, "iso");
+  return { instanceId, offline, path: posix.join(pool?.folder ?? reference, name) };
 }
 
 export async function storeDrive(host: Host, inputs: Inputs, path: string, content: Buffer): Promise<void> {
-  const pool = await openPool(host, inputs.pool ?? DEFAULT_POOL, "pool");
+  const pool = await openPool(host, await seedPoolOf(host, inputs), "pool");
   await createWithContent(
     host,
     { pool, name: posix.basename(path), format: "raw", overwrite: true },

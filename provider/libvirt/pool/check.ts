@@ -18,10 +18,10 @@ const SOURCES: Record<InputsWithDefaults["type"], { takes: Keys; needs: Keys }> 
 };
 
 /** An imported pool may leave out its type, and with it all that follows from one. */
-function checkKeys({ known: { type, path, source = {} } }: KnownInputs<Inputs>): void {
+function checkKeys({ known: { type, path, source = {} }, given, olds }: KnownInputs<Inputs>): void {
   if (source.key !== undefined && source.secretUuid !== undefined)
     throw new InputError("source.secretUuid", "cannot be set with source.key. Leave one out.");
-  if (type === undefined) return;
+  if (type === undefined || (olds && given.type === undefined)) return;
   if (path !== undefined && type !== "dir" && type !== "netfs")
     throw new InputError("path", `a pool of type ${type} has no folder of your choosing. Use source.name.`);
   const { takes } = SOURCES[type];

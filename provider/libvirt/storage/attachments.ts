@@ -5,6 +5,7 @@ import type { DomainRef } from "../rpc";
 import { vmsMentioning } from "../vms";
 import { attributeAt, descendants, find, findAll, type XmlElement } from "../xml";
 import { findPool } from "./pools";
+import { pathInSource } from "./sources";
 
 export interface Attachment {
   path: string;
@@ -17,8 +18,8 @@ export interface Attachment {
 
 /** A source gives a path, or a pool and a volume. */
 async function pathIn(host: Host, source: XmlElement): Promise<string | undefined> {
-  const { file, dev, pool, volume } = source.attributes;
-  if (pool === undefined || volume === undefined) return file ?? dev;
+  const { pool, volume } = source.attributes;
+  if (pool === undefined || volume === undefined) return pathInSource(source);
   return posix.join((await findPool(host, pool))?.folder ?? pool, volume);
 }
 

@@ -11,9 +11,13 @@ import { resizeLive } from "../vms";
 import { volumeCalls } from "./api";
 import { type Attachment, attachmentsOf } from "./attachments";
 import { removeUnusedBaseImages, withBaseImage } from "./base-images";
+import { blockCopy, type DiskFile, SECTOR_BYTES } from "./block-copy";
 import type { HostImage } from "./host-images";
 import type { Lock } from "./lock";
-import { findPool, type Pool, refreshPool } from "./pools";
+import { openPool, stagingPoolOf } from "./open";
+import { findPool, holdsFiles, type Pool, refreshPool } from "./pools";
+import { growthProblem } from "./sizes";
+import { diskTypeOf } from "./sources";
 import { type Content, fillVolume, writeVolume } from "./transfer";
 import {
   allocate,
@@ -79,14 +83,45 @@ export function createEmpty(host: Host, volume: NewVolume & { sizeBytes: number 
   );
 }
 
-/** A volume whose file is `content`, which is in `format` already. */
-export function createWithContent(host: Host, volume: NewVolume, content: Content): Promise<Volume> {
+const openStagingPool = async (host: Host) => openPool(host, await stagingPoolOf(host), "pool");
+
+/** It has the volume's own name, so that deleting the volume also finds what an interrupted run left. */
+const stagedName = (name: string): string => `${name}.upload`;
+
+function createByBlockCopy(host: Host, volume: NewVolume, from: DiskFile, bytes: number, sizeBytes = bytes) {
+  const { pool, name, format } = volume;
+  const copied = Math.ceil(bytes / SECTOR_BYTES) * SECTOR_BYTES;
   return createOrRollBack(
     host,
     volume,
-    () => allocate(host, volume.pool, volume.name, "raw", 0),
-    (ref) => fillVolume(host, ref, content),
+    () => allocate(host, pool, name, format, holdsFiles(pool) ? copied : Math.max(copied, sizeBytes)),
+    async (ref) => {
+      await blockCopy(host, from, { path: (await currentVolume(host, ref)).path, format }, copied);
+      await grow(host, await currentVolume(host, ref), format, sizeBytes);
+    },
   );
+}
+
+/** A volume that holds `content`, which is in `format` already. Only a file ends where the content does. */
+export async function createWithContent(host: Host, volume: NewVolume, content: Content): Promise<Volume> {
+  const { pool, name } = volume;
+  const bytes = Buffer.isBuffer(content) ? content.length : content.sizeBytes;
+  if (pool.type !== "rbd") {
+    return createOrRollBack(
+      host,
+      volume,
+      () => allocate(host, pool, name, "raw", holdsFiles(pool) ? 0 : bytes),
+      // A new device holds what was there before, so its zeros have to be written too.
+      (ref) => (holdsFiles(pool) ? fillVolume : writeVolume)(host, ref, content),
+    );
+  }
+  const file = { ...volume, pool: await openStagingPool(host), name: stagedName(name), overwrite: true };
+  const { ref, path } = await createWithContent(host, file, content);
+  try {
+    return await createByBlockCopy(host, volume, { path, format: "raw" }, bytes);
+  } finally {
+    await removeVolume(host.forCleanup(), ref);
+  }
 }
 
 /** How QEMU is to read an image. An ISO image is a raw one. */
@@ -97,15 +132,16 @@ export function formatOfImage(format: Format, field: Path | string): VolumeForma
 }
 
 async function copy(host: Host, volume: FromImage, source: Volume, format: VolumeFormat): Promise<VolumeRef> {
+  const { pool, name, image, sizeBytes = image.virtualSizeBytes } = volume;
   // libvirt reads the source in the format that it believes it to have.
   const { ref } = await requireFormat(host, source, format);
-  const xml = volumeXml(volume.name, volume.format, volume.image.virtualSizeBytes);
+  // A file is grown afterwards, which a logical volume cannot be.
+  const xml = volumeXml(pool, name, volume.format, holdsFiles(pool) ? image.virtualSizeBytes : sizeBytes);
   const limit = copyLimits.get(host.uri) ?? pLimit(2);
   copyLimits.set(host.uri, limit);
-  host.operation.progress(`copying the image to ${volume.name}`);
-  return (
-    await limit(() => host.call(volumeCalls.copy, { pool: volume.pool.ref, xml, source: ref, flags: 0 }))
-  ).volume;
+  host.operation.progress(`copying the image to ${name}`);
+  return (await limit(() => host.call(volumeCalls.copy, { pool: pool.ref, xml, source: ref, flags: 0 })))
+    .volume;
 }
 
 export async function createFromImage(host: Host, volume: FromImage): Promise<Volume> {
@@ -119,21 +155,29 @@ export async function createFromImage(host: Host, volume: FromImage): Promise<Vo
       `needs a disk of ${needed}, and this one has ${formatBytes(sizeBytes)}. Raise sizeGiB.`,
     );
   }
-  const createFrom = (source: Volume, lock?: Lock) =>
-    clone === "overlay"
-      ? createOrRollBack(
-          host,
-          volume,
-          () => allocate(host, pool, name, "qcow2", sizeBytes, { path: source.path, format }),
-          async () => lock?.confirm(),
-        )
-      : createOrRollBack(
-          host,
-          volume,
-          () => copy(host, volume, source, format),
-          async (ref) => grow(host, await currentVolume(host, ref), volume.format, sizeBytes),
-        );
-  return "volume" in image ? createFrom(image.volume) : withBaseImage(host, pool, image, format, createFrom);
+  function createFrom(source: Volume, lock?: Lock): Promise<Volume> {
+    const from = { path: source.path, format };
+    if (clone === "overlay") {
+      const start = () => allocate(host, pool, name, "qcow2", sizeBytes, from);
+      return createOrRollBack(host, volume, start, async () => lock?.confirm());
+    }
+    if (pool.type === "rbd" || pool.type === "zfs" || diskTypeOf(source.path) === "network")
+      return createByBlockCopy(host, volume, from, image.virtualSizeBytes, sizeBytes);
+    return createOrRollBack(
+      host,
+      volume,
+      () => copy(host, volume, source, format),
+      async (ref) => grow(host, await currentVolume(host, ref), volume.format, sizeBytes),
+    );
+  }
+  if ("volume" in image) return createFrom(image.volume);
+  return withBaseImage(
+    host,
+    holdsFiles(pool) ? pool : await openStagingPool(host),
+    image,
+    format,
+    createFrom,
+  );
 }
 
 /** The volume once libvirt has detected this format in it. It probes uploaded bytes only at the next refresh. */
@@ -155,7 +199,8 @@ async function grow(host: Host, volume: Volume, format: VolumeFormat, bytes: num
   if (sizeOf(probed, format) >= bytes) return;
   if (vm?.liveDisk !== undefined) await resizeLive(host, vm.domain, vm.liveDisk, bytes);
   // libvirt's resize follows its guess at the format, and would rewrite a header that a guest put there.
-  else if (format === "raw") await writeVolume(host, volume.ref, Buffer.alloc(1), bytes - 1);
+  else if (format === "raw" && diskTypeOf(volume.path) === "file")
+    await writeVolume(host, volume.ref, Buffer.alloc(1), bytes - 1);
   else await host.call(volumeCalls.resize, { volume: volume.ref, bytes, flags: 0 });
 }
 
@@ -167,9 +212,13 @@ export async function growVolume(
   bytes: number,
 ): Promise<Volume> {
   const volume = await currentVolume(host, ref);
-  if (volume.format === format && sizeOf(volume, format) >= bytes) return volume;
+  const problem = growthProblem(volume, bytes);
+  if (problem) throw new InputError("sizeGiB", problem);
+  const isDevice = diskTypeOf(volume.path) === "block";
+  if (!isDevice && volume.format === format && sizeOf(volume, format) >= bytes) return volume;
   const live = (await attachmentsOf(host, [volume.path])).find(({ liveDisk }) => liveDisk !== undefined);
-  await grow(host, volume, format, bytes, live);
+  if (!isDevice) await grow(host, volume, format, bytes, live);
+  else if (live?.liveDisk !== undefined) await resizeLive(host, live.domain, live.liveDisk, volume.fileBytes);
   return currentVolume(host, ref);
 }
 
@@ -182,5 +231,11 @@ export async function deleteVolume(host: Host, path: string): Promise<void> {
   }
   const volume = await findVolume(host, pool, posix.basename(path));
   if (volume) await removeVolume(host, volume.ref);
-  await removeUnusedBaseImages(host, pool, volume?.backing && posix.basename(volume.backing.path));
+  if (holdsFiles(pool))
+    return removeUnusedBaseImages(host, pool, volume?.backing && posix.basename(volume.backing.path));
+  const staging = await findPool(host, await stagingPoolOf(host));
+  if (!staging?.active) return;
+  const staged = await listedVolume(host, staging, stagedName(posix.basename(path)));
+  if (staged) await removeVolume(host, staged);
+  await removeUnusedBaseImages(host, staging);
 }

@@ -4,6 +4,7 @@ import { type Format, HEAD_BYTES, identify } from "../../images/format";
 import { InputError } from "../../lifecycle/errors";
 import type { Path } from "../../lifecycle/paths";
 import type { Host } from "../host";
+import { diskTypeOf } from "./sources";
 import { readVolume } from "./transfer";
 import { lookUpVolume, type Volume } from "./volumes";
 
@@ -31,6 +32,13 @@ async function requireVolume(host: Host, reference: string, field: Path | string
 /** Changes nothing, so it suits a preview too. */
 export async function findHostImage(host: Host, location: string, field: Path | string): Promise<HostImage> {
   const volume = await requireVolume(host, location.slice(PREFIX.length), field);
+  // libvirt cannot read from Ceph, where images are kept raw.
+  if (diskTypeOf(volume.path) === "network")
+    return {
+      volume,
+      format: /\.iso$/i.test(volume.name) ? "iso" : "raw",
+      virtualSizeBytes: volume.capacityBytes,
+    };
   const head = await readVolume(host, volume.ref, HEAD_BYTES);
   const identity = Promise.resolve().then(() => identify(head, volume.fileBytes, volume.path));
   const { format, virtualSizeBytes = volume.capacityBytes } = await asInputError(field, identity);

@@ -10,8 +10,10 @@ export {
   type NewVolume,
 } from "./disks";
 export { findHostImage, type HostImage, isHostImage } from "./host-images";
-export { checkPool, openPool, type PoolFinder, startingPool } from "./open";
-export { DEFAULT_POOL, findPool, isSamePool, listPools, type Pool } from "./pools";
+export { checkPool, openPool, type PoolFinder, stagingPoolOf, startingPool } from "./open";
+export { DEFAULT_POOL, findPool, holdsFiles, isFolder, isSamePool, listPools, type Pool } from "./pools";
+export { growthProblem, isRoundedUp } from "./sizes";
+export { cephLogin, diskTypeOf, pathInSource, sourceElement } from "./sources";
 export { downloadVolume, readVolume, writeVolume } from "./transfer";
 export {
   allocate,
@@ -20,6 +22,7 @@ export {
   findVolume,
   listVolumes,
   lookUpVolume,
+  nameProblem,
   overlaysOn,
   removeVolume,
   sizeOf,

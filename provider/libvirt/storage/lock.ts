@@ -3,7 +3,8 @@
  *
  * libvirt offers its clients no locks, so a lock is an empty volume. An operation makes one and then lists the
  * pool: of two that do so at once, at least one sees the other's and backs off. A lock in use is touched every
- * few seconds. Its age is measured against a new one's, so only the host's clock matters.
+ * few seconds. Its age is measured against a new one's, so only the host's clock matters. Only pools of
+ * files have locks, since only they hold base images.
  */
 import { randomBytes } from "node:crypto";
 import { untilAborted } from "../../lifecycle/abort";
@@ -18,6 +19,9 @@ import { allocate, currentVolume, describeVolume, listedVolume, listVolumes, rem
 export const LOCK_INFIX = ".lock-";
 const TOUCH_MS = 3000;
 const STALE_AFTER_SECONDS = 30;
+
+/** libvirt refuses a size below the room that the file takes, and on ZFS even an empty file takes some. */
+const TOUCH_BYTES = 2 ** 20;
 
 export interface Lock {
   /** Throws if this operation stalled for so long that another took over. */
@@ -69,7 +73,7 @@ function toucherOf(host: Host, volume: VolumeRef): () => Promise<void> {
   let last = Promise.resolve();
   const touch = async () => {
     try {
-      await host.forCleanup().call(volumeCalls.resize, { volume, bytes: ++bytes, flags: 0 });
+      await host.forCleanup().call(volumeCalls.resize, { volume, bytes: (bytes += TOUCH_BYTES), flags: 0 });
     } catch (error) {
       if (!isLibvirtError(error, "noVolume")) throw error;
       throw new Error(

@@ -17,6 +17,7 @@ import {
   listPools,
   type Pool,
   StoppedPoolError,
+  takesVolumes,
 } from "./pools";
 
 /** `checkPool` in a preview. Otherwise `openPool`, since only a started pool proves that a volume is missing. */
@@ -40,14 +41,14 @@ function nameFor(reference: string, folder: string): string {
 /** `undefined` is a pool that can be defined. */
 async function usablePool(host: Host, reference: string, field: Path | string, use: Use) {
   const pool = await findPool(host, reference);
-  if (pool && use === "write" && !holdsFiles(pool)) {
+  if (pool && use === "write" && !takesVolumes(pool)) {
     throw new InputError(
       field,
-      `the pool "${pool.name}" has type ${pool.type}. Volumes are made only in pools of type dir, fs or netfs.`,
+      `the pool "${pool.name}" has type ${pool.type}. Volumes are made only in pools of type dir, fs, netfs, logical, zfs or rbd.`,
     );
   }
   if (pool || folderFor(host, reference)?.startsWith("/")) return pool;
-  const names = (await listPools(host)).filter(holdsFiles).map(({ name }) => name);
+  const names = (await listPools(host)).filter(takesVolumes).map(({ name }) => name);
   throw new InputError(
     field,
     `${host.location.label} has no pool "${reference}". ${names.length > 0 ? `Use one of ${names.sort().join(", ")}, or give` : "Give"} ` +
@@ -138,4 +139,10 @@ export async function startingPool<T>(
     if (!(error instanceof StoppedPoolError)) throw error;
     return (await findPool(host, error.pool.name, field, "read"))?.active ? read() : undefined;
   }
+}
+
+/** The pool of files through which images reach a pool that holds none. */
+export async function stagingPoolOf(host: Host): Promise<string> {
+  const pool = await findPool(host, DEFAULT_POOL);
+  return pool && !holdsFiles(pool) ? (folderFor(host, DEFAULT_POOL) ?? DEFAULT_POOL) : DEFAULT_POOL;
 }

@@ -5,7 +5,7 @@ import { retry } from "../../lifecycle/retry";
 import type { Host } from "../host";
 import { type ErrorKind, ignoring, isLibvirtError, type LibvirtError, type PoolRef } from "../rpc";
 import { parseUri } from "../transport/uri";
-import { parseXml, textAt, type XmlElement } from "../xml";
+import { findAll, parseXml, textAt, type XmlElement } from "../xml";
 import { poolCalls } from "./api";
 
 export interface Pool {
@@ -21,9 +21,12 @@ export interface Pool {
 
 export const DEFAULT_POOL = "default";
 export const RBD = "rbd:";
-const ONLY_INACTIVE = 1;
+const LISTS = { all: 0, stopped: 1, rbd: 1 << 14 };
 
 export const holdsFiles = ({ type }: Pool): boolean => ["dir", "fs", "netfs"].includes(type);
+export const holdsDevices = ({ type }: Pool): boolean => type === "logical" || type === "zfs";
+export const takesVolumes = (pool: Pool): boolean =>
+  holdsFiles(pool) || holdsDevices(pool) || pool.type === "rbd";
 export const isFolder = (reference: string): boolean =>
   reference.startsWith("/") || reference.startsWith(RBD);
 const normalize = (folder: string): string => (folder.startsWith(RBD) ? folder : posix.resolve("/", folder));
@@ -57,10 +60,10 @@ export async function describePool(host: Host, ref: PoolRef): Promise<Pool | und
   return { ref, name: ref.name, type, folder: path && normalize(path), active, xml: root };
 }
 
-export async function listPools(host: Host, which: "all" | "stopped" = "all"): Promise<Pool[]> {
+export async function listPools(host: Host, which: keyof typeof LISTS = "all"): Promise<Pool[]> {
   const { pools } = await host.call(poolCalls.list, {
     wanted: 1,
-    flags: which === "all" ? 0 : ONLY_INACTIVE,
+    flags: LISTS[which],
   });
   return (await Promise.all(pools.map((ref) => describePool(host, ref)))).filter(
     (pool) => pool !== undefined,
@@ -76,6 +79,15 @@ export async function findPool(host: Host, reference: string): Promise<Pool | un
   const folder = folderFor(host, reference);
   if (folder === undefined) return undefined;
   const matching = (await listPools(host)).filter((pool) => pool.folder === folder);
+  const monitors = matching.map(({ xml }) =>
+    findAll(xml, "source/host").map(({ attributes }) => attributes.name),
+  );
+  if (folder.startsWith(RBD) && monitors.some((some) => !some.some((one) => monitors[0]?.includes(one)))) {
+    throw new Error(
+      `The pools ${matching.map(({ name }) => name).join(" and ")} are both ${folder}, on different monitors, so ` +
+        "their volumes cannot be told apart. Undefine one of them.",
+    );
+  }
   return matching.find(({ active }) => active) ?? matching[0];
 }
 

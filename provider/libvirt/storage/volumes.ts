@@ -6,14 +6,17 @@ import { ignoring, isLibvirtError, type VolumeRef } from "../rpc";
 import { attributeAt, element, mayMention, parseXml, renderXml, textAt } from "../xml";
 import {
   findPool,
+  holdsDevices,
   holdsFiles,
   isFolder,
   listPools,
   type Pool,
+  RBD,
   refreshPool,
   requireActive,
   retryWhileBusy,
 } from "./pools";
+import { diskTypeOf } from "./sources";
 import { poolCalls, volumeCalls } from "./api";
 
 export type VolumeFormat = "qcow2" | "raw";
@@ -57,12 +60,17 @@ export const detectedFormat = ({ format }: Volume): string => (format === "iso" 
 function parseVolume(ref: VolumeRef, xml: string): Volume {
   const root = parseXml(xml);
   const capacityBytes = Number(textAt(root, "capacity"));
-  const backingPath = textAt(root, "backingStore/path");
+  const { type } = root.attributes;
+  // That of a logical volume is the origin of a snapshot, which QEMU never opens.
+  const backingPath = type === "block" ? undefined : textAt(root, "backingStore/path");
+  const path = textAt(root, "target/path") ?? ref.key;
+  // The other network pools give a URL or an address.
+  const isInCeph = type === "network" && /^[^/:]+\//.test(path);
   return {
     ref,
     name: ref.name,
     pool: ref.pool,
-    path: textAt(root, "target/path") ?? ref.key,
+    path: isInCeph ? RBD + path : path,
     format: attributeAt(root, "target/format", "type") ?? "raw",
     capacityBytes,
     fileBytes: Number(textAt(root, "physical") ?? capacityBytes),
@@ -107,7 +115,10 @@ export async function describeIfListed(host: Host, pool: Pool, name: string): Pr
 export async function findVolume(host: Host, pool: Pool, name: string): Promise<Volume | undefined> {
   requireActive(pool);
   const find = () => describeIfListed(host, pool, name);
-  return (await find()) ?? refreshPool(host, pool).then(find);
+  const findAfresh = () => refreshPool(host, pool).then(find);
+  // libvirt describes a device as it last saw it, and fails to describe an RBD image that has gone.
+  if (holdsDevices(pool)) return findAfresh();
+  return (await (pool.type === "rbd" ? find().catch(ignoring("system")) : find())) ?? findAfresh();
 }
 
 /**
@@ -117,6 +128,8 @@ export async function findVolume(host: Host, pool: Pool, name: string): Promise<
 export async function lookUpVolume(host: Host, reference: string): Promise<Volume | undefined> {
   if (isFolder(reference)) {
     const listed = await host.call(volumeCalls.lookupByPath, { path: reference }).catch(ignoring("noVolume"));
+    const pool = listed && diskTypeOf(reference) === "block" && (await findPool(host, listed.volume.pool));
+    if (pool && holdsDevices(pool)) return findVolume(host, pool, listed.volume.name);
     if (listed) return describeVolume(host, listed.volume);
   }
   const pool = await findPool(host, posix.dirname(reference));
@@ -142,14 +155,34 @@ export async function overlaysOn(host: Host, paths: string[]): Promise<Volume[]>
     .filter(({ backing }) => backing && paths.includes(backing.path));
 }
 
-export function volumeXml(name: string, format: VolumeFormat, sizeBytes: number, backing?: Backing): string {
+/** Why the pool cannot have a volume of this name, if it cannot. */
+export function nameProblem({ type }: Pool, name: string): string | undefined {
+  if (type === "logical" && !/^(?!-|snapshot|pvmove)[\w.+-]+$/.test(name))
+    return "in LVM it may hold only letters, digits and _ . + -, and not start with -, snapshot or pvmove.";
+  if (type === "zfs" && !/^[\w.:-]+$/.test(name))
+    return "in ZFS it may hold only letters, digits and _ . : -.";
+  return type === "rbd" && name.includes("@")
+    ? "in Ceph it may hold no @, which names a snapshot."
+    : undefined;
+}
+
+export function volumeXml(
+  pool: Pool,
+  name: string,
+  format: VolumeFormat,
+  bytes: number,
+  backing?: Backing,
+): string {
+  // ZFS refuses a size that is not whole blocks.
+  const sizeBytes = holdsFiles(pool) ? bytes : Math.ceil(bytes / MIB) * MIB;
   return renderXml(
     element(
       "volume",
       {},
       element("name", {}, name),
       element("capacity", { unit: "bytes" }, sizeBytes),
-      element("allocation", { unit: "bytes" }, 0),
+      // With less, a logical volume would be a snapshot, which breaks once that much has been written.
+      element("allocation", { unit: "bytes" }, pool.type === "logical" ? sizeBytes : 0),
       element(
         "target",
         {},
@@ -169,12 +202,8 @@ export function volumeXml(name: string, format: VolumeFormat, sizeBytes: number,
   );
 }
 
-export async function allocate(
-  host: Host,
-  pool: Pool,
-  ...volume: Parameters<typeof volumeXml>
-): Promise<VolumeRef> {
-  const xml = volumeXml(...volume);
+export async function allocate(host: Host, ...volume: Parameters<typeof volumeXml>): Promise<VolumeRef> {
+  const [[pool], xml] = [volume, volumeXml(...volume)];
   return (await host.call(volumeCalls.create, { pool: pool.ref, xml, flags: 0 })).volume;
 }
 

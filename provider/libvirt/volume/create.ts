@@ -3,7 +3,8 @@ import type { CreateContext } from "../../lifecycle/definition";
 import { TakenError } from "../../lifecycle/errors";
 import type { Host } from "../host";
 import { LibvirtError } from "../rpc";
-import { allocate, bytesOfGiB, findVolume, openPool } from "../storage";
+import { allocate, bytesOfGiB, findVolume, holdsFiles, openPool } from "../storage";
+import { checkName } from "./check";
 import type { InputsWithDefaults, Outputs } from "./fields";
 import { outputsOf, requireVolume } from "./read";
 
@@ -12,8 +13,9 @@ export async function create(
   inputs: InputsWithDefaults,
 ): Promise<Outputs> {
   const { session: host, name } = context;
-  const { format, sizeGiB } = inputs;
   const pool = await openPool(host, inputs.pool, "pool");
+  checkName(pool, name);
+  const format = holdsFiles(pool) ? inputs.format : "raw";
   const refuseIfTaken = async () => {
     const other = await findVolume(host, pool, name);
     if (other) throw new TakenError(`The name "${name}"`, other.path);
@@ -21,9 +23,11 @@ export async function create(
   const path = await context.createOnce(async () => {
     await refuseIfTaken();
     // A volume can carry no mark. This note, that its name was free a moment before, stands in for one.
-    await context.note("path", posix.join(pool.folder ?? "", name));
+    const path = posix.join(pool.folder ?? "", name);
+    await context.note("path", path);
     try {
-      return (await allocate(host, pool, name, format, bytesOfGiB(sizeGiB))).key;
+      await allocate(host, pool, name, format, bytesOfGiB(inputs.sizeGiB));
+      return path;
     } catch (error) {
       if (!(error instanceof LibvirtError)) throw error;
       await context.note("path", undefined);

@@ -3,13 +3,23 @@ import { formatBytes } from "../../images/size";
 import type { Diff } from "../../lifecycle/definition";
 import { InputError } from "../../lifecycle/errors";
 import type { Host } from "../host";
-import { bytesOfGiB, checkPool, lookUpVolume, sizeOf, startingPool } from "../storage";
+import {
+  bytesOfGiB,
+  checkPool,
+  diskTypeOf,
+  growthProblem,
+  isRoundedUp,
+  lookUpVolume,
+  sizeOf,
+  startingPool,
+} from "../storage";
 import { refuseIfInUse } from "./delete";
 import type { Inputs, Outputs } from "./fields";
 import { formatOf, isItsPool, poolReferences } from "./read";
 
-function shrinkProblem(sizeGiB: number, presentBytes: number): string | undefined {
-  if (bytesOfGiB(sizeGiB) >= presentBytes) return undefined;
+function shrinkProblem(path: string, sizeGiB: number, presentBytes: number): string | undefined {
+  if (bytesOfGiB(sizeGiB) >= presentBytes || isRoundedUp(path, bytesOfGiB(sizeGiB), presentBytes))
+    return undefined;
   return (
     `${sizeGiB} is smaller than the volume's ${formatBytes(presentBytes)}. Volumes only grow: set it to ` +
     `${presentBytes / 2 ** 30} or more, or change the name to get a new, empty volume.`
@@ -17,9 +27,10 @@ function shrinkProblem(sizeGiB: number, presentBytes: number): string | undefine
 }
 
 export const diff: Diff<Inputs, Outputs, Host> = {
-  inputs({ outputs }, { pool, sizeGiB }, changes) {
+  inputs({ id, outputs }, { pool, sizeGiB }, changes) {
+    if (changes.get("format") && diskTypeOf(id) !== "file") changes.set("format", "state");
     if (changes.get("pool") && pool !== undefined && isItsPool(pool, outputs)) changes.set("pool", "state");
-    const problem = changes.get("sizeGiB") && shrinkProblem(sizeGiB, outputs.sizeBytes ?? 0);
+    const problem = changes.get("sizeGiB") && shrinkProblem(id, sizeGiB, outputs.sizeBytes ?? 0);
     if (problem) changes.refuse("sizeGiB", problem);
   },
 
@@ -33,7 +44,10 @@ export const diff: Diff<Inputs, Outputs, Host> = {
       );
     }
     if (deleteFirst) await refuseIfInUse(host, volume);
-    const problem = !replacing && shrinkProblem(inputs.sizeGiB, sizeOf(volume, formatOf(existing, volume)));
+    if (replacing) return;
+    const problem =
+      shrinkProblem(volume.path, inputs.sizeGiB, sizeOf(volume, formatOf(existing, volume))) ??
+      growthProblem(volume, bytesOfGiB(inputs.sizeGiB));
     if (problem) throw new InputError("sizeGiB", problem);
   },
 

@@ -2,9 +2,12 @@ import { posix } from "node:path";
 import type { Context, Existing, Search } from "../../lifecycle/definition";
 import type { Host } from "../host";
 import {
+  bytesOfGiB,
   detectedFormat,
+  diskTypeOf,
   findPool,
   findVolume,
+  isRoundedUp,
   isSamePool,
   lookUpVolume,
   sizeOf,
@@ -30,6 +33,7 @@ export async function requireVolume(host: Host, path: string): Promise<Volume> {
 
 /** The detected format is used only once, for a volume that someone else made: a guest can fake it. */
 export function formatOf({ inputs, outputs, imported }: Existing<Inputs, Outputs>, volume: Volume): string {
+  if (diskTypeOf(volume.path) !== "file") return "raw";
   return outputs.format ?? (imported ? undefined : inputs.format) ?? detectedFormat(volume);
 }
 
@@ -51,14 +55,17 @@ export async function read({ session }: Context<Host>, existing: Existing<Inputs
   const volume = await volumeAt(session, existing.id);
   if (!volume) return undefined;
   const outputs = outputsOf(volume, formatOf(existing, volume));
-  const { pool = outputs.pool } = existing.inputs;
+  const { pool = outputs.pool, sizeGiB, format } = existing.inputs;
   // The pool that stands in for a missing `default` has another name.
   const staysInPool = isItsPool(pool, outputs) || (await findPool(session, pool))?.name === outputs.pool;
   const observed = {
     name: outputs.name,
     pool: staysInPool ? pool : outputs.pool,
-    sizeGiB: outputs.sizeBytes / 2 ** 30,
-    format: outputs.format as Inputs["format"],
+    sizeGiB: isRoundedUp(volume.path, bytesOfGiB(sizeGiB), outputs.sizeBytes)
+      ? sizeGiB
+      : outputs.sizeBytes / 2 ** 30,
+    // The default, qcow2, is only for files.
+    format: (diskTypeOf(volume.path) === "file" ? outputs.format : (format ?? "raw")) as Inputs["format"],
   };
   return { outputs, observed };
 }
@@ -66,7 +73,8 @@ export async function read({ session }: Context<Host>, existing: Existing<Inputs
 const QCOW2_CLUSTER = 64 * 1024;
 
 /** Whether a volume is as `qemu-img create` or `truncate` left it, so that taking it over can lose nothing. */
-function isBlank({ format, fileBytes, capacityBytes, allocatedBytes, backing }: Volume): boolean {
+function isBlank({ path, format, fileBytes, capacityBytes, allocatedBytes, backing }: Volume): boolean {
+  if (diskTypeOf(path) !== "file") return false;
   if (format !== "qcow2") return format === "raw" && allocatedBytes < 4096;
   // A header, two clusters of reference counts, and eight bytes of table for every 512 MiB.
   const tableClusters = Math.ceil(capacityBytes / 2 ** 26 / QCOW2_CLUSTER);

@@ -1,9 +1,9 @@
 /** What can be refused of a VM's disks before anything changes. */
 import type { Host } from "../../host";
-import { attachmentsOf, checkPool, isHostImage } from "../../storage";
+import { attachmentsOf, checkPool, diskTypeOf, holdsFiles, isHostImage, stagingPoolOf } from "../../storage";
 import type { Inputs } from "../fields";
 import { checkImageFits, peekDiskImage, withDiskImage } from "./images";
-import { cloneFor, diskError, emptySize, type NamedDisk, namedDisks } from "./list";
+import { asMadeIn, cloneFor, diskError, emptySize, type NamedDisk, namedDisks } from "./list";
 import { findExistingVolume } from "./plan";
 
 export function checkDisks(inputs: Inputs): void {
@@ -31,20 +31,26 @@ export function checkDisks(inputs: Inputs): void {
   }
 }
 
-export async function checkNewDisk(host: Host, disk: NamedDisk, poolIsKnown: boolean): Promise<boolean> {
-  const hasPool = poolIsKnown || disk.poolField.length > 1;
-  if (disk.volume !== undefined) {
-    if (hasPool || disk.volume.includes("/")) await findExistingVolume(host, disk, checkPool);
+export async function checkNewDisk(host: Host, listed: NamedDisk, poolIsKnown: boolean): Promise<boolean> {
+  const hasPool = poolIsKnown || listed.poolField.length > 1;
+  if (listed.volume !== undefined) {
+    if (hasPool || listed.volume.includes("/")) await findExistingVolume(host, listed, checkPool);
     return false;
   }
-  if (hasPool) await checkPool(host, disk.pool, disk.poolField);
+  const pool = hasPool ? await checkPool(host, listed.pool, listed.poolField) : undefined;
+  const disk = asMadeIn(pool, listed);
   if (disk.image === undefined) {
     emptySize(disk);
     return false;
   }
   const image = await peekDiskImage(host, disk);
   checkImageFits(disk, image);
-  const backing = "volume" in image && cloneFor(disk) === "overlay" ? image.volume : undefined;
+  if (pool && !holdsFiles(pool) && !isHostImage(disk.image))
+    await checkPool(host, await stagingPoolOf(host), "pool");
+  // A pool that is not known yet may be one that makes no overlays.
+  const backing = "volume" in image && hasPool && cloneFor(disk) === "overlay" ? image.volume : undefined;
+  if (backing && diskTypeOf(backing.path) === "network")
+    throw diskError(disk, "image", 'is in Ceph, so no file can be an overlay on it. Set clone: "full".');
   const attachments = await attachmentsOf(host, backing ? [backing.path] : []);
   const writer = attachments.find(({ exclusive }) => exclusive)?.domain;
   if (writer) {

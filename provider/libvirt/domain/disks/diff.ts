@@ -19,7 +19,7 @@ export function staysInPool(disk: NamedDisk, record?: DiskRecord, before?: Named
 function replacingInput(before: NamedDisk, after: NamedDisk, record?: DiskRecord): InputName | undefined {
   if (record?.origin === "adopted")
     return after.format !== undefined && after.format !== record.format ? "disks" : undefined;
-  if (formatFor(before) !== formatFor(after)) return "disks";
+  if (formatFor(before, record) !== formatFor(after, record)) return "disks";
   return staysInPool(after, record, before) ? undefined : (after.poolField[0] as InputName);
 }
 

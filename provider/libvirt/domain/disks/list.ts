@@ -2,7 +2,7 @@
 import { createHmac } from "node:crypto";
 import { canonical, isUrl, sameSource } from "../../../images";
 import { InputError } from "../../../lifecycle/errors";
-import { bytesOfGiB, DEFAULT_POOL } from "../../storage";
+import { bytesOfGiB, DEFAULT_POOL, diskTypeOf, holdsFiles, isRoundedUp, type Pool } from "../../storage";
 import type { Disk, Inputs } from "../fields";
 
 export { DEFAULT_POOL };
@@ -30,7 +30,22 @@ export function diskError({ index }: NamedDisk, key: keyof Disk, problem: string
   return new InputError(["disks", index, key], problem);
 }
 
-export const formatFor = (disk: Disk): "qcow2" | "raw" => disk.format ?? "qcow2";
+/** @param record The volume that the disk has already. Only a file is qcow2. */
+export function formatFor(disk: Disk, record?: { path: string }): "qcow2" | "raw" {
+  return disk.format ?? (record && diskTypeOf(record.path) !== "file" ? "raw" : "qcow2");
+}
+
+/** The disk as this pool makes it. Where volumes are not files, they are raw and whole. */
+export function asMadeIn(pool: Pool | undefined, disk: NamedDisk): NamedDisk {
+  if (!pool || holdsFiles(pool)) return disk;
+  const key = disk.format === "qcow2" ? "format" : disk.clone === "overlay" && "clone";
+  if (!key) return { ...disk, format: "raw" };
+  throw diskError(
+    disk,
+    key,
+    `the pool "${pool.name}" has type ${pool.type}, which holds only raw, full disks. Leave it out.`,
+  );
+}
 
 export function cloneFor(disk: Disk): "overlay" | "full" {
   return disk.clone ?? (formatFor(disk) === "raw" ? "full" : "overlay");
@@ -68,6 +83,11 @@ export function volumeName(
   return `${stem}-${uuid}${generation > 1 ? `.${generation}` : ""}-${part}.${extension}`;
 }
 
+/** LVM keeps some words for itself, such as `snapshot` at the start and `_tmeta`, and takes only short names. */
+export function stemIn(pool: Pool | undefined, vmName: string): string {
+  return pool?.type === "logical" ? `vm-${vmName.replaceAll(/[^a-z\d]+/gi, "-").slice(0, 16)}` : vmName;
+}
+
 /** How many times a disk had been made when it got this volume, or nothing if the volume is not that disk's. */
 export function generationOf(
   volume: string,
@@ -82,7 +102,8 @@ export function generationOf(
 export const formatGiB = (bytes: number): number => Number((bytes / 2 ** 30).toFixed(4));
 
 /** Someone else's disk need not be a whole number of MiB, so this allows for what `formatGiB` rounds away. */
-export function isSize(sizeGiB: number, bytes: number): boolean {
+export function isSize(sizeGiB: number, bytes: number, path = ""): boolean {
+  if (isRoundedUp(path, bytesOfGiB(sizeGiB), bytes)) return true;
   return bytesOfGiB(sizeGiB) === bytes || sizeGiB === formatGiB(bytes) || sizeGiB * 2 ** 30 === bytes;
 }
 

@@ -4,7 +4,9 @@ import { InputError } from "../../../lifecycle/errors";
 import type { Host } from "../../host";
 import {
   bytesOfGiB,
+  diskTypeOf,
   findVolume,
+  growthProblem,
   listVolumes,
   lookUpVolume,
   type Pool,
@@ -16,6 +18,7 @@ import type { DiskRecord, Metadata } from "../metadata";
 import type { FoundVm, VmChange } from "../plan";
 import { peekDiskImage } from "./images";
 import {
+  asMadeIn,
   diskError,
   formatFor,
   formatGiB,
@@ -25,6 +28,7 @@ import {
   type NamedDisk,
   namedDisks,
   sameImage,
+  stemIn,
   volumeName,
 } from "./list";
 import { needsRebuild, planRebuild } from "./rebuild";
@@ -92,15 +96,17 @@ export async function withExpectedKind(host: Host, planned: PlannedDisk): Promis
   return cdrom ? { ...planned, record: { ...planned.record, cdrom } } : planned;
 }
 
-function growth(disk: NamedDisk, bytes: number | undefined): number | undefined {
+async function growth(host: Host, disk: NamedDisk, path: string, bytes: number | undefined) {
   const { sizeGiB } = disk;
-  if (sizeGiB === undefined || bytes === undefined || isSize(sizeGiB, bytes)) return undefined;
-  if (bytesOfGiB(sizeGiB) > bytes) return bytesOfGiB(sizeGiB);
-  throw diskError(
-    disk,
-    "sizeGiB",
-    `${sizeGiB} is smaller than the disk's ${formatGiB(bytes)} GiB. Disks only grow; rename the disk to get a new one.`,
-  );
+  if (sizeGiB === undefined || bytes === undefined || isSize(sizeGiB, bytes, path)) return undefined;
+  const wanted = bytesOfGiB(sizeGiB);
+  const device = diskTypeOf(path) === "block" ? await lookUpVolume(host, path) : undefined;
+  const problem =
+    wanted > bytes
+      ? device && growthProblem(device, wanted)
+      : `${sizeGiB} is smaller than the disk's ${formatGiB(bytes)} GiB. Disks only grow; rename the disk to get a new one.`;
+  if (problem) throw diskError(disk, "sizeGiB", problem);
+  return wanted;
 }
 
 async function planRecorded(
@@ -127,7 +133,7 @@ async function planRecorded(
   }
   const isLost =
     record.origin === "made" && (bytes === undefined || metadata.disposable.includes(record.path));
-  if (!isLost) return { disk, record, growToBytes: growth(disk, bytes) };
+  if (!isLost) return { disk, record, growToBytes: await growth(vm.host, disk, file, bytes) };
   const warning = `The volume ${record.path} has gone. The disk "${disk.name}" is made again, without its data.`;
   return { disk, record: { ...record, image: imageDigest(vm.uuid, disk) }, create: true, warning };
 }
@@ -139,18 +145,19 @@ async function findKept({ vm, info, metadata }: FoundVm, disk: NamedDisk, pool: 
     .map(({ name }) => name)
     .filter((name) => generation(name) > 0)
     .sort((a, b) => generation(b) - generation(a));
-  const name = [...listed, volumeName(info.name, vm.uuid, disk.name, formatFor(disk))].find(
+  const name = [...listed, volumeName(stemIn(pool, info.name), vm.uuid, disk.name, formatFor(disk))].find(
     (one) => !metadata.disposable.includes(posix.join(pool.folder ?? disk.pool, one)),
   );
   return name === undefined ? undefined : findVolume(vm.host, pool, name);
 }
 
-async function planNew(found: FoundVm, disk: NamedDisk, findPool: PoolFinder) {
+async function planNew(found: FoundVm, listed: NamedDisk, findPool: PoolFinder) {
   const { vm, info, metadata } = found;
+  const pool = await findPool(vm.host, listed.pool, listed.poolField);
+  const disk = asMadeIn(pool, listed);
   const format = formatFor(disk);
-  const pool = await findPool(vm.host, disk.pool, disk.poolField);
   const kept = pool?.active && !metadata.incomplete ? await findKept(found, disk, pool) : undefined;
-  const name = kept?.name ?? volumeName(info.name, vm.uuid, disk.name, format);
+  const name = kept?.name ?? volumeName(stemIn(pool, info.name), vm.uuid, disk.name, format);
   const path = posix.join(pool?.folder ?? disk.pool, name);
   const record: DiskRecord = { name: disk.name, path, format, origin: "made", pool: pool?.name };
   if (!kept) return { disk, record: { ...record, image: imageDigest(vm.uuid, disk) }, create: true };
@@ -158,7 +165,7 @@ async function planNew(found: FoundVm, disk: NamedDisk, findPool: PoolFinder) {
   const warning =
     `The disk "${disk.name}" gets back its volume ${path}, with the data that it held. ` +
     "For a new disk, give it another name.";
-  return { disk, record, growToBytes: growth(disk, sizeOf(kept, format)), warning };
+  return { disk, record, growToBytes: await growth(vm.host, disk, path, sizeOf(kept, format)), warning };
 }
 
 async function planAttached(

@@ -26,7 +26,10 @@ export function adoptDisks(domain: XmlElement, inputs: Inputs): DiskRecord[] {
   );
   return disks.flatMap(({ name, volume, image, index }): DiskRecord[] => {
     const iso = /\.iso($|\?)/i.test(image ?? "");
-    const device = volume === undefined ? take((one) => isCdrom(one) === iso) : volumes[index];
+    const device =
+      volume === undefined
+        ? take((one) => isCdrom(one) === iso && one.attributes.type !== "network")
+        : volumes[index];
     if (!device) return [];
     const origin = volume === undefined ? "adopted" : "attached";
     const path = pathOf(device) ?? "";
@@ -41,7 +44,7 @@ async function observeDisk({ vm, info }: FoundVm, declared: Disk, imported: bool
   const bytes = record.origin === "attached" ? undefined : await capacityOf(vm, info, record);
   const { sizeGiB, format, bus = imported ? undefined : defaultBus(record) } = declared;
   const disk = { ...declared };
-  if (sizeGiB !== undefined && bytes !== undefined && !isSize(sizeGiB, bytes))
+  if (sizeGiB !== undefined && bytes !== undefined && !isSize(sizeGiB, bytes, record.path))
     disk.sizeGiB = formatGiB(bytes);
   // A snapshot puts a qcow2 file on top of a disk, whatever the disk is.
   if (format) disk.format = (record.origin === "made" ? record.format : formatOf(device)) as Disk["format"];
@@ -58,7 +61,7 @@ export function areMadeAsListed({ vm, metadata }: FoundVm, inputs: Inputs): bool
     if (!record || disk.volume !== undefined) return true;
     return (
       record.image === imageDigest(vm.uuid, disk) &&
-      record.format === formatFor(disk) &&
+      record.format === formatFor(disk, record) &&
       staysInPool(disk, record)
     );
   });

@@ -7,6 +7,7 @@ import { findVolume } from "../../storage";
 import type { DiskRecord } from "../metadata";
 import type { FoundVm, VmChange } from "../plan";
 import {
+  asMadeIn,
   diskError,
   formatFor,
   generationOf,
@@ -14,6 +15,7 @@ import {
   type NamedDisk,
   namedDisks,
   sameImage,
+  stemIn,
   volumeName,
 } from "./list";
 import type { PlannedDisk, PoolFinder } from "./plan";
@@ -64,13 +66,13 @@ export async function planRebuild(
       'differs from the one that the last, unfinished update made this disk from. Set onImageChange: "rebuild".',
     );
   }
-  const format = formatFor(disk);
   const pool = await findPool(vm.host, disk.pool, disk.poolField);
+  const format = formatFor(asMadeIn(pool, disk));
   const pathOf = (name: string) => posix.join(pool?.folder ?? disk.pool, name);
   // A name is not used twice, since the running VM or someone's overlay may still read an earlier volume.
   let generation = generationOf(old.path, vm.uuid, disk.name, format) ?? 1;
   let name: string;
-  do name = volumeName(info.name, vm.uuid, disk.name, format, ++generation);
+  do name = volumeName(stemIn(pool, info.name), vm.uuid, disk.name, format, ++generation);
   while (
     pool?.active &&
     !metadata.disposable.includes(pathOf(name)) &&

@@ -11,7 +11,7 @@ import { resizeLive } from "../../vms";
 import { calls, type Vm, type VmInfo } from "../api";
 import { type DiskRecord, metadataOf, withMetadata } from "../metadata";
 import { imageField, withDiskImage, withLocalCopy } from "./images";
-import { cloneFor, diskError, emptySize, formatFor } from "./list";
+import { asMadeIn, cloneFor, diskError, emptySize, formatFor } from "./list";
 import type { PlannedDisk } from "./plan";
 import { deviceFor, fileOf, pathsOf, targetOf } from "./xml";
 
@@ -19,8 +19,9 @@ import { deviceFor, fileOf, pathsOf, targetOf } from "./xml";
 type OfflineSeed = Pick<SeededDiskRequest, "settings" | "name" | "minionKey">;
 
 /** A CD-ROM gets no seed. */
-async function createDisk(host: Host, { disk, record }: PlannedDisk, seed?: OfflineSeed) {
-  const pool = await storage.openPool(host, record.pool ?? disk.pool, disk.poolField);
+async function createDisk(host: Host, { disk: listed, record }: PlannedDisk, seed?: OfflineSeed) {
+  const pool = await storage.openPool(host, record.pool ?? listed.pool, listed.poolField);
+  const disk = asMadeIn(pool, listed);
   const volume = { pool, name: posix.basename(record.path), format: formatFor(disk), overwrite: true };
   if (disk.image === undefined) {
     await storage.createEmpty(host, { ...volume, sizeBytes: emptySize(disk) });
@@ -78,7 +79,9 @@ export function noDiskToSeed(): InputError {
 export async function capacityOf(vm: Vm, info: VmInfo, record: DiskRecord): Promise<number | undefined> {
   const device = deviceFor(info.live ?? info.defined, record);
   try {
-    if (device) return await vm.capacityOf(targetOf(device));
+    // libvirt opens a disk on the network only through a running VM.
+    if (device && (info.live || device.attributes.type !== "network"))
+      return await vm.capacityOf(targetOf(device));
   } catch (error) {
     // A stopped VM's disk is opened to find its size, which fails if the file is missing.
     if (!isLibvirtError(error, "system", "invalidArgument")) throw error;

@@ -1,5 +1,6 @@
 /** Disks and CD-ROMs in a domain's XML. */
 import { posix } from "node:path";
+import { cephLogin, diskTypeOf, isFolder, pathInSource, type Pool, sourceElement } from "../../storage";
 import {
   add,
   attributeAt,
@@ -29,7 +30,7 @@ export interface ListedDisk {
 
 /** With the files beneath a disk, since a snapshot puts a new one on top. */
 export const pathsOf = (parent: XmlElement | undefined): string[] =>
-  descendants(parent, "source").flatMap(({ attributes }) => attributes.file ?? attributes.dev ?? []);
+  descendants(parent, "source").flatMap((source) => pathInSource(source) ?? []);
 
 export const busOf = (device: XmlElement) => attributeAt(device, "target", "bus") as Bus;
 export const targetOf = (device: XmlElement): string => attributeAt(device, "target", "dev") ?? "";
@@ -54,7 +55,7 @@ export function deviceFor(domain: XmlElement, record: DiskRecord): XmlElement | 
 
 /** Whether a disk's `volume` may mean this file. Only the host knows where a pool's folder is. */
 export function isVolume(reference: string, path: string): boolean {
-  return reference.startsWith("/") ? reference === path : posix.basename(reference) === posix.basename(path);
+  return isFolder(reference) ? reference === path : posix.basename(reference) === posix.basename(path);
 }
 
 /** Not the record's own path once someone has moved the disk, or put a snapshot on top of it. */
@@ -104,14 +105,13 @@ function assignTarget(domain: XmlElement, device: XmlElement, bus: Bus, running:
 
 /** The format is always stated: a guest can write any header into a raw disk, and libvirt must not believe it. */
 function newDevice(record: DiskRecord): XmlElement {
-  const { path, format, cdrom, origin } = record;
-  const block = origin === "attached" && !cdrom && path.startsWith("/dev/");
+  const { path, format, cdrom } = record;
   const serial = serialFor(record);
   return element(
     "disk",
-    { type: block ? "block" : "file", device: cdrom ? "cdrom" : "disk" },
+    { type: diskTypeOf(path), device: cdrom ? "cdrom" : "disk" },
     element("driver", { name: "qemu", type: format, discard: cdrom ? undefined : "unmap" }),
-    element("source", block ? { dev: path } : { file: path }),
+    sourceElement(path),
     cdrom && element("readonly"),
     serial !== undefined && element("serial", {}, serial),
   );
@@ -207,7 +207,7 @@ export function diskSteps(
       const isEjected = pathOf(before) === undefined && records.filter((one) => one.path === path).length > 1;
       if (path === undefined || path === pathOf(before) || isEjected || changedDrives.has(after)) continue;
       changedDrives.add(after);
-      steps.push(updateDevice(before, insert(structuredClone(before), { path, format: formatOf(after) })));
+      steps.push(updateDevice(before, withDiscOf(after, before)));
     } else if (before && after) {
       const sameFile = pathOf(before) === pathOf(after);
       if (busOf(before) !== busOf(after) || (sameFile && formatOf(before) !== formatOf(after)))
@@ -238,11 +238,27 @@ const driveRecord = (path: string): DiskRecord => ({
 });
 
 function insert(device: XmlElement, { path, format }: Pick<DiskRecord, "path" | "format">): XmlElement {
-  setAttributes(device, { type: "file" });
+  setAttributes(device, { type: diskTypeOf(path) });
   setAttributes(ensure(device, "driver"), { type: format });
-  dropNamed(device, "backingStore");
-  put(device, element("source", { file: path }));
+  dropNamed(device, "backingStore", "auth");
+  put(device, sourceElement(path));
   return device;
+}
+
+/** A copy of the running `drive` that holds the disc of the `defined` one. */
+function withDiscOf(defined: XmlElement, drive: XmlElement): XmlElement {
+  const changed = insert(structuredClone(drive), { path: pathOf(defined) ?? "", format: formatOf(defined) });
+  put(changed, structuredClone(ensure(defined, "source")));
+  return changed;
+}
+
+/** Tells the disks in Ceph that `before` did not have how to reach it. */
+export function writeCephLogins(domain: XmlElement, before: XmlElement, pools: Pool[]): void {
+  for (const device of devicesOf(domain, "disk")) {
+    const path = pathOf(device);
+    if (path !== undefined && !pathsOf(before).includes(path))
+      ensure(device, "source").children.push(...cephLogin(path, pools));
+  }
 }
 
 /** Puts the seed's drive in the place of the one before. */
@@ -261,11 +277,11 @@ export function writeDrive(
 /** Changes the disc in a running VM, so that a reboot from inside the guest finds the new seed too. */
 export function driveSteps(
   live: XmlElement,
-  path: string | undefined,
-  before: string | undefined,
+  defined: XmlElement,
+  path?: string,
+  before?: string,
 ): LiveStep[] {
-  const device = before === undefined ? undefined : deviceFor(live, driveRecord(before));
-  return device && path !== undefined
-    ? [updateDevice(device, insert(structuredClone(device), driveRecord(path)))]
-    : [];
+  const driveIn = (domain: XmlElement, disc?: string) => disc && deviceFor(domain, driveRecord(disc));
+  const [running, listed] = [driveIn(live, before), driveIn(defined, path)];
+  return running && listed ? [updateDevice(running, withDiscOf(listed, running))] : [];
 }

@@ -4,6 +4,7 @@ import type { End } from "../../../lifecycle/definition";
 import { InputError } from "../../../lifecycle/errors";
 import type { Host } from "../../host";
 import {
+  diskTypeOf,
   findPool,
   findVolume,
   lookUpVolume,
@@ -49,7 +50,7 @@ interface Use {
   running?: XmlElement;
 }
 
-/** By path. A disk on the network has none, and is the same disk from every host. */
+/** By path. A disk on the network is left out, since it is the same disk from every host. */
 function volumesInUse({ info, metadata }: FoundVm): Map<string, Use> {
   const own = ownVolumes({ ...metadata, disposable: [] });
   const uses = new Map<string, Use>(own.map((path) => [path, {}]));
@@ -63,7 +64,7 @@ function volumesInUse({ info, metadata }: FoundVm): Map<string, Use> {
       );
     }
   }
-  return uses;
+  return new Map([...uses].filter(([path]) => diskTypeOf(path) !== "network"));
 }
 
 /** libvirt's account of a running disk is QEMU's. That of a pool is as old as its last refresh. */

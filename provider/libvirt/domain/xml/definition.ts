@@ -1,8 +1,17 @@
 /** From changed inputs to a new definition, and to what a running VM needs to match it. Nothing is asked. */
 import { isDeepStrictEqual } from "node:util";
 import { usesIgnition } from "../../../seed";
+import type { Pool } from "../../storage";
 import type { XmlElement } from "../../xml";
-import { diskSteps, driveSteps, type ListedDisk, writeBootOrder, writeDisks, writeDrive } from "../disks/xml";
+import {
+  diskSteps,
+  driveSteps,
+  type ListedDisk,
+  writeBootOrder,
+  writeCephLogins,
+  writeDisks,
+  writeDrive,
+} from "../disks/xml";
 import { fields, INPUT_NAMES, type InputName, type Inputs } from "../fields";
 import type { LiveStep } from "../hotplug";
 import type { ManagedDevices } from "../metadata";
@@ -24,6 +33,8 @@ export interface XmlChange extends Desired {
   disks?: ListedDisk[];
   /** A new seed. It has no path if it needs no drive. */
   seed?: { path?: string };
+  /** The host's pools of type `rbd`, if disks or a seed are to be written. */
+  cephPools?: Pool[];
 }
 
 export interface EditedDomain {
@@ -112,6 +123,7 @@ export function editDomain(
     if (seed.path !== undefined && usesIgnition(inputs)) writeIgnition(domain, seed.path);
     managed.drive = seed.path;
   }
+  if (change.cephPools?.length) writeCephLogins(domain, defined, change.cephPools);
   if (editBootOrder(domain, defined, change, managed)) rewritten.add("bootOrder");
   return { domain, managed, rewritten };
 }
@@ -136,7 +148,7 @@ export function planLive(live: XmlElement, edited: EditedDomain, change: XmlChan
     add("nics", nicSteps(live, domain, [...before.macs, ...after.macs], partsOf));
   }
   if (disks) add("disks", diskSteps(live, domain, [...before.disks, ...after.disks]));
-  if (seed) add("cloudInit", driveSteps(live, seed.path, before.drive));
+  if (seed) add("cloudInit", driveSteps(live, domain, seed.path, before.drive));
   if (rewritten.has("extraXml")) add("extraXml", undefined);
   return plan;
 }

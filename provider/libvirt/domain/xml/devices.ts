@@ -1,4 +1,5 @@
 /** The children of a domain's `<devices>`. */
+import { pathInSource } from "../../storage/sources";
 import { add, attributeAt, drop, elementsIn, ensure, find, findAll, type XmlElement } from "../../xml";
 
 /** The devices that `extraXml` brought have an alias that starts with this. */
@@ -7,8 +8,7 @@ export const EXTRA_ALIAS = "ua-extra-";
 export const aliasOf = (device: XmlElement) => attributeAt(device, "alias", "name");
 export const macOf = (device: XmlElement): string =>
   attributeAt(device, "mac", "address")?.toLowerCase() ?? "";
-export const pathOf = (device: XmlElement) =>
-  attributeAt(device, "source", "file") ?? attributeAt(device, "source", "dev");
+export const pathOf = (device: XmlElement) => pathInSource(find(device, "source"));
 
 export const isFromExtraXml = (device: XmlElement): boolean =>
   aliasOf(device)?.startsWith(EXTRA_ALIAS) ?? false;
