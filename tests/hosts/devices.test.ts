@@ -11,8 +11,8 @@ describe("a running VM's devices on the stock host", () => {
   const base = { ...IDLE, uri, tpm: true, sharedFolders: [{ path: "/srv", tag: "srv", readonly: true }] };
   let firstRun: string, tap: string;
 
-  async function changeLive(nic) {
-    const args = { ...base, nics: [{ bridge: "br-vlan", ...nic }] };
+  async function changeLive(nic, more = {}) {
+    const args = { ...base, ...more, nics: [{ bridge: "br-vlan", ...nic }] };
     await vm.up(args);
     assert.equal(await virsh("domid", vm.id), firstRun);
     assert.equal(await vm.refresh(), "same");
@@ -53,5 +53,10 @@ describe("a running VM's devices on the stock host", () => {
       [1],
     );
     assert.equal(await limits(), "");
+  });
+
+  it("gain another folder", async () => {
+    await changeLive({}, { sharedFolders: [...base.sharedFolders, { path: "/opt", tag: "opt" }] });
+    assert.equal(findAll(await live(), "devices/filesystem").length, 2);
   });
 });

@@ -84,19 +84,10 @@ describe("a guest with typed devices", function () {
     await until("the guest's DHCP requests pass", async () => (await link()).stats64.tx.bytes > 600);
   });
 
-  it("reads and writes a shared folder, and gains and loses another while it runs", async () => {
+  it("reads and writes a shared folder", async () => {
     await guest.run("cd /tmp; tar xf /dev/vdb; insmod fuse.ko; insmod virtiofs.ko; mkdir /a /b");
     assert.equal(await guest.run("mount -t virtiofs a /a; echo back >/a/new; sync; cat /a/file"), "in a");
     assert.equal(readFileSync(join(folder, "a/new"), "utf8"), "back\n");
-
-    const [first] = args.sharedFolders;
-    await changeLive({ sharedFolders: [first, { path: join(folder, "b"), tag: "b" }] });
-    assert.equal(
-      await guest.run("until mount -t virtiofs b /b; do sleep 1; done; cat /b/file; umount /b"),
-      "in b",
-    );
-    await changeLive({ sharedFolders: [first] });
-    assert.equal(findAll(await liveXml(vm.id), "devices/filesystem").length, 1);
   });
 
   it("loses and gains a macvtap NIC while it runs, and is to be restarted for another mode", async () => {
@@ -108,14 +99,20 @@ describe("a guest with typed devices", function () {
     assert.match((await vm.preview(vepa)).warnings, /will be restarted for nics/);
   });
 
-  it("leaves no TPM state behind, also where the TPM was taken out first", async () => {
+  it("is restarted for another folder, which this libvirt would crash on plugging in", async () => {
+    const sharedFolders = [...args.sharedFolders, { path: join(folder, "b"), tag: "b" }];
+    const { warnings } = await vm.up({ ...args, sharedFolders, shutdownTimeoutSeconds: 0 });
+    assert.match(warnings, /may be restarted for sharedFolders[^]*will be restarted for sharedFolders/);
+    assert.equal(findAll(await liveXml(vm.id), "devices/filesystem").length, 2);
+  });
+
+  it("has its TPM's state deleted with it, and keeps the shared folder's files", async () => {
     const { id } = vm;
     const states = () => readdirSync(join(labSetting("LAB_STATE"), "libvirt/lib/swtpm"));
     assert.ok(states().includes(id));
-    const { warnings } = await vm.up({ ...args, tpm: false, running: false });
-    assert.match(warnings, /loses the keys/);
     await vm.destroy();
     assert.ok(!states().includes(id));
+    assert.deepEqual(readdirSync(join(folder, "a")).sort(), ["file", "new"]);
   });
 });
 

@@ -3,6 +3,7 @@ import { done, pending, waitFor } from "../../lifecycle/wait";
 import { ignoring, isLibvirtError, LibvirtError } from "../rpc";
 import { dropNamed, renderXml, type XmlElement } from "../xml";
 import { calls, LIVE, type Vm } from "./api";
+import { hasLibvirt } from "./host-features";
 import { devicesOf, macOf, pathOf } from "./xml/devices";
 
 export interface LiveAction {
@@ -10,6 +11,8 @@ export interface LiveAction {
   send(vm: Vm, repeated: boolean): Promise<unknown>;
   /** Whether libvirt's refusal only means that this takes a restart. */
   needsRestart?(error: LibvirtError): boolean;
+  /** The first major version of libvirt that is asked. An older one takes a restart. */
+  minLibvirt?: number;
   /** Whether the running VM shows the change, where libvirt may accept one and not make it. */
   isTaken?(live: XmlElement): boolean;
   /** What the guest has to do in answer, such as "resize its memory". */
@@ -42,12 +45,16 @@ function without(device: XmlElement, ...names: string[]): string {
   return renderXml(copy);
 }
 
+/** On a host without cgroups, older daemons crash when a folder is plugged in, and none says if it has them. */
+const minLibvirtFor = ({ name }: XmlElement) => (name === "filesystem" ? 11 : undefined);
+
 const attach = (device: XmlElement, isSame: IsSame): LiveAction => ({
   async send(vm, repeated) {
     if (repeated && isPlugged(await vm.live(), device, isSame)) return;
     // The same slot as in the definition keeps a NIC's name in the guest through its next boot.
     await vm.call(calls.attach, { xml: without(device, "boot", "alias"), flags: LIVE });
   },
+  minLibvirt: minLibvirtFor(device),
   // libvirt has no code of its own for a slot that is taken, or that the running VM lacks.
   needsRestart: ({ reason }) => /\bPCI\b|already exists/.test(reason),
 });
@@ -59,6 +66,7 @@ const detach = (device: XmlElement, isSame: IsSame): LiveAction => ({
       .call(calls.detach, { xml: without(device, "boot"), flags: LIVE })
       .catch(ignoring("deviceMissing"));
   },
+  minLibvirt: minLibvirtFor(device),
   needsRestart: () => true,
   guest: { task: `release its ${device.name}`, isDone: (live) => !isPlugged(live, device, isSame) },
 });
@@ -98,6 +106,7 @@ function waitForGuest(vm: Vm, guest: NonNullable<LiveAction["guest"]>, seconds: 
  * @returns `false` if this takes a restart after all. A change that would fail at the next boot too is an error.
  */
 export async function applyLive(vm: Vm, action: LiveAction, seconds: number): Promise<boolean> {
+  if (action.minLibvirt && !(await hasLibvirt(vm.host, action.minLibvirt))) return false;
   try {
     await vm.host.retryOnLostReply((repeated) => action.send(vm, repeated));
     const live = action.isTaken && (await vm.live());
