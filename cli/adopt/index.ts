@@ -8,6 +8,7 @@ import { printJson, runInTerminal, say } from "../terminal";
 import { confirm } from "./confirm";
 import { CannotAdopt, type Found, type Kind } from "./kind";
 import { networks } from "./libvirt/networks";
+import { pools } from "./libvirt/pools";
 import { vms } from "./libvirt/vms";
 import { volumes } from "./libvirt/volumes";
 import { plainName, UniqueNames } from "./names";
@@ -21,7 +22,7 @@ import { type Report, summaryOf } from "./report";
 import { withSecretsMarked } from "./secrets";
 
 /** Each comes after those that it refers to. */
-export const KINDS = [networks, volumes, vms, images, stacks, containers, servers] as Kind[];
+export const KINDS = [pools, networks, volumes, vms, images, stacks, containers, servers] as Kind[];
 
 export interface AdoptOptions extends Target {
   kind?: string[];

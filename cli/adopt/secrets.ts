@@ -38,8 +38,8 @@ function marked(value: unknown, key: string | number): unknown {
   return isCommand && holdsSecret(value.join(" ")) ? new Secret(value) : value.map(marked);
 }
 
-/** A name is on view anyway, and a stack's templates have been looked at in their own way. */
-const NEVER_SECRET = ["name", "template", "files"];
+/** A name is on view anyway, a pool's source only names its secret, and a stack's templates have been looked at in their own way. */
+const NEVER_SECRET = ["name", "source", "template", "files"];
 
 export function withSecretsMarked(inputs: Values): Values {
   const entries = Object.entries(inputs);

@@ -12,6 +12,7 @@ export interface Server {
   metadata: Record<string, string>;
   key_name?: string | null;
   config_drive?: string;
+  addresses?: Record<string, { "OS-EXT-IPS-MAC:mac_addr"?: string }[]>;
   accessIPv4?: string;
   accessIPv6?: string;
   fault?: { message: string };

@@ -1,7 +1,14 @@
 import { pick } from "../../../provider/lifecycle/fields";
 import { isMark, NONCE_LABEL } from "../../../provider/lifecycle/marks";
 import { provider } from "../../../provider/nova";
-import { findFlavor, findImage, type Server, withPorts } from "../../../provider/nova/api";
+import {
+  findFlavor,
+  findImage,
+  type Port,
+  type Server,
+  type ServerWithPorts,
+  withPorts,
+} from "../../../provider/nova/api";
 import { attachedVolumeIds } from "../../../provider/nova/volumes";
 import {
   findVolume,
@@ -31,6 +38,12 @@ async function volumesOf(session: Session, server: Server) {
   };
 }
 
+/** Neutron does not know that order. */
+function inOrderOfNics({ addresses = {}, ports }: ServerWithPorts): Port[] {
+  const macs = Object.values(addresses).flatMap((all) => all.map((one) => one["OS-EXT-IPS-MAC:mac_addr"]));
+  return ports.toSorted((a, b) => macs.indexOf(a.mac_address) - macs.indexOf(b.mac_address));
+}
+
 async function describe(session: Session, listed: Server): Promise<Description> {
   const server = await withPorts(session, listed);
   const [image, flavor, { root, volumes }] = await Promise.all([
@@ -39,7 +52,7 @@ async function describe(session: Session, listed: Server): Promise<Description> 
     volumesOf(session, server),
   ]);
   // Nova gives no name to a port that it makes.
-  const networks = server.ports.map(async (port) =>
+  const networks = inOrderOfNics(server).map(async (port) =>
     port.name ? { port: await nameOrId(session, resolvePort, port) } : networkEntry(session, port.network_id),
   );
   const made = server.ports.filter((port) => !port.name && port.port_security_enabled !== false);

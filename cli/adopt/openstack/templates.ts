@@ -42,7 +42,7 @@ function templateIn(text: string): Mapping | undefined {
 /** It stays JSON, which Heat reads too, in the rare case that PyYAML would read other values from the YAML. */
 function toYaml(template: Value): string {
   const text = stringify(withPlainNumbers(template), {
-    version: "1.1",
+    compat: "yaml-1.1",
     lineWidth: 0,
     aliasDuplicateObjects: false,
   });

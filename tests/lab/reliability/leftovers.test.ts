@@ -52,7 +52,7 @@ describe("leftovers", () => {
   it("finds the object of an entry that the first release wrote", async () => {
     const [subject, args] = [
       new Subject(GlanceImportedImage, uniqueName("left")),
-      { location: localFile(rawImage(512)) },
+      { location: localFile(rawImage(2 ** 20)) },
     ];
     await subject.loseResult(args);
     const file = join(subject.journalDir, readdirSync(subject.journalDir)[0]);

@@ -196,6 +196,7 @@ describe("adopt, in a cloud that the openstack client filled", () => {
   });
 
   it("states what the objects have, and has the server refer to its image", () => {
+    assert.match(program, /networks: \[\{ network: "private" \}, \{ port: /);
     assert.match(program, /image: adopt\w+Image\.id/);
     for (const text of [address, named("volume"), named("port"), named("group"), "lts", "tier", "always"])
       assert.ok(program.includes(text), text);
