@@ -1,9 +1,10 @@
 import type { Check } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
-import { changedSince, type Listed, listNames, path, requireMicroversion, type Session } from "../openstack";
+import { changedSince, type Listed, listNames, type Network, path, requireMicroversion, requirePortSecurity, type Session } from "../openstack";
 import { type Flavor, type Image, VERSIONS } from "./api";
 import type { Inputs } from "./fields";
 import { resolveReferences } from "./references";
+import { checkZeroDisk } from "./zero-disk";
 
 const GIB = 2 ** 30;
 
@@ -82,35 +83,47 @@ async function checkVolumeType(session: Session, type: string): Promise<void> {
 }
 
 /** Nova picks the network itself only where there is no choice. */
-async function checkDefaultNetwork(session: Session): Promise<void> {
+async function defaultNetworks(session: Session): Promise<Network[]> {
   const list = (query: Record<string, string>) =>
-    session.service("network").list<Listed>("/networks", "networks", { query });
+    session.service("network").list<Network>("/networks", "networks", { query });
   const lists = await Promise.all([
     list({ tenant_id: session.projectId, shared: "false" }),
     list({ shared: "true" }),
   ]);
   const usable = lists.flat();
-  if (usable.length < 2) return;
+  if (usable.length < 2) return usable;
   throw new InputError(
     "networks",
     `is needed, since this project has several. Choose from: ${listNames(usable)}.`,
   );
 }
 
+/** An update sets groups only on the ports that can have them, so one such network is enough. */
+async function checkChangedGroups(session: Session, { networks = [] }: Inputs): Promise<void> {
+  const made = (await resolveReferences(session, { networks })).networks;
+  if (made.every((network) => network.port_security_enabled === false)) requirePortSecurity(made);
+}
+
 export const check = {
   /** Only what has changed is asked about: the image of a running server may well have been retired. */
-  async withService({ session }, { known, unknown, olds }) {
+  async withService(context, { known, unknown, olds }) {
+    const { session } = context;
     if (!olds) requireImageAndFlavor(known, unknown);
     const inputs = changedSince(olds, known);
     const { files, keyName, availabilityZone, bootVolume } = inputs;
-    const [{ image, flavor, hasMultiattach }] = await Promise.all([
+    if (files?.length && known.configDrive === false) {
+      throw new InputError("files", "reach the guest only on a config drive. Remove configDrive: false.");
+    }
+    const [{ image, flavor, networks, hasMultiattach }, chosenByNova] = await Promise.all([
       resolveReferences(session, inputs),
+      !olds && !known.networks?.length && !unknown.has("networks") ? defaultNetworks(session) : [],
+      olds && inputs.securityGroups?.length && checkChangedGroups(session, known),
       files?.length && checkFiles(session, files),
       keyName && checkKeyPair(session, keyName),
       availabilityZone && checkZone(session, availabilityZone),
       bootVolume?.type && checkVolumeType(session, bootVolume.type),
-      !olds && !known.networks?.length && !unknown.has("networks") && checkDefaultNetwork(session),
     ]);
+    if (!olds && known.securityGroups?.length) requirePortSecurity([...networks, ...chosenByNova]);
     if (!olds && hasMultiattach && files?.length) {
       throw new InputError(
         "files",
@@ -119,5 +132,7 @@ export const check = {
       );
     }
     if (image && flavor && !unknown.has("bootVolume")) checkFit(image, flavor, known.bootVolume);
+    if (!olds && flavor?.disk === 0 && !known.bootVolume && !unknown.has("bootVolume"))
+      await checkZeroDisk(context, flavor, image);
   },
 } satisfies Check<Inputs, Session>;

@@ -42,6 +42,8 @@ export function serverRequest(inputs: Inputs, resolved: Resolved, mark: Mark, ha
   }));
   return withoutUnset({
     ...toRequest(fields, inputs),
+    // Hypervisors no longer write files to the disk, and the metadata service never has them.
+    ...(inputs.files?.length && { config_drive: true }),
     imageRef: inputs.bootVolume ? "" : resolved.image?.id,
     flavorRef: resolved.flavor?.id,
     block_device_mapping_v2: blockDevices(inputs, resolved),
@@ -58,7 +60,7 @@ async function deleteFailedServer(context: Context<Session>, inputs: Inputs, id:
   const operation = { ...context, signal: AbortSignal.timeout(CLEAN_UP_MS), progress: () => undefined };
   try {
     const { session } = await connector.connect(inputs, operation);
-    await deleteServer({ ...operation, session }, { id, outputs: {} });
+    await deleteServer({ ...operation, session }, { id, inputs, outputs: {} });
     context.warn(`The server ${id} failed, and was deleted as deleteOnFailure asks.`);
   } catch (error) {
     context.warn(`The server ${id} failed, and could not be deleted: ${messageOf(error)}`);

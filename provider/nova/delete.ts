@@ -2,8 +2,10 @@ import type { Context, Existing } from "../lifecycle/definition";
 import { done, type Progress, waitFor } from "../lifecycle/wait";
 import { deleteVolume, hasStatus, path, type Session } from "../openstack";
 import { releaseFloatingIps } from "../openstack/floating-ip";
-import { findServerEvenIfDeleted, isDeleted, type Server } from "./api";
+import { takeFloatingIpOff } from "../openstack/given-ports";
+import { findServerEvenIfDeleted, isDeleted, portsOf, type Server } from "./api";
 import type { Inputs, Outputs } from "./fields";
+import { givenPortIds } from "./ports";
 import { deleteProgress } from "./status";
 import { volumesDeletedWith, warnOfVolumes } from "./volumes";
 
@@ -40,10 +42,11 @@ async function purge(session: Session, id: string): Promise<void> {
 
 export async function deleteServer(
   context: Context<Session>,
-  { id, outputs }: Pick<Existing<Inputs, Outputs>, "id" | "outputs">,
+  { id, inputs, outputs }: Pick<Existing<Inputs, Outputs>, "id" | "inputs" | "outputs">,
 ): Promise<void> {
   const { session } = context;
   const server = await findServerEvenIfDeleted(session, id);
+  const attached = (await portsOf(session, id)).map((port) => port.id);
   if (server && !isDeleted(server)) await session.service("compute").delete(path`/servers/${id}`);
   if (server && (await endsSoftDeleted(context, id))) {
     await purge(session, id);
@@ -51,6 +54,8 @@ export async function deleteServer(
       throw new Error(`Nova did not purge the server ${id}. See \`openstack server event list ${id}\`.`);
   }
   context.progress("releasing what belonged to the server");
+  const portIds = [...attached, ...givenPortIds(outputs.__aliases, inputs.networks)];
+  await takeFloatingIpOff(session, { id, floatingIpId: outputs.__floatingIpId }, portIds);
   await releaseFloatingIps(context, id);
   if (!server) return warnOfVolumes(context, outputs.__storage?.volumeIds);
   // Nova asks Cinder once, does not wait, and only logs a refusal.

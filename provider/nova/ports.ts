@@ -4,6 +4,7 @@ import { done, pending } from "../lifecycle/wait";
 import {
   canonicalAddress,
   isSameSet,
+  isUuid,
   type Nic,
   path,
   resolveSecurityGroup,
@@ -43,6 +44,13 @@ export function portsWithManagedGroups(names: NamesById, nics: Nic[] = [], ports
   return (nics.length > 0 ? made : ports).filter(
     (port): port is Port => port !== undefined && port.port_security_enabled !== false,
   );
+}
+
+/** The ids of the ports that the program gives, whether or not the server still has them. */
+export function givenPortIds(names: NamesById = {}, nics: Nic[] = []): string[] {
+  return nics
+    .flatMap(({ port }) => port ?? [])
+    .flatMap((port) => (isUuid(port) ? port : Object.keys(names).filter((id) => refersTo(names, port, id))));
 }
 
 /** What to detach and attach. A port that no version of the program has declared is someone else's. */

@@ -6,6 +6,7 @@ import {
   isUuid,
   type Listed,
   listNames,
+  type Network,
   type Nic,
   onlyMatch,
   path,
@@ -26,6 +27,8 @@ export interface Resolved {
   flavor?: Flavor;
   /** With ids in place of names. */
   nics: Nic[];
+  /** Those on which Nova is to make a port. */
+  networks: Network[];
   groupIds: string[];
   volumeIds: string[];
   hasMultiattach: boolean;
@@ -70,7 +73,7 @@ async function resolveNic(session: Session, { network, port, fixedIp }: Nic, ind
     return { found, nic: { port: found.id } };
   }
   const found = await resolveNetwork(session, network ?? "", `networks[${index}].network`);
-  return { found, nic: { network: found.id, fixedIp } };
+  return { found, network: found, nic: { network: found.id, fixedIp } };
 }
 
 /** Looks up whichever of the inputs are given. */
@@ -90,6 +93,7 @@ export async function resolveReferences(session: Session, inputs: Inputs): Promi
     flavor,
     floatingIp,
     nics: nics.map(({ nic }) => nic),
+    networks: nics.flatMap(({ network }) => network ?? []),
     groupIds: ids(groups),
     volumeIds: ids(disks),
     hasMultiattach: disks.some(({ multiattach }) => multiattach),

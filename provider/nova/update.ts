@@ -3,11 +3,12 @@ import type { RecordingContext, Update } from "../lifecycle/definition";
 import { pick } from "../lifecycle/fields";
 import { path, type Session } from "../openstack";
 import { setFloatingIp } from "../openstack/floating-ip";
+import { takeFloatingIpOff } from "../openstack/given-ports";
 import { makeReady, resize, waitForServer } from "./actions";
 import { portsOf, sendAction, type Server, withPorts } from "./api";
 import type { Inputs, Outputs } from "./fields";
 import { withNames } from "./names";
-import { inDeclaredOrder, updatePorts, updateSecurityGroups } from "./ports";
+import { givenPortIds, inDeclaredOrder, updatePorts, updateSecurityGroups } from "./ports";
 import { lookUpNames, waitForAddress } from "./read";
 import { requireFree, resolveReferences } from "./references";
 import { buildProgress } from "./status";
@@ -61,6 +62,8 @@ export async function update(
   if (due.has("floatingIp")) {
     const ports = inDeclaredOrder(names, inputs.networks, await portsOf(session, id));
     const device = { noun: "server", id, ports, floatingIpId: recorded.__floatingIpId } as const;
+    const formerPorts = earlier.flatMap(({ networks }) => givenPortIds(names, networks));
+    await takeFloatingIpOff(session, device, formerPorts);
     record({ __floatingIpId: await setFloatingIp(context, device, resolved.floatingIp) });
   }
   if (due.has("volumes")) await updateVolumes(context, server, names, earlier, resolved.volumeIds);

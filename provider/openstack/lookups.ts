@@ -11,7 +11,7 @@ export interface Listed {
   name?: string | null;
 }
 
-interface Network extends Listed {
+export interface Network extends Listed {
   name: string;
   status: string;
   subnets: string[];
@@ -137,6 +137,17 @@ export const resolveNetwork = resolver<Network>({
   route: "/networks",
   key: "network",
 });
+
+/** For networks on which a port is to be made with security groups. Nova and Zun fail only once they are building. */
+export function requirePortSecurity(networks: Network[]): void {
+  const open = networks.find((network) => network.port_security_enabled === false);
+  if (!open) return;
+  throw new InputError(
+    "securityGroups",
+    `cannot apply on the network "${open.name || open.id}", which has port security turned off. Remove them, or ` +
+      "make a port on that network and give it as port.",
+  );
+}
 
 export const resolvePort = resolver<Port>({ noun: "port", service: "network", route: "/ports", key: "port" });
 

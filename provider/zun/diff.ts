@@ -173,6 +173,11 @@ export const diff: Diff<Inputs, Outputs, Session> = {
   inputs(existing, inputs, changes) {
     compareByIds(existing, inputs, changes);
     compareRegistries(existing, changes);
+    if (!existing.outputs.__keptForData || changes.isReplacing()) return;
+    changes.warn(
+      `This container is broken (${existing.outputs.status}), and only a new one can repair that. It is left so, ` +
+        `since that would destroy ${dataLost(existing).join(", ")}. Save the data, then run \`pulumi up --replace\`.`,
+    );
   },
   withService,
   uniqueValues,

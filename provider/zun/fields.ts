@@ -442,6 +442,8 @@ export interface Outputs {
   __floatingIpId?: string;
   /** The replaced container's port, while the floating IP that this one inherited is still on it. */
   __replacedPortId?: string;
+  /** It broke after it had worked, and is not replaced because its volumes would go with it. */
+  __keptForData?: true;
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {
@@ -461,4 +463,5 @@ export const outputs: OutputFields<Inputs, Outputs> = {
   __registryName: {},
   __floatingIpId: {},
   __replacedPortId: {},
+  __keptForData: {},
 };

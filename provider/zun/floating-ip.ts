@@ -13,11 +13,12 @@ import {
   releaseFloatingIps,
   setFloatingIp,
 } from "../openstack/floating-ip";
+import { takeFloatingIpOff } from "../openstack/given-ports";
 import type { Container } from "./api";
 import type { Inputs, Outputs } from "./fields";
 import { attachedTo } from "./networks";
 
-type Recorded = Pick<Partial<Outputs>, "__floatingIpId" | "__replacedPortId" | "__networks">;
+type Recorded = Pick<Partial<Outputs>, "__floatingIpId" | "__replacedPortId" | "__networks" | "addresses">;
 
 /** Stands in for a container's id from the deletion of the old one until the new one exists. */
 export const nextContainerOf = (owner: string): string => `next-${owner}`;
@@ -53,6 +54,11 @@ async function takeFromReplaced(session: Session, id: string, { __replacedPortId
     if (address.port_id === portId) await disassociate(session, address);
 }
 
+function takeOffFormerPorts(session: Session, id: string, { addresses = {}, __floatingIpId }: Recorded) {
+  const portIds = Object.values(addresses).flatMap((onNetwork) => onNetwork.map(({ port }) => port));
+  return takeFloatingIpOff(session, { id, floatingIpId: __floatingIpId }, portIds);
+}
+
 export async function applyFloatingIp(
   context: Context<Session>,
   container: Container,
@@ -62,12 +68,14 @@ export async function applyFloatingIp(
   const device = deviceOf(container, recorded);
   if (!device.ports.some(({ id }) => id === recorded.__replacedPortId))
     await takeFromReplaced(context.session, device.id, recorded);
+  await takeOffFormerPorts(context.session, device.id, recorded);
   return { __floatingIpId: await setFloatingIp(context, device, source), __replacedPortId: undefined };
 }
 
 /** For a container that has gone. */
 export async function removeFloatingIp(context: Context<Session>, id: string, recorded: Recorded) {
   await takeFromReplaced(context.session, id, recorded);
+  await takeOffFormerPorts(context.session, id, recorded);
   await releaseFloatingIps(context, id);
 }
 

@@ -11,7 +11,7 @@ import { addressesOf, attachedTo, matchEntries } from "./networks";
 import { idsOf } from "./references";
 import { loginIn, ownRegistryName } from "./registry";
 import { exitCodeOf, healthOf } from "./status";
-import { volumesMarked } from "./volumes";
+import { newVolumesIn, volumesMarked } from "./volumes";
 
 const MAX_LOG_LINES = 1000;
 const MAX_LOG_LENGTH = 64 * 1024;
@@ -81,10 +81,16 @@ export async function observe(
   const unhealthy = (await hasFailedCreate(await Zun.of(session), container))
     ? ({ reason: "Zun failed in creating it", repair: "replace" } as const)
     : healthOf(container, inputs);
+  const hasWorked = outputs.__keptForData ?? ["Running", "Stopped", "Paused"].includes(outputs.status ?? "");
+  const isKept =
+    unhealthy?.repair === "replace" &&
+    !container.status.startsWith("Delet") &&
+    hasWorked &&
+    newVolumesIn(inputs.mounts).length > 0;
   const hasGroup = (group: string) =>
     container.security_groups?.includes(ids[`group ${group}`] ?? group.toLowerCase());
   return {
-    unhealthy,
+    unhealthy: isKept ? undefined : unhealthy,
     outputs: {
       name: container.name,
       status: container.status,
@@ -100,6 +106,7 @@ export async function observe(
       __registryName: loginIn(inputs) && ownRegistryName(container),
       __floatingIpId: (inputs.floatingIp && floatingIp?.id) ?? outputs.__floatingIpId,
       __replacedPortId: outputs.__replacedPortId,
+      __keptForData: isKept || undefined,
     },
     observed: {
       ...fromResponse(fields, container, inputs),

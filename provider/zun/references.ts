@@ -12,6 +12,7 @@ import {
   portWith,
   resolveNetwork,
   resolvePort,
+  type Network,
   resolveSecurityGroup,
   resolveVolume,
   type Session,
@@ -25,6 +26,8 @@ export interface Attachment {
   field: Path;
   networkId: string;
   networkName?: string;
+  /** Set where Zun is to make the port. */
+  network?: Network;
   port?: Port;
   fixedIp?: string;
 }
@@ -71,12 +74,14 @@ async function resolveAttachment(session: Session, entry: Nic, field: Path): Pro
     const port = await resolvePort(session, entry.port, [...field, "port"]);
     return { field, networkId: port.network_id, port };
   }
-  const { id, name } = await resolveNetwork(session, entry.network ?? "", [...field, "network"]);
+  const network = await resolveNetwork(session, entry.network ?? "", [...field, "network"]);
+  const { id, name } = network;
   if (entry.fixedIp) await requireInSubnet(session, id, entry.fixedIp, [...field, "fixedIp"]);
   return {
     field,
     networkId: id,
     networkName: name,
+    network,
     fixedIp: entry.fixedIp && canonicalAddress(entry.fixedIp),
   };
 }

@@ -106,10 +106,10 @@ export interface NovaServerArgs extends OpenStackArgs {
   userData?: Input<string | ForeignMap>;
   /**
    * Gives the guest its metadata on a drive as well. **Changing it replaces the server.**
-   * @default false, unless the cloud forces one
+   * @default true with `files`, and else false unless the cloud forces one
    */
   configDrive?: Input<boolean>;
-  /** Small files, usually at most five of 7.5 KiB. **Changing them replaces the server.** */
+  /** Small files on the config drive, usually at most five of 7.5 KiB. **Changing them replaces the server.** */
   files?: Input<Input<NovaFileArgs>[]>;
   /** Keys and values on the server. They change in place, and keys that others set are left alone. */
   metadata?: Input<Record<string, Input<string>>>;

@@ -5,7 +5,7 @@ from typing import Any
 
 from nova import context as contexts
 from nova import exception, objects
-from nova.virt import fake
+from nova.virt import configdrive, fake
 
 
 class Driver(fake.FakeDriverWithoutFakeNodes):
@@ -32,7 +32,9 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
     ) -> None:
         if reason := instance.metadata.get("lab_fail_build"):
             raise exception.BuildAbortException(instance_uuid=instance.uuid, reason=reason)
-        files = {path: content.decode(errors="replace") for path, content in injected_files or []}
+        # As with libvirt's driver, whose writing to the disk is off by default.
+        delivered = injected_files if configdrive.required_by(instance) else None
+        files = {path: content.decode(errors="replace") for path, content in delivered or []}
         self._given.setdefault(instance.uuid, {"files": files, "adminPassword": admin_password})
         super().spawn(context, instance, image_meta, injected_files, admin_password, *arguments, **options)
 

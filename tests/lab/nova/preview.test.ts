@@ -40,6 +40,32 @@ describe("previewing a NovaServer", () => {
     it(`refuses ${what}`, () => assert.rejects(preview(args), problem));
   }
 
+  it("refuses files where the config drive is turned off", () =>
+    assert.rejects(preview({ files: [file(0)], configDrive: false }), /files: .*only on a config drive/));
+
+  it("refuses a flavor with no disk where the cloud's policy does, and makes nothing to find out", async () => {
+    const admin = new Project("lab-admin");
+    const flavor = uniqueName("diskless");
+    await admin.call("compute", "POST", "/flavors", { flavor: { id: flavor, name: flavor, vcpus: 1, ram: 64, disk: 0 } });
+    admin.deleteLater("compute", `/flavors/${flavor}`);
+    lab.later(() => admin.clear());
+    await assert.rejects(preview({ flavor }), /flavor: .* has no disk.*Set bootVolume/);
+    assert.equal((await preview({ flavor, bootVolume: { sizeGiB: 1 } })).step, "create");
+    assert.equal((await preview({ flavor, cloud: "lab-admin" })).step, "create");
+    const deleted = await admin.call("compute", "GET", "/servers?name=pulumi-preview&deleted=true");
+    assert.deepEqual([await admin.idsNamed("pulumi-preview"), deleted.servers], [[], []]);
+  });
+
+  it("refuses security groups where any network has no port security", async () => {
+    const open = await lab.make("networks", { name: uniqueName("open"), port_security_enabled: false });
+    const networks = [...BASE.networks, { network: open.id }];
+    await assert.rejects(
+      preview({ networks, securityGroups: ["default"] }),
+      new RegExp(`securityGroups: .*"${open.name}", which has port security turned off`),
+    );
+    assert.equal((await preview({ networks })).step, "create");
+  });
+
   it("refuses cloud-config with an open quote", () =>
     assert.rejects(preview({ userData: '#cloud-config\nmotd: "open\n' }), /userData: .*still open/));
 
