@@ -70,6 +70,7 @@ export interface StackBody {
   files?: Record<string, string>;
   parameters?: Json;
   clear_parameters?: string[];
+  converge?: boolean;
 }
 
 /** PUT resets what the body leaves out, and PATCH keeps it. */
@@ -120,6 +121,11 @@ export async function previewCreate(session: Session, body: StackBody, name = un
   const json = { ...body, stack_name: name };
   const { stack } = await heatOf(session).post<Reply>("/stacks/preview", json, { repeatable: true });
   return stack.resources.flat(Infinity) as PreviewedResource[];
+}
+
+/** One setting allows both abandoning and exporting, and Heat looks at it before it looks for the stack. */
+export async function exportNoStack(session: Session): Promise<void> {
+  await heatOf(session).find(path`/stacks/${unusedName()}/${randomUUID()}/export`);
 }
 
 const ONCE = { repeatable: false };
@@ -196,6 +202,15 @@ export class StackApi {
 
   delete(): Promise<boolean> {
     return this.heat.delete(this.route, ONCE);
+  }
+
+  cancelUpdate(withRollback: boolean): Promise<unknown> {
+    const json = { [withRollback ? "cancel_update" : "cancel_without_rollback"]: null };
+    return this.heat.post(`${this.route}/actions`, json, { repeatable: true });
+  }
+
+  abandon(): Promise<boolean> {
+    return this.heat.delete(`${this.route}/abandon`, ONCE);
   }
 
   /** A stack that has gone has none. */

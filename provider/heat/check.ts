@@ -1,7 +1,7 @@
 import type { Check, Context } from "../lifecycle/definition";
 import { InputError, messageOf } from "../lifecycle/errors";
 import { hasStatus, type Session } from "../openstack";
-import { previewCreate, validateTemplate } from "./api";
+import { exportNoStack, previewCreate, validateTemplate } from "./api";
 import { parseJson } from "./content/json";
 import { refuseUndeclared } from "./content/parameters";
 import { contentBody, requireTemplate } from "./content/body";
@@ -45,6 +45,23 @@ export async function checkNewStack(context: Context<Session>, inputs: Inputs, o
   }
 }
 
+export const abandonRefused = (detail: string): InputError =>
+  new InputError(
+    "onDelete",
+    `this cloud does not let a stack be abandoned: ${detail} Have its operator set enable_stack_abandon, or ` +
+      "remove onDelete. The resource option retainOnDelete leaves the whole stack in Heat.",
+  );
+
+async function checkAbandon(session: Session): Promise<void> {
+  try {
+    await exportNoStack(session);
+  } catch (error) {
+    if (hasStatus(error, 400)) throw abandonRefused(error.detail);
+    // Exporting has a policy of its own.
+    if (!hasStatus(error, 403)) throw error;
+  }
+}
+
 export const check: Check<Inputs, Session> = {
   inputs(_operation, { known: { __problem, template, parameters, restoreSnapshotId } }) {
     if (__problem) throw new InputError(__problem.field, __problem.problem);
@@ -52,6 +69,7 @@ export const check: Check<Inputs, Session> = {
   },
 
   async withService(context, { known, unknown, olds }) {
+    if (known.onDelete === "abandon" && olds?.onDelete !== "abandon") await checkAbandon(context.session);
     if (known.restoreSnapshotId !== undefined) {
       if (olds) return;
       throw new InputError("restoreSnapshotId", "a new stack has no snapshot to restore. Remove it.");

@@ -1,7 +1,8 @@
 import type { Context, Existing } from "../lifecycle/definition";
 import { waitFor } from "../lifecycle/wait";
-import type { Session } from "../openstack";
+import { hasStatus, type Session } from "../openstack";
 import { runAction } from "./actions";
+import { abandonRefused } from "./check";
 import type { Inputs, Outputs } from "./fields";
 import { apiOf } from "./read";
 import { deletionProgress } from "./status";
@@ -13,6 +14,10 @@ export async function deleteStack(
 ): Promise<void> {
   const api = await apiOf(context.session, existing);
   if (!api) return;
-  await runAction(api, "DELETE", context, () => api.delete());
+  const abandon = () =>
+    api.abandon().catch((error) => {
+      throw hasStatus(error, 400, 403) ? abandonRefused(error.detail) : error;
+    });
+  await runAction(api, "DELETE", context, existing.inputs.onDelete === "abandon" ? abandon : () => api.delete());
   await waitFor(() => api.show(), deletionProgress, context);
 }

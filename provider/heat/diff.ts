@@ -56,6 +56,11 @@ export const diff: Diff<Inputs, Outputs, Session> = {
     const api = await apiOf(session, existing);
     if (!api) return;
 
+    if (change.inputs.converge) {
+      context.warn(
+        "With converge, Heat may also replace resources that were changed or deleted outside it. Its preview cannot say which.",
+      );
+    }
     const snapshotId = snapshotToRestore(change);
     const request = snapshotId
       ? updateTo(await snapshotContent(api, snapshotId))
@@ -76,5 +81,7 @@ export const diff: Diff<Inputs, Outputs, Session> = {
   },
 
   uniqueValues: ({ name }) => (name === undefined ? [] : [`name ${name}`]),
-  dataLost: ({ name }) => [`every resource and snapshot of ${name}`],
+  dataLost: ({ name, inputs }) => [
+    inputs.onDelete === "abandon" ? `every snapshot of ${name}` : `every resource and snapshot of ${name}`,
+  ],
 };

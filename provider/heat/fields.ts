@@ -116,6 +116,9 @@ export const fields = defineFields<Args, Wires<Args>>()({
   checkOnRefresh: { schema: flag, change: "state" },
   onCheckFailed: { schema: z.enum(["update", "replace"]).optional(), change: "state" },
   alwaysUpdate: { schema: flag, change: "state" },
+  converge: { schema: flag, change: "update", serviceDefault: false },
+  onUnfinishedUpdate: { schema: z.enum(["wait", "cancel", "rollback"]).optional(), change: "state" },
+  onDelete: { schema: z.enum(["delete", "abandon"]).optional(), change: "state" },
   restoreSnapshotId: { schema: text, change: "update" },
   __problem: {
     schema: z.strictObject({ field: z.string(), problem: z.string() }).optional(),

@@ -189,6 +189,7 @@ export function outputsAfterUpdate(
   // Otherwise the stack may have content that the inputs do not show, or resources that the update makes again.
   const matchesInputs =
     !existing.imported &&
+    !change.inputs.converge &&
     !__unfinished &&
     !__restored &&
     /^(CREATE|UPDATE|CHECK|SUSPEND|RESUME|SNAPSHOT)_COMPLETE$/.test(status);

@@ -5,6 +5,7 @@ import type { Operation } from "../lifecycle/operation";
 import { type Session, toRequest } from "../openstack";
 import { ActionFailure, idleStack, runAction, stackDeletedError } from "./actions";
 import type { Stack, StackApi, StackBody } from "./api";
+import { cancelAfterTimeout, cancelsUpdates, cancelUpdate } from "./cancel";
 import { KEEP_CONTENT, updateToProgram } from "./content/body";
 import { inClientForm, mayHaveClientForm } from "./content/client";
 import { fields, type Inputs, isContent, type Outputs } from "./fields";
@@ -36,7 +37,7 @@ function settingsBody(stack: Stack, { existing, inputs, failedUpdates }: Update<
   const given = inputs.tags ? [existing.inputs, ...failedUpdates].flatMap(({ tags }) => tags ?? []) : [];
   const tags = [...(stack.tags ?? []).filter((tag) => !given.includes(tag)), ...(inputs.tags ?? [])];
   const settings = pick(inputs, (field) => field !== "name" && !isContent(field));
-  return toRequest(fields, { ...settings, tags });
+  return { ...toRequest(fields, { ...settings, tags }), ...(inputs.converge && { converge: true }) };
 }
 
 /** Returns whether it worked. If not, an update replaces the resources that would not resume. */
@@ -65,6 +66,7 @@ async function runActions(
   change: Update<Inputs, Outputs>,
 ): Promise<Outputs> {
   const { existing, inputs } = change;
+  if (cancelsUpdates(inputs) && change.failedUpdates.length > 0) await cancelUpdate(api, inputs, context);
   const stack = await idleStack(api, context);
   const status = stack.stack_status;
   const suspended = inputs.suspended ?? status === "SUSPEND_COMPLETE";
@@ -85,7 +87,14 @@ async function runActions(
     context.record({ __restored: restored, __unfinished: true });
     const { method, body } = content ?? KEEP_CONTENT;
     const send = () => api.update({ method, body: { ...body, ...settingsBody(stack, change) } });
-    await runAction(api, "UPDATE", context, send, !(inputs.disableRollback ?? stack.disable_rollback));
+    try {
+      await runAction(api, "UPDATE", context, send, !(inputs.disableRollback ?? stack.disable_rollback));
+    } catch (error) {
+      const cancels = context.signal.aborted && cancelsUpdates(inputs);
+      const cancelled = cancels ? await cancelAfterTimeout(context, api, inputs) : undefined;
+      if (cancelled) context.record({ status: cancelled.stack_status });
+      throw error;
+    }
   }
   const outputs = await finish(api, { ...inputs, suspended }, context);
   if (restored && (changedSinceRestore || !restored.digests)) {

@@ -2,7 +2,7 @@
 // prettier-ignore
 export const INPUT_NAMES: Record<string, string[] | undefined> = {
   GlanceImportedImage: ["checksum", "checksumSignature", "cloud", "containerFormat", "deactivated", "diskFormat", "hidden", "imageId", "importFromFormat", "keep", "location", "members", "method", "minDiskGiB", "minRamMiB", "name", "owner", "properties", "protected", "region", "stores", "tags", "track", "visibility"],
-  HeatRemoteStack: ["__problem", "__secrets", "alwaysUpdate", "checkOnRefresh", "cloud", "context", "disableRollback", "environment", "environmentFiles", "files", "name", "onCheckFailed", "parameters", "region", "restoreSnapshotId", "suspended", "tags", "template", "templateFile", "timeoutMinutes"],
+  HeatRemoteStack: ["__problem", "__secrets", "alwaysUpdate", "checkOnRefresh", "cloud", "context", "converge", "disableRollback", "environment", "environmentFiles", "files", "name", "onCheckFailed", "onDelete", "onUnfinishedUpdate", "parameters", "region", "restoreSnapshotId", "suspended", "tags", "template", "templateFile", "timeoutMinutes"],
   HeatStackSnapshot: ["cloud", "context", "name", "region", "stack"],
   LibvirtDomain: ["arch", "autostart", "bootOrder", "cloudInit", "console", "cpuMode", "cpuset", "disks", "extraXml", "files", "firmware", "guestAgent", "hostDevices", "hostname", "ignition", "loader", "machine", "maxVcpus", "memoryMiB", "migrationAddress", "name", "nics", "onHostChange", "onImageChange", "onSeedChange", "pool", "restart", "restoreSnapshotId", "rng", "rollout", "running", "saltMinion", "seed", "sharedFolders", "shutdownTimeoutSeconds", "sshKeys", "tpm", "type", "uri", "user", "vcpus", "vnc", "waitFor"],
   LibvirtDomainSnapshot: ["domain", "name", "uri"],

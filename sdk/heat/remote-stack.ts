@@ -74,6 +74,24 @@ export interface HeatRemoteStackArgs extends HeatPlacementArgs {
    */
   alwaysUpdate?: Input<boolean>;
   /**
+   * Has each update look at the real objects, and not only at Heat's records: it puts back what was changed and
+   * makes again what was deleted. Turning it on updates the stack.
+   * @default false
+   */
+  converge?: Input<boolean>;
+  /**
+   * What becomes of an update that Heat is still running when Pulumi times out, or is killed and run again.
+   * `"cancel"` stops it where it is, and `"rollback"` also undoes it.
+   * @default "wait"
+   */
+  onUnfinishedUpdate?: Input<"wait" | "cancel" | "rollback">;
+  /**
+   * With `"abandon"`, a delete or a replacement removes the stack from Heat and leaves its resources running.
+   * The cloud must allow that.
+   * @default "delete"
+   */
+  onDelete?: Input<"delete" | "abandon">;
+  /**
    * Restores this snapshot, once, which **discards what was stored since**. While it stays set, the snapshot's
    * template and parameters stand in for the program's. Write the id out: the snapshot depends on the stack.
    */
