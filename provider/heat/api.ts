@@ -82,7 +82,7 @@ export interface UpdateRequest {
 export interface Snapshot {
   id: string;
   name: string | null;
-  /** Only newer releases tell a deletion from a creation. */
+  /** Only Heat 26 and later tell a deletion from a creation. */
   action?: string | null;
   status: string;
   status_reason?: string | null;

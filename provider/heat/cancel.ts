@@ -10,7 +10,8 @@ import type { Inputs } from "./fields";
 
 const MAX_WAIT_MS = 5 * 60_000;
 
-export const cancelsUpdates = ({ onUnfinishedUpdate = "wait" }: Inputs): boolean => onUnfinishedUpdate !== "wait";
+export const cancelsUpdates = ({ onUnfinishedUpdate = "wait" }: Inputs): boolean =>
+  onUnfinishedUpdate !== "wait";
 
 /** Returns the stack once Heat has stopped, if an update was running. */
 export async function cancelUpdate(api: StackApi, inputs: Inputs, operation: Operation) {

@@ -18,6 +18,11 @@ export async function deleteStack(
     api.abandon().catch((error) => {
       throw hasStatus(error, 400, 403) ? abandonRefused(error.detail) : error;
     });
-  await runAction(api, "DELETE", context, existing.inputs.onDelete === "abandon" ? abandon : () => api.delete());
+  await runAction(
+    api,
+    "DELETE",
+    context,
+    existing.inputs.onDelete === "abandon" ? abandon : () => api.delete(),
+  );
   await waitFor(() => api.show(), deletionProgress, context);
 }

@@ -13,7 +13,7 @@ export async function deleteSnapshot(context: Context<Session>, existing: Existi
   await withStackLock(api, async () => {
     // Heat deletes no snapshot that is being taken, and a restore that is running may be using this one.
     if (!(await waitUntilIdle(api, context))) return;
-    const show = () => showSnapshot(api, existing.id);
+    const show = () => showSnapshot(api, existing.id, context);
     const snapshot = await waitFor(show, idleProgress, context);
     if (!snapshot) return;
     if (snapshot.status === ABANDONED.status) {

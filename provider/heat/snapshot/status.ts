@@ -17,11 +17,12 @@ export function whyNoSnapshot(stackStatus: string): string | undefined {
 /** Not one of Heat's statuses: it leaves such a snapshot IN_PROGRESS for good, and will not delete it. */
 export const ABANDONED = {
   status: "ABANDONED",
-  status_reason: "another action on the stack interrupted it, and Heat deletes it only with the stack.",
+  status_reason:
+    "another action on the stack, or a restart of Heat, interrupted it, and Heat deletes it only with the stack.",
 };
 
 export const isBeingTaken = (snapshot?: Snapshot): boolean =>
-  snapshot?.status === "IN_PROGRESS" && snapshot.action === "CREATE";
+  snapshot?.status === "IN_PROGRESS" && snapshot.action !== "DELETE";
 
 const reasonOf = ({ status, status_reason: reason }: Snapshot) => `The snapshot is ${status}: ${reason}`;
 
@@ -39,7 +40,10 @@ export function idleProgress(snapshot: Snapshot | undefined): Progress {
 export function deletionProgress(snapshot: Snapshot | undefined): Progress {
   if (!snapshot) return done();
   const hasFailed = snapshot.action === "DELETE" && snapshot.status === "FAILED";
-  return hasFailed ? failed(reasonOf(snapshot)) : pending("deleting");
+  if (hasFailed) return failed(reasonOf(snapshot));
+  return pending(
+    snapshot.action ? "deleting" : "deleting; before Heat 26, a failure shows only in its engine's log",
+  );
 }
 
 export function unhealthyOf(snapshot: Snapshot): Unhealthy | undefined {

@@ -137,13 +137,35 @@ describe("HeatStackSnapshot", () => {
         await busy.call("PATCH", "", {});
         return accepted;
       };
-      await behindProxy(interrupt, () => assert.rejects(snapshot.up({ stack: busy.id }), /interrupted it/));
+      const [outcome] = await behindProxy(interrupt, () =>
+        Promise.allSettled([snapshot.up({ stack: busy.id })]),
+      );
+      const [held] = await busy.snapshots();
+      // Before Heat 26, which added `action`, the snapshot goes on beside the update.
+      if (!held.action) return assert.deepEqual([outcome.status, held.status], ["fulfilled", "COMPLETE"]);
+      assert.match((outcome as PromiseRejectedResult).reason.message, /interrupted it/);
       assert.equal(await busy.waitUntilIdle(), "UPDATE_COMPLETE");
       assert.equal((await snapshot.preview({ stack: busy.id })).step, "replace");
       await snapshot.destroy();
       assert.match(snapshot.warnings, /stays in Heat/);
     } finally {
       await busy.remove();
+    }
+  });
+
+  it("fails, and does not wait for good, when a Heat before 26 has stopped working on it", async () => {
+    const idle = await LabStack.make({ template: ECHO });
+    const snapshot = newSubject(HeatStackSnapshot);
+    // What Zed shows after its engine was restarted during the snapshot.
+    const stuck = async (call: string, forward) => {
+      if (!/^GET .*\/snapshots\/.+/.test(call)) return undefined;
+      const [status, body] = await forward();
+      return [status, { snapshot: { ...body.snapshot, action: undefined, status: "IN_PROGRESS" } }] as never;
+    };
+    try {
+      await behindProxy(stuck, () => assert.rejects(snapshot.up({ stack: idle.id }), /ABANDONED/));
+    } finally {
+      await idle.remove();
     }
   });
 

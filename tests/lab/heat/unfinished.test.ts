@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { behindProxy } from "../../support/behind-proxy";
 import { must, show } from "../../support/openstack";
 import { uniqueName } from "../../support/scratch";
-import { ECHO, hot, LabStack, subjects, testResource } from "./heat";
+import { ECHO, hot, LabStack, PAUSED, subjects, testResource } from "./heat";
 
 describe("a HeatRemoteStack's update that does not finish", () => {
   const subject = subjects()();
@@ -30,40 +30,40 @@ describe("a HeatRemoteStack's update that does not finish", () => {
 
 describe("a HeatRemoteStack's interrupted update", () => {
   const subject = subjects()();
-  const PAUSED_NEW = { resource_registry: { resources: { it: { hooks: "pre-create" } } } };
+  const template = { ...ECHO, resources: { it: testResource({ value: { get_param: "word" } }) } };
 
   it("is rolled back by the next up, which then makes its own", async () => {
     const policy = { onUnfinishedUpdate: "rollback" };
-    await subject.up({ template: ECHO, ...policy });
+    await subject.up({ template, ...policy });
     const stack = new LabStack(subject.id);
-    const paused = { template: { ...ECHO, resources: { it: testResource() } }, environment: PAUSED_NEW };
-    await subject.crash({ ...paused, ...policy }, /it: INIT_COMPLETE/);
+    const paused = { template, parameters: { word: "paused" }, environment: PAUSED };
+    await subject.crash({ ...paused, ...policy }, /it: CREATE_COMPLETE/);
     assert.equal(await stack.status(), "UPDATE_IN_PROGRESS");
-    const { warnings } = await subject.up({ template: ECHO, parameters: { word: "next" }, ...policy });
+    const { warnings } = await subject.up({ template, parameters: { word: "next" }, ...policy });
     assert.match(warnings, /was cancelled, which left the stack in ROLLBACK_COMPLETE/);
     assert.deepEqual(await stack.actions(), ["CREATE", "UPDATE", "ROLLBACK", "UPDATE"]);
     assert.equal(await stack.output("word"), "next");
   });
 });
 
-describe("a HeatRemoteStack with a network in it", () => {
+describe("a HeatRemoteStack with a port in it", () => {
   const newStack = subjects();
-  const withNetwork = (name: string) => ({
+  const withPort = (name: string) => ({
     template: hot({
-      resources: { net: { type: "OS::Neutron::Net", properties: { name } } },
-      outputs: { id: { value: { get_resource: "net" } } },
+      resources: { port: { type: "OS::Neutron::Port", properties: { name, network: "isolated" } } },
+      outputs: { id: { value: { get_resource: "port" } } },
     }),
   });
 
   it("puts back, with converge, what was changed behind Heat's back", async () => {
-    const [subject, name] = [newStack(), uniqueName("net")];
-    await subject.up(withNetwork(name));
-    const route = `/networks/${subject.outputs.outputs.id}`;
-    await must("network", "PUT", route, { network: { name: "renamed" } });
-    await subject.up({ ...withNetwork(name), alwaysUpdate: true });
-    assert.equal((await show("network", route)).network.name, "renamed");
-    assert.match((await subject.up({ ...withNetwork(name), converge: true })).warnings, /With converge/);
-    assert.equal((await show("network", route)).network.name, name);
+    const [subject, name] = [newStack(), uniqueName("port")];
+    await subject.up(withPort(name));
+    const route = `/ports/${subject.outputs.outputs.id}`;
+    await must("network", "PUT", route, { port: { name: "renamed" } });
+    await subject.up({ ...withPort(name), alwaysUpdate: true });
+    assert.equal((await show("network", route)).port.name, "renamed");
+    assert.match((await subject.up({ ...withPort(name), converge: true })).warnings, /With converge/);
+    assert.equal((await show("network", route)).port.name, name);
   });
 });
 
@@ -71,7 +71,10 @@ describe("a HeatRemoteStack that is to be abandoned", () => {
   const newStack = subjects();
 
   it("fails the preview where the cloud does not allow that", () =>
-    assert.rejects(newStack().preview({ template: ECHO, onDelete: "abandon" }), /onDelete: .*enable_stack_abandon/));
+    assert.rejects(
+      newStack().preview({ template: ECHO, onDelete: "abandon" }),
+      /onDelete: .*enable_stack_abandon/,
+    ));
 
   it("is kept whole if the cloud has stopped allowing it, and else leaves its resources", async () => {
     const subject = newStack();
@@ -80,7 +83,9 @@ describe("a HeatRemoteStack that is to be abandoned", () => {
     await subject.up({ region: "RegionTwo", template: hot({ resources }), onDelete: "abandon" });
     const stack = new LabStack(subject.id, { region: "RegionTwo" });
     const refuse = (call: string) =>
-      call.endsWith("/abandon") ? ([400, { error: { message: "Stack Abandon is not supported." } }] as never) : undefined;
+      call.endsWith("/abandon")
+        ? ([400, { error: { message: "Stack Abandon is not supported." } }] as never)
+        : undefined;
     await behindProxy(refuse, () => assert.rejects(subject.destroy(), /onDelete: .*not supported/));
     assert.equal(await stack.status(), "CREATE_COMPLETE");
     await subject.destroy();
