@@ -26,6 +26,11 @@ class DeadlineError extends Error {}
 /** The engine calls `check` twice for a replacement, and the user should read each message once. */
 const alreadyLogged = new WeakMap<object, Set<string>>();
 
+const deadlines = new WeakMap<AbortSignal, number>();
+
+/** When an operation's signal aborts, by `performance.now()`. */
+export const deadlineOf = (signal?: AbortSignal): number | undefined => signal && deadlines.get(signal);
+
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const COUNTER_INTERVAL_MS = 1500;
 
@@ -53,6 +58,7 @@ export class Call {
   withDeadline(seconds: number): Operation {
     const controller = new AbortController();
     setMaxListeners(0, controller.signal);
+    deadlines.set(controller.signal, performance.now() + seconds * 1000);
     const expire = () => controller.abort(new DeadlineError(`Gave up after ${formatDuration(seconds)}`));
     let timer = setTimeout(expire, Math.min(seconds * 1000, MAX_TIMER_MS));
     let endsAt = performance.now() + seconds * 1000;

@@ -1,6 +1,15 @@
 import type { Check } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
-import { changedSince, type Listed, listNames, type Network, path, requireMicroversion, requirePortSecurity, type Session } from "../openstack";
+import {
+  changedSince,
+  type Listed,
+  listNames,
+  type Network,
+  path,
+  requireMicroversion,
+  requirePortSecurity,
+  type Session,
+} from "../openstack";
 import { type Flavor, type Image, VERSIONS } from "./api";
 import type { Inputs } from "./fields";
 import { resolveReferences } from "./references";

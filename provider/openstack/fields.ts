@@ -14,6 +14,7 @@ const settings = z.strictObject({
   username: text,
   userId: text,
   password: text,
+  passcode: text,
   apiKey: text,
   token: text,
   applicationCredentialId: text,
@@ -55,6 +56,7 @@ export type CloudSettings = z.infer<typeof settings>;
 
 export const SECRET_SETTINGS = [
   "password",
+  "passcode",
   "apiKey",
   "token",
   "applicationCredentialSecret",

@@ -6,8 +6,9 @@ import { tryParseJson } from "../formats/text";
 import { ConnectionError, readBody, request } from "../http";
 import { untilAborted } from "../lifecycle/abort";
 import { messageOf, UncertainError } from "../lifecycle/errors";
+import { deadlineOf } from "../lifecycle/operation";
 import { retry } from "../lifecycle/retry";
-import { HttpError, outcomeOf, type Reply, requestIdOf, withAdvice } from "./errors";
+import { hasStatus, HttpError, outcomeOf, type Reply, requestIdOf, withAdvice } from "./errors";
 import type { Cloud } from "./settings/resolve";
 
 type ConnectionSettings = Pick<Cloud, "source" | "tls" | "timeoutSeconds" | "maxRetries">;
@@ -37,7 +38,8 @@ type RawReply = Reply<string | Readable>;
 const MAX_OPEN_CALLS = 16;
 const MAX_REPLY_MIB = 128;
 const MAX_REDIRECTS = 5;
-const MAX_RETRY_AFTER_MS = 10 * 60_000;
+/** For a call with no deadline, such as a login, which many operations share. */
+const MAX_WAIT_MS = 10 * 60_000;
 
 const limits = new Map<string, pLimit.Limit>();
 
@@ -141,20 +143,32 @@ export async function send<T>(call: Call, settings: ConnectionSettings): Promise
   const mayRepeat = (error: unknown) =>
     repeatable ? outcomeOf(error) !== "final" : outcomeOf(error) === "not processed";
   const onRetry = (error: unknown) => call.progress?.(`trying again: ${messageOf(error)}`);
+  const deadline = deadlineOf(signal) ?? performance.now() + MAX_WAIT_MS;
+  const isTooLate = (error: unknown) => performance.now() + retryAfterOf(error) > deadline;
+  let retries = 0;
+  // A rate limit is no fault, and passes by waiting.
+  const hasRetriesLeft = (error: unknown) => (hasStatus(error, 429) ? 0 : retries++) < settings.maxRetries;
   try {
     return await retry(attempt, {
       signal,
-      attempts: settings.maxRetries + 1,
-      retryIf: (error) => mayRepeat(error) && retryAfterOf(error) <= MAX_RETRY_AFTER_MS,
+      attempts: Infinity,
+      retryIf: (error) => mayRepeat(error) && hasRetriesLeft(error) && !isTooLate(error),
       delayMs: retryAfterOf,
       onRetry,
     });
   } catch (error) {
+    if (error instanceof HttpError && error.retryAfterMs > 0 && isTooLate(error)) {
+      error.message +=
+        `. It asks for a wait of ${Math.ceil(error.retryAfterMs / 1000)} s, which is past the deadline. ` +
+        "Try again then, or set the resource option customTimeouts";
+    }
     if (repeatable || outcomeOf(error) !== "uncertain") throw error;
     // The caller may look for what this made and then send it again, which must not come too soon either.
     if (retryAfterOf(error) > 0) {
       onRetry(error);
-      await sleep(Math.min(retryAfterOf(error), MAX_RETRY_AFTER_MS), undefined, { signal });
+      await sleep(Math.min(retryAfterOf(error), Math.max(deadline - performance.now(), 0)), undefined, {
+        signal,
+      });
     }
     throw new UncertainError(messageOf(error), { cause: error });
   }

@@ -45,10 +45,11 @@ function projectOf({ source, method, values }: Cloud, { project }: Token): NonNu
   }
   const { project_id: id, project_name: name } = values;
   const isAskedFor = id ? id === project.id : !name || name.toLowerCase() === project.name?.toLowerCase();
-  if (isAskedFor || method !== "applicationCredential") return project;
+  if (isAskedFor || (method !== "applicationCredential" && method !== "token") || values.trust_id)
+    return project;
   throw new InputError(
     "cloud",
-    `${source} asks for the project ${id ?? name}, but its application credential belongs to ` +
+    `${source} asks for the project ${id ?? name}, but its ${method === "token" ? "token" : "application credential"} belongs to ` +
       `${project.name ?? project.id}. Leave the project out, or use a credential of that project.`,
   );
 }
@@ -104,7 +105,10 @@ export class Session {
   }
 
   static async open(inputs: CloudInputs, operation: Operation): Promise<Session> {
-    return Session.logIn(resolveCloud(inputs), operation);
+    return Session.logIn(
+      resolveCloud(inputs, undefined, (message) => operation.warn(message)),
+      operation,
+    );
   }
 
   private static async logIn(cloud: Cloud, operation: Operation): Promise<Session> {

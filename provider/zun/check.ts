@@ -3,7 +3,13 @@ import type { Check, Context } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { formatPath, isRecord, type Path } from "../lifecycle/paths";
-import { changedSince, requireMicroversions, requirePortSecurity, type Session, type Volume } from "../openstack";
+import {
+  changedSince,
+  requireMicroversions,
+  requirePortSecurity,
+  type Session,
+  type Volume,
+} from "../openstack";
 import { Zun } from "./api";
 import { fields, type Inputs, type Mount } from "./fields";
 import { type MountedVolume, resolveReferences } from "./references";
@@ -69,7 +75,8 @@ export const check: Check<Inputs, Session> = {
       );
     }
     const { volumes, attachments } = await resolveReferences(context.session, changed);
-    if (known.securityGroups?.length) requirePortSecurity(attachments.flatMap(({ network }) => network ?? []));
+    if (known.securityGroups?.length)
+      requirePortSecurity(attachments.flatMap(({ network }) => network ?? []));
     for (const mounted of volumes) await checkFormatting(context, zun, mounted);
   },
 };

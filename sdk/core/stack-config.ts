@@ -6,6 +6,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { CloudSettings } from "../../provider/openstack";
 import type { LibvirtHostArgs } from "../libvirt/host";
 import type { CloudArgs, OpenStackArgs } from "../openstack/cloud";
+import { warnOfDisagreements } from "../openstack/shared-config";
 
 /** Pulumi leaves this out of its types. Credentials do not depend on it: the provider makes them secret. */
 const runtime = pulumi.runtime as { isConfigSecret?(key: string): boolean };
@@ -69,6 +70,15 @@ function stackSettings(): CloudArgs {
   });
 }
 
+/** The text settings, with secrets in clear. They are for comparing, never for an input. */
+function plainStackSettings(): CloudSettings {
+  const texts = Object.entries(STACK_SETTINGS).flatMap(([key, setting]) => {
+    const text = pulumi.runtime.getConfig(`openstack:${key}`);
+    return text ? [[setting, text] as const] : [];
+  });
+  return Object.fromEntries(texts);
+}
+
 /** Ways of saying one thing, so that a resource's `projectName` is not outdone by the stack's `tenantId`. */
 const ALTERNATIVES: (keyof CloudArgs)[][] = [
   ["projectId", "projectName", "trustId"],
@@ -123,5 +133,8 @@ export function withCloud<Args extends OpenStackArgs>(args: Args): Args {
   }
   if (!isCloud(cloud)) return args;
   const { region: regionOfCloud, ...settings } = merge(cloud, stack);
+  const shared = plainStackSettings();
+  if (cloud == null || cloud === (shared.name ?? process.env.OS_CLOUD))
+    warnOfDisagreements(shared, region != null);
   return { ...args, cloud: shortest(settings), region: region ?? regionOfCloud };
 }

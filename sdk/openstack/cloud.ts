@@ -12,8 +12,8 @@ export interface CloudArgs {
   /** Keystone's URL, with or without `/v3` or `/v2.0`. */
   authUrl?: Input<string>;
   /**
-   * openstacksdk's name for the way to log in: `password`, `token`, `v3applicationcredential`,
-   * `v3oidcpassword`, `v3oidcclientcredentials`, `v3oidcaccesstoken`, `v2password` or `rackspace_apikey`.
+   * openstacksdk's name for the way to log in: `password`, `token`, `v3applicationcredential`, `v3totp`,
+   * `v3multifactor`, `v3oidcpassword`, `v3oidcclientcredentials`, `v3oidcaccesstoken`, `v2password` or `rackspace_apikey`.
    * @default the one that the given secret implies
    */
   authType?: Input<string>;
@@ -28,6 +28,8 @@ export interface CloudArgs {
   userId?: Input<string>;
   /** The user's password. */
   password?: Input<string>;
+  /** A time-based one-time password (TOTP). It lasts about a minute, so `OS_PASSCODE` suits it better. */
+  passcode?: Input<string>;
   /** The user's API key, on a Keystone v2.0 that takes one. */
   apiKey?: Input<string>;
   /** A Keystone token. With no project given, the token's own is used. */
@@ -128,7 +130,8 @@ export interface CloudArgs {
    */
   requestTimeoutSeconds?: Input<number>;
   /**
-   * How often to repeat a call that met a busy service or a broken connection.
+   * How often to repeat a call that met a busy service or a broken connection. A 429 is repeated until the
+   * operation's deadline, unless this is 0.
    * @default 5
    */
   maxRetries?: Input<number>;

@@ -1,13 +1,12 @@
 /** One token for each set of credentials, shared by every resource in the run. */
 import { createHash } from "node:crypto";
 import { CredentialsError, InputError } from "../../lifecycle/errors";
-import { isRecord } from "../../lifecycle/paths";
 import { hasStatus } from "../errors";
 import { send } from "../send";
 import { type Cloud, identityRoot } from "../settings/resolve";
 import type { Token } from "./token";
 import { logInV2 } from "./v2";
-import { logInV3 } from "./v3";
+import { logInV3, needsAnotherFactor } from "./v3";
 
 /** The version of Keystone that the settings point to, if they do. */
 function configuredVersion({ authType, authUrl, method, values }: Cloud): 2 | 3 | undefined {
@@ -28,15 +27,21 @@ async function discoverVersion(cloud: Cloud): Promise<2 | 3> {
   return Array.isArray(offered) && offered.some(({ id }) => id?.startsWith("v2")) ? 2 : 3;
 }
 
-function loginError(error: unknown, { source }: Cloud): unknown {
+function adviceOn(error: unknown, { values }: Cloud): string {
+  if (needsAnotherFactor(error)) {
+    return "This user needs a second factor. Use an application credential, or set OS_PASSCODE if the factor is TOTP.";
+  }
+  const passcode = values.passcode
+    ? " A passcode lasts about a minute. For a longer run, log in with `openstack token issue` and set OS_TOKEN in its place."
+    : "";
+  return `Check auth_url, the credentials, the project and their domains.${passcode}`;
+}
+
+function loginError(error: unknown, cloud: Cloud): unknown {
   if (!hasStatus(error, 400, 401, 403, 404)) return error;
-  // Keystone accepts the password, and gives a receipt for it in place of a token.
-  const advice =
-    isRecord(error.body) && "receipt" in error.body
-      ? "This user needs a second factor. Use an application credential, or a token from `openstack token issue`."
-      : "Check auth_url, the credentials, the project and their domains.";
+  const advice = adviceOn(error, cloud);
   const Refusal = error.status === 401 ? CredentialsError : InputError;
-  return new Refusal("cloud", `could not log in with ${source}. ${error.message}. ${advice}`);
+  return new Refusal("cloud", `could not log in with ${cloud.source}. ${error.message}. ${advice}`);
 }
 
 async function logIn(cloud: Cloud): Promise<Token> {

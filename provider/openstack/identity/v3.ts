@@ -1,7 +1,9 @@
 /** Logs in to Keystone v3. */
-import type { Reply } from "../errors";
+import { isRecord } from "../../lifecycle/paths";
+import { hasStatus, type Reply } from "../errors";
 import { send } from "../send";
 import type { Layer } from "../settings/layers";
+import { type Factor, factorsOf } from "../settings/methods";
 import { type Cloud, identityRoot } from "../settings/resolve";
 import { federatedToken } from "./oidc";
 import { notKeystone, renewalTime, type Token } from "./token";
@@ -43,20 +45,28 @@ function scopeOf(values: Layer) {
   return undefined;
 }
 
-function passwordAuth(values: Layer) {
-  const user = { ...userOf(values), password: values.password };
-  return { identity: { methods: ["password"], password: { user } }, scope: scopeOf(values) };
+/** Keystone's name for each factor, and its proof. */
+const PROOFS: Record<Factor, (values: Layer) => [string, object]> = {
+  password: (values) => ["password", { user: { ...userOf(values), password: values.password } }],
+  totp: (values) => ["totp", { user: { ...userOf(values), passcode: values.passcode } }],
+  token: (values) => ["token", { id: values.token }],
+  applicationCredential(values) {
+    const { application_credential_id: id, application_credential_name: name } = values;
+    const secret = values.application_credential_secret;
+    return ["application_credential", { ...(id ? { id } : { name, user: userOf(values) }), secret }];
+  },
+};
+
+function authBy(factors: Factor[], values: Layer) {
+  const proofs = Object.fromEntries(factors.map((factor) => PROOFS[factor](values)));
+  // An application credential belongs to one project, and Keystone refuses it together with a scope.
+  const scope = factors.includes("applicationCredential") ? undefined : scopeOf(values);
+  return { identity: { methods: Object.keys(proofs), ...proofs }, scope };
 }
 
-/** It belongs to one project, and Keystone refuses it together with a scope. */
-function applicationCredentialAuth(values: Layer) {
-  const { application_credential_id: id, application_credential_name: name } = values;
-  const credential = {
-    ...(id ? { id } : { name, user: userOf(values) }),
-    secret: values.application_credential_secret,
-  };
-  return { identity: { methods: ["application_credential"], application_credential: credential } };
-}
+/** Keystone has accepted what it was given, and answers with a receipt for it in place of a token. */
+export const needsAnotherFactor = (error: unknown): boolean =>
+  hasStatus(error, 401) && isRecord(error.body) && "receipt" in error.body;
 
 function tokenOf(reply: Reply<Issued | undefined>, url: URL): Token {
   const [id, token] = [reply.headers["x-subject-token"], reply.body?.token];
@@ -84,15 +94,28 @@ export async function logInV3(cloud: Cloud): Promise<Token> {
   const { method, values } = cloud;
   const root = `${identityRoot(cloud.authUrl)}/v3`;
   const call = { service: "Keystone", url: new URL(`${root}/auth/tokens`), repeatable: true };
-  const issue = async (auth: object) =>
-    tokenOf(await send({ ...call, method: "POST", json: { auth } }, cloud), call.url);
-  if (method === "password") return issue(passwordAuth(values));
-  if (method === "applicationCredential") return issue(applicationCredentialAuth(values));
+  async function issue(factors: Factor[], given = values) {
+    const json = { auth: authBy(factors, given) };
+    return tokenOf(await send({ ...call, method: "POST", json }, cloud), call.url);
+  }
+  if (method === "multiFactor") return issue(factorsOf(values, cloud.source));
+  if (method === "totp" || method === "applicationCredential") return issue([method]);
+  if (method === "password") {
+    return issue([method]).catch((error) => {
+      if (!needsAnotherFactor(error) || !values.passcode) throw error;
+      return issue([method, "totp"]);
+    });
+  }
+  if (method !== "token") return issue(["token"], { ...values, token: await federatedToken(cloud, root) });
 
-  const id = method === "token" ? (values.token ?? "") : await federatedToken(cloud, root);
-  const scope = scopeOf(values);
-  if (scope || method !== "token") return issue({ identity: { methods: ["token"], token: { id } }, scope });
+  const { token = "" } = values;
+  const headers = { "x-auth-token": token, "x-subject-token": token };
+  const asItIs = async () => tokenOf(await send({ ...call, method: "GET", headers }, cloud), call.url);
   // Trading a token for one with no scope would lose the project that it has.
-  const headers = { "x-auth-token": id, "x-subject-token": id };
-  return tokenOf(await send({ ...call, method: "GET", headers }, cloud), call.url);
+  if (!scopeOf(values)) return asItIs();
+  return issue(["token"]).catch((error) => {
+    // Keystone trades no token that came from OAuth 1, a trust or an application credential.
+    if (!hasStatus(error, 403)) throw error;
+    return asItIs();
+  });
 }

@@ -45,13 +45,7 @@ export class CloudFiles {
     const profile = entry.profile ?? entry.cloud;
     if (typeof profile !== "string") return entry;
     const profiles = mapAt(readFirst("clouds-public", this.processInfo)?.tree["public-clouds"]);
-    if (Object.hasOwn(profiles, profile)) return overlay(mapAt(profiles[profile]), entry);
-    if (mapAt(entry.auth).auth_url ?? entry.auth_url) return entry;
-    throw new InputError(
-      "cloud",
-      `"${name}" uses the profile "${profile}", which no clouds-public.yaml defines. The profiles that are ` +
-        `built into openstacksdk are not known here: add auth.auth_url to "${name}".`,
-    );
+    return Object.hasOwn(profiles, profile) ? overlay(mapAt(profiles[profile]), entry) : entry;
   }
 }
 

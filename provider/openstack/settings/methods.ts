@@ -11,6 +11,8 @@ const REQUIRED_KEYS = {
     ["application_credential_id", "username", "user_id"],
   ],
   token: [["token"]],
+  totp: [["passcode"], ["username", "user_id"]],
+  multiFactor: [["password", "passcode"]],
   apiKey: [["api_key"], ["username"]],
   oidcAccessToken: [["access_token"], ["identity_provider"], ["protocol"]],
   oidcPassword: [
@@ -44,7 +46,14 @@ const AUTH_TYPES = new Map<string, Method>([
   ["v3oidcaccesstoken", "oidcAccessToken"],
   ["v3oidcpassword", "oidcPassword"],
   ["v3oidcclientcredentials", "oidcClientCredentials"],
+  ["v3totp", "totp"],
+  ["v3multifactor", "multiFactor"],
 ]);
+
+const FACTORS = ["password", "totp", "token", "applicationCredential"] as const;
+export type Factor = (typeof FACTORS)[number];
+
+const USE_A_TOKEN = "run `export OS_TOKEN=$(openstack token issue -f value -c id)`, and that token is used.";
 
 const secretOf = (method: Method): string => REQUIRED_KEYS[method][0][0];
 
@@ -62,10 +71,30 @@ export function authTypeOf(layers: Layer[]): string {
   for (const layer of stated < 0 ? layers : layers.slice(0, stated)) {
     if (statedMethod && secretOf(statedMethod) in layer) break;
     if (statedMethod === "oidcPassword" && "client_secret" in layer) break;
-    const implied = [...AUTH_TYPES].find(([, method]) => secretOf(method) in layer);
+    const implied = [...AUTH_TYPES].find(([, method]) => method !== "totp" && secretOf(method) in layer);
     if (implied) return implied[0];
   }
-  return statedType ?? "password";
+  return statedType ?? (layers.some((layer) => "passcode" in layer) ? "v3totp" : "password");
+}
+
+/** A token that stands in for a login that cannot be done here, or whose passcode is missing. */
+export function readyToken(authType: string, layers: Layer[]): string | undefined {
+  const method = AUTH_TYPES.get(authType);
+  const lacksPasscode =
+    (method === "totp" || method === "multiFactor") && !layers.some((one) => one.passcode);
+  return method && !lacksPasscode ? undefined : layers.find((layer) => layer.token)?.token;
+}
+
+export function factorsOf({ auth_methods: listed = "v3password,v3totp" }: Layer, source: string): Factor[] {
+  return listed.split(",").map((name) => {
+    const factor = FACTORS.find((one) => one === AUTH_TYPES.get(name.trim()));
+    if (factor) return factor;
+    throw new InputError(
+      "cloud",
+      `"${name}" in the auth_methods of ${source} is not supported. Use v3password, v3totp, v3token or ` +
+        `v3applicationcredential; or ${USE_A_TOKEN}`,
+    );
+  });
 }
 
 export function methodOf(authType: string, values: Layer, source: string): Method {
@@ -74,10 +103,14 @@ export function methodOf(authType: string, values: Layer, source: string): Metho
     throw new InputError(
       "cloud",
       `the auth_type "${authType}" of ${source} is not supported. Use one of ${[...AUTH_TYPES.keys()].join(", ")}; ` +
-        "or log in with `openstack token issue`, and use that token.",
+        `or ${USE_A_TOKEN}`,
     );
   }
-  const needs: readonly (readonly string[])[] = [["auth_url"], ...REQUIRED_KEYS[method]];
+  const methods = method === "multiFactor" ? factorsOf(values, source) : [method];
+  const needs = [
+    ["auth_url"],
+    ...methods.flatMap((one): readonly (readonly string[])[] => REQUIRED_KEYS[one]),
+  ];
   const [key] = needs.find((keys) => !keys.some((one) => one in values)) ?? [];
   if (key === undefined) return method;
   const input = key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());

@@ -5,7 +5,8 @@ import { type CloudInputs, settingsOf } from "../fields";
 import { CloudFiles, inRegion } from "./entries";
 import { expandHome, type ProcessInfo } from "./files";
 import { type Layer, layerOfEntry, layerOfEnvironment, layerOfSettings, mergeLayers } from "./layers";
-import { authTypeOf, type Method, methodOf } from "./methods";
+import { authTypeOf, type Method, methodOf, readyToken } from "./methods";
+import { misspelledKeys } from "./misspellings";
 
 export interface Cloud {
   /** Where the settings came from, for messages. */
@@ -21,7 +22,7 @@ export interface Cloud {
   values: Layer;
 }
 
-const thisProcess = (): ProcessInfo => ({
+export const thisProcess = (): ProcessInfo => ({
   env: process.env,
   cwd: process.cwd(),
   platform: process.platform,
@@ -83,8 +84,10 @@ function withUrlsFilled(values: Layer): Layer {
 
 /** @param layers Highest first. */
 export function cloudOf(layers: Layer[], source: string, processInfo = thisProcess()): Cloud {
-  const values = withUrlsFilled(mergeLayers(layers));
-  const authType = authTypeOf(layers);
+  const statedType = authTypeOf(layers);
+  const token = readyToken(statedType, layers);
+  const authType = token ? "token" : statedType;
+  const values = withUrlsFilled(mergeLayers(token ? [{ token }, ...layers] : layers));
   const method = methodOf(authType, values, source);
   return {
     source,
@@ -114,11 +117,15 @@ function variablesFor(
   return unscoped;
 }
 
-export function resolveCloud(inputs: CloudInputs, processInfo = thisProcess()): Cloud {
+export function resolveCloud(
+  inputs: CloudInputs,
+  processInfo = thisProcess(),
+  warn?: (message: string) => void,
+): Cloud {
   const { env } = processInfo;
   const settings = settingsOf(inputs);
   const region = inputs.region ?? settings.region;
-  const given = { ...layerOfSettings(settings), ...(region && { region_name: region }) };
+  const given: Layer = { ...layerOfSettings(settings), ...(region && { region_name: region }) };
   const variables = layerOfEnvironment(env);
 
   let name = settings.name ?? (settings.authUrl ? undefined : env.OS_CLOUD || undefined);
@@ -137,10 +144,19 @@ export function resolveCloud(inputs: CloudInputs, processInfo = thisProcess()): 
         `set OS_CLOUD, or source an openrc file. ${files.describe()}`,
     );
   }
-  const entry = layerOfEntry(inRegion(files.entry(name), region, variables.region_name));
-  return cloudOf(
-    [given, entry, variablesFor([given, entry], name, variables, env)],
-    `cloud "${name}"`,
-    processInfo,
-  );
+  const source = `cloud "${name}"`;
+  const written = inRegion(files.entry(name), region, variables.region_name);
+  for (const warning of misspelledKeys(written, source)) warn?.(warning);
+  const entry = layerOfEntry(written);
+  // OS_AUTH_URL cannot stand in for a profile's: the vendor's password would go to another cloud.
+  const profile = entry.profile ?? entry.cloud;
+  if (profile && !given.auth_url && !entry.auth_url) {
+    throw new InputError(
+      "cloud",
+      `"${name}" uses the profile "${profile}", and no clouds-public.yaml gives its auth_url. The profiles that are ` +
+        `built into openstacksdk, or that it downloads, are not known here: add auth.auth_url to "${name}". ` +
+        `\`openstack --os-cloud ${name} configuration show\` shows it.`,
+    );
+  }
+  return cloudOf([given, entry, variablesFor([given, entry], name, variables, env)], source, processInfo);
 }

@@ -49,7 +49,10 @@ describe("a NovaServer with files, and a floating IP on a port that the program 
   it("takes the address along to another port", async () => {
     const { id, outputs } = server;
     await server.up({ ...args, networks: [{ port: ports[1].id }] });
-    assert.deepEqual([server.id, (await lab.floatingIp(outputs.floatingIpAddress)).port_id], [id, ports[1].id]);
+    assert.deepEqual(
+      [server.id, (await lab.floatingIp(outputs.floatingIpAddress)).port_id],
+      [id, ports[1].id],
+    );
   });
 
   it("releases the address when it is deleted, and leaves the port", async () => {

@@ -46,7 +46,9 @@ describe("previewing a NovaServer", () => {
   it("refuses a flavor with no disk where the cloud's policy does, and makes nothing to find out", async () => {
     const admin = new Project("lab-admin");
     const flavor = uniqueName("diskless");
-    await admin.call("compute", "POST", "/flavors", { flavor: { id: flavor, name: flavor, vcpus: 1, ram: 64, disk: 0 } });
+    await admin.call("compute", "POST", "/flavors", {
+      flavor: { id: flavor, name: flavor, vcpus: 1, ram: 64, disk: 0 },
+    });
     admin.deleteLater("compute", `/flavors/${flavor}`);
     lab.later(() => admin.clear());
     await assert.rejects(preview({ flavor }), /flavor: .* has no disk.*Set bootVolume/);

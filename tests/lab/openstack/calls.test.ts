@@ -4,6 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UncertainError } from "../../../provider/lifecycle/errors";
 import { resolveNetwork, resolveSecurityGroup, type Service } from "../../../provider/openstack";
+import { Call } from "../../../provider/lifecycle/operation";
 import { send } from "../../../provider/openstack/send";
 import { sessionOf, watchedOperation } from "../../support/clouds";
 import { Front } from "../../support/front";
@@ -78,6 +79,35 @@ describe("a call to a service", () => {
     front.next({ status: 429, headers: { "retry-after": "300" } });
     await assert.rejects(list(await glanceWith({}, operation)), { name: "AbortError" });
     assert.equal(front.seen.length, 1);
+  });
+
+  it("outlasts any number of 429s, which do not count as retries", async () => {
+    front.next(...Array(3).fill({ status: 429, headers: { "retry-after": "0" } }), { status: 503 });
+    assert.equal((await list(await glanceWith({ maxRetries: 1 }))).length, 1);
+    assert.equal(front.seen.length, 5);
+  });
+
+  it("honours a long Retry-After that ends before the deadline, and fails at once on one that does not", async () => {
+    const call = new Call("urn");
+    const within = (seconds: number) => ({
+      ...watchedOperation(),
+      signal: call.withDeadline(seconds).signal,
+    });
+    const tooMany = { status: 429, headers: { "retry-after": "900" } };
+    try {
+      front.next(tooMany);
+      await assert.rejects(
+        list(await glanceWith({}, within(600))),
+        /429.*wait of 900 s, which is past the deadline/,
+      );
+      front.next(tooMany);
+      const operation = within(3600);
+      const stop = new Error("it is waiting");
+      operation.progress = () => assert.fail(stop);
+      await assert.rejects(list(await glanceWith({}, operation)), stop);
+    } finally {
+      await call.end();
+    }
   });
 
   /** With no login, which so short a timeout would cut off too. */

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { searchFolders } from "../../../provider/openstack/settings/files";
+import { disagreements } from "../../../provider/openstack/settings/pulumi-openstack";
 import { resolveCloud } from "../../../provider/openstack/settings/resolve";
 import { machine } from "../../support/clouds";
 
@@ -72,6 +73,73 @@ describe("cloud settings", () => {
     assert.equal(typeOf({ password: "p" }), "password");
   });
 
+  it("take a profile's auth_url from clouds-public.yaml, the entry, its region or the program", () => {
+    const entry = (more: string) => `clouds: {one: {profile: acme, username: u, password: p, ${more}}}`;
+    const url = "https://acme.invalid/v3";
+    const known = `public-clouds: {acme: {auth: {auth_url: "https://{region_name}.invalid/v3"}, regions: [acme]}}`;
+    const files = { "project/clouds.yaml": entry(""), "project/clouds-public.yaml": known };
+    const clouds = [
+      resolveCloud({}, machine(files)),
+      resolve({}, {}, entry(`auth: {auth-url: "${url}"}`)),
+      resolve({}, {}, entry(`regions: [{name: r, values: {auth: {auth_url: "${url}"}}}]`)),
+      resolve({ cloud: { name: "one", authUrl: url } }, {}, entry("")),
+    ];
+    for (const cloud of clouds) assert.equal(cloud.authUrl, url);
+    assert.throws(() => resolve({ cloud: "one" }, { OS_AUTH_URL: url }, entry("")), /add auth\.auth_url/);
+  });
+
+  it("take a ready token for a login that cannot be done here", () => {
+    for (const type of ["v3oauth1", "v3samlpassword", "v3multifactor"]) {
+      const clouds = `clouds: {one: {auth_type: ${type}, auth: {auth_url: "https://one.invalid", password: p}}}`;
+      const { method, values } = resolve({}, { OS_TOKEN: "ready" }, clouds);
+      assert.deepEqual([method, values.token, values.password], ["token", "ready", undefined]);
+    }
+  });
+
+  it("warn of a key that is close to a known one, and of no other", () => {
+    const keys =
+      "regoin_name region cacerts image_endpoint_overide volumev2_endpoint_override networks name log_file";
+    const entry = { auth: { auth_url: "https://one.invalid", username: "u", pasword: "hush" } };
+    const one = { ...entry, ...Object.fromEntries(keys.split(" ").map((key) => [key, "x"])) };
+    const warnings: string[] = [];
+    const files = machine({ "project/clouds.json": JSON.stringify({ clouds: { one } }) });
+    assert.throws(() => resolveCloud({}, files, (warning) => warnings.push(warning)), /gives no password/);
+    assert.deepEqual(
+      warnings.map((warning) => /key "(.*?)" of cloud "one".* "(.*)"/.exec(warning)!.slice(1).join(" ")),
+      [
+        "regoin_name region_name",
+        "region region_name",
+        "cacerts cacert",
+        "image_endpoint_overide image_endpoint_override",
+        "pasword password",
+      ],
+    );
+  });
+
+  it("say where @pulumi/openstack would go elsewhere, and which setting ends that", () => {
+    const said = (stack, env, hasOwnRegion = false) =>
+      disagreements(stack, hasOwnRegion, machine({ "project/clouds.yaml": CLOUDS }, env)).join("\n");
+    const south = { OS_CLOUD: "one", OS_REGION_NAME: "south" };
+    assert.match(
+      said({}, south),
+      /OS_REGION_NAME \(south\), but .* uses north.*config set openstack:region north/,
+    );
+    const own = { authUrl: "https://other.invalid", username: "ann", password: "hush" };
+    assert.match(said(own, { OS_CLOUD: "one" }), /uses openstack:authUrl, but .* unset OS_CLOUD/);
+    assert.match(
+      said({ name: "one", projectName: "web" }, {}),
+      /uses openstack:tenantName, .* unset openstack:cloud/,
+    );
+    const agreeing = [
+      said({ region: "north" }, south),
+      said({}, south, true),
+      said({ password: "p" }, { ...south, OS_CLOUD: "horizon" }),
+      said({ ...own, authUrl: "https://one.invalid" }, { OS_CLOUD: "one" }),
+      said(own, { OS_REGION_NAME: "south" }),
+    ];
+    assert.deepEqual(agreeing, ["", "", "", "", ""]);
+  });
+
   it("are looked for in macOS's own folders too", () => {
     assert.deepEqual(searchFolders({ env: { HOME: "/h" }, cwd: "/p", platform: "darwin" }), [
       "/p",
@@ -88,7 +156,10 @@ describe("cloud settings", () => {
       /no OpenStack cloud is chosen.*openstack:cloud.*clouds\.yaml: one, horizon/,
     );
     assert.throws(() => resolve({ cloud: "constructor" }), /no cloud named "constructor".*one, horizon/);
-    assert.throws(() => withEntry("auth_type: v3totp"), /auth_type "v3totp" of cloud "one" is not supported/);
+    assert.throws(
+      () => withEntry("auth_type: v3oauth1"),
+      /"v3oauth1" of cloud "one" is not supported.*OS_TOKEN/,
+    );
     assert.throws(
       () => withEntry("auth_type: v3oidcaccesstoken\naccess_token: t"),
       /no identity_provider.*cloud\.identityProvider/,
