@@ -19,7 +19,7 @@ describe("a VM on the stock host, with an overlay, a seed, a LibvirtVolume and U
     args = { ...args, ...changes };
     const { step } = await vm.up(args, PATIENT);
     assert.equal(step, "update");
-    await assertSettled(vm, args);
+    await assertSettled(vm, args, PATIENT);
   }
 
   after(() => volume.destroy());
@@ -59,7 +59,7 @@ describe("a VM on the stock host, with an overlay, a seed, a LibvirtVolume and U
   });
 
   it("holds steady under refresh", async () => {
-    await assertSettled(vm, args);
+    await assertSettled(vm, args, PATIENT);
     await assertSettled(volume, { uri, sizeGiB: 0.125 });
   });
 
@@ -77,17 +77,23 @@ describe("a VM on the stock host, with an overlay, a seed, a LibvirtVolume and U
     assert.equal(await guest().run("cat /sys/block/vda/size /sys/block/vdb/size"), `${2 ** 21}\n${2 ** 19}`);
   });
 
-  it("keeps its NVRAM and its data through a new name and more memory", async () => {
+  it("restarts with a new name and more memory, and keeps its NVRAM", async () => {
     const nvram = textAt(await live(), "os/nvram");
-    await change({ name: `${vm.outputs.name}-renamed`, memoryMiB: 320, restart: "auto" });
-    assert.equal(textAt(await live(), "memory"), String(320 * 1024));
-    assert.equal(textAt(await live(), "os/nvram"), nvram);
-    await guest().waitForAgent();
-    assert.equal(await guest().run("head -c 4 /dev/vdb"), "kept");
+    const name = `${vm.outputs.name}-renamed`;
+    await change({ name, memoryMiB: 320, restart: "auto", waitFor: "running" });
+    const restarted = await live();
+    assert.deepEqual(
+      ["name", "memory", "os/nvram"].map((path) => textAt(restarted, path)),
+      [name, String(320 * 1024), nvram],
+    );
   });
 
-  it("leaves the volume when it is destroyed", async () => {
+  it("leaves only the volume, with its data, when it is destroyed", async () => {
+    // The guest is still booting, and would not hear the power button.
+    await change({ shutdownTimeoutSeconds: 0 });
     await vm.destroy();
-    assert.equal(await asRoot("find /var/lib/libvirt/images -type f"), volume.outputs.path);
+    const { path } = volume.outputs;
+    assert.equal(await asRoot("find /var/lib/libvirt/images -type f"), path);
+    assert.match(await asRoot(`qemu-io --read-only -c 'read -v 0 4' ${path}`), /kept/);
   });
 });

@@ -42,7 +42,10 @@ describe("the first up on the stock host, through the real CLI", () => {
   });
 
   it("boots the VM, which gets an address", async () => {
-    const { status, stdout, stderr } = await outputOf(stack.start("up", "--yes", "--skip-preview"), STEP_SECONDS);
+    const { status, stdout, stderr } = await outputOf(
+      stack.start("up", "--yes", "--skip-preview"),
+      STEP_SECONDS,
+    );
     assert.equal(status, 0, stdout + stderr);
     const { ipAddress } = await stack.outputs();
     assert.match(await virsh("net-dhcp-leases", "default"), RegExp(` ${ipAddress}/24 `));

@@ -54,10 +54,13 @@ describe("an LVM pool on the stock host, with a VM's disks, image and seed in it
     await vm.up(args, PATIENT);
     const sizes = await logicalVolumes();
     // LVM rounds up to its extents of 4 MiB.
-    assert.deepEqual(vm.outputs.diskPaths.map((path) => sizes[path]), [128, 12, 12]);
+    assert.deepEqual(
+      vm.outputs.diskPaths.map((path) => sizes[path]),
+      [128, 12, 12],
+    );
     await guest().waitForAgent();
     assert.equal(await guest().run("grep -c 'first seed' /dev/sr0"), "1");
-    await assertSettled(vm, args);
+    await assertSettled(vm, args, PATIENT);
     await assertSettled(volume, volumeArgs);
   });
 
@@ -73,7 +76,7 @@ describe("an LVM pool on the stock host, with a VM's disks, image and seed in it
     assert.equal(await virsh("domid", vm.id), run);
     assert.match(await virsh("domblklist", vm.id), RegExp(`vdd +${vm.outputs.diskPaths[3]}`));
     assert.equal(await guest().run("grep -c 'second seed' /dev/sr0"), "1");
-    await assertSettled(vm, args);
+    await assertSettled(vm, args, PATIENT);
   });
 
   it("loses the VM's volumes with the VM, and leaves the disk blank when it is deleted", async () => {

@@ -83,9 +83,9 @@ export async function undefine(id: string) {
   await virsh("undefine", "--nvram", id);
 }
 
-export async function assertSettled(subject: Subject, args) {
+export async function assertSettled(subject: Subject, args, options = {}) {
   assert.equal(await subject.refresh(), "same");
-  assert.equal((await subject.preview(args)).step, "same");
+  assert.equal((await subject.preview(args, options)).step, "same");
 }
 
 /** Holds every definition that the enclosing suite sends to libvirt to the schema of virt-xml-validate. */
