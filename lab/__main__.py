@@ -33,7 +33,7 @@ class Part(Protocol):
 PARTS = ["pulumi", "files", "libvirt", "containers", "openstack", "guests", "seeding"]
 
 # Large installs that few tests need. `up` starts one only when it is named.
-OPTIONAL_PARTS = ["arm", "hosts", "zed"]
+OPTIONAL_PARTS = ["arm", "ceph", "hosts", "zed"]
 
 # The user's own clouds, hosts, back ends and proxies must not leak into a command in the lab.
 _OUTSIDE_SETTING = re.compile(r"OS_.*|PULUMI_.*|LIBVIRT_.*|DOCKER_.*|(?i:(https?|all|no)_proxy)")
