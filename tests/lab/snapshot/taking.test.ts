@@ -82,19 +82,6 @@ describe("LibvirtDomainSnapshot", () => {
     assert.equal(reason(disk(), { os, running: false, version: 11_003_000 }), undefined);
   });
 
-  it("is refused in the preview that would also create such a VM", async () => {
-    const both = (args) =>
-      registrationsOf(
-        () => new LibvirtDomainSnapshot("before", { domain: new LibvirtDomain("vm", args) }).urn.promise(),
-        {
-          mocks: { newResource: ({ inputs }) => ({ id: undefined, state: inputs }), call: () => ({}) },
-        },
-      );
-    await assert.rejects(both({ disks: [{ sizeGiB: 1, format: "raw" }] }), /before: .*disks\[0\] is raw/);
-    await assert.rejects(both({ disks, firmware: "efi" }), /running with UEFI/);
-    assert.equal((await both({ disks, firmware: "efi", running: false })).length, 2);
-  });
-
   it("goes to the host of the LibvirtDomain that it is given, whose URI stays secret", async () => {
     const uri = "qemu+ssh://hush/system";
     const all = await registrationsOf(

@@ -1,10 +1,14 @@
 import assert from "node:assert/strict";
 import * as pulumi from "@pulumi/pulumi";
 import { LibvirtCluster } from "../../../sdk";
+import { refuseChangeOfPersistent } from "../../../sdk/libvirt/cluster-disks";
+import { planNodes } from "../../../sdk/libvirt/cluster-nodes";
+import { place } from "../../../sdk/libvirt/cluster-placement";
 import { registrationsOf } from "../../support/program";
 import { inClear } from "../../support/wire";
 
 const hosts = { a: "uri-a", b: "uri-b", c: "uri-c" };
+const NEW = { hasFailed: false, volumes: new Map() };
 const CLUSTER = "private-cloud:index:LibvirtCluster";
 
 /** @param state The outputs of the cluster's children, by their names. A name with a dot is a volume's. */
@@ -19,12 +23,9 @@ async function sent(args, state = {}, inventory?) {
     id: name,
     state: { ...inputs, path: `/${name}`, format: "qcow2" },
   });
-  const all = await registrationsOf(
-    () => new LibvirtCluster("infra", { domain: "org", hosts, ...args }).inventory.promise(),
-    {
-      mocks: { newResource, call: () => ({ outputs }) },
-    },
-  );
+  const all = await registrationsOf(() => new LibvirtCluster("infra", { domain: "org", hosts, ...args }), {
+    mocks: { newResource, call: () => ({ outputs }) },
+  });
   const children = all.filter(({ name }) => name.startsWith("infra-"));
   return Object.fromEntries(children.map(({ name, inputs }) => [name.slice(6), inputs]));
 }
@@ -71,7 +72,8 @@ describe("a cluster's nodes", () => {
     const [args, state] = [{ nodes: { web: {} }, drain: [] }, { web: { name: "web.org", uri: "older" } }];
     const inventory = { all: { children: { host_c: { hosts: { "web.org": {} } } } } };
     assert.deepEqual(await placed(args, state, inventory), { web: "uri-c" });
-    await assert.rejects(placed(args, state), /nodes.web: is on a host that is no longer in hosts/);
+    const [plan, lost] = [planNodes("infra", { domain: "org", hosts, ...args }), { ...NEW, inputs: {} }];
+    assert.throws(() => place(plan, [lost], ["a"], []), /nodes.web: is on a host that is no longer in hosts/);
   });
 
   it("keep a host's secret URI secret", async () => {
@@ -97,8 +99,16 @@ describe("a cluster's nodes", () => {
     assert.deepEqual(all.db.disks, [{ name: "data", volume: "/infra-db.data", format: "qcow2" }]);
   });
 
+  it("are refused a change that makes a disk persistent", () => {
+    const state = { ...NEW, inputs: { disks: [{ name: "data", sizeGiB: 1 }] } };
+    assert.throws(
+      () => refuseChangeOfPersistent([data], "db", state),
+      /db.disks\[0\].persistent: cannot change/,
+    );
+  });
+
   const db = (node) => ({ drain: [], nodes: { db: node } });
-  for (const [what, args, message, state] of [
+  for (const [what, args, message] of [
     ["a drain of an unknown host", { nodes, drain: ["d"] }, /drain\[0\]: "d" is not in hosts/],
     ["a drain of every host", { nodes, drain: ["a", "b", "c"] }, /drain: leaves no host/],
     ["a misspelt rollout", { nodes, rollout: { max: 1 } }, /rollout: "max" .* maxUnavailable/],
@@ -107,13 +117,7 @@ describe("a cluster's nodes", () => {
     ["an import with no host", db({ importExisting: true }), /nodes.db.host: is required, to import/],
     ["an image on a persistent disk", db({ image: "x", disks: [data] }), /disks\[0\].image: cannot be set/],
     ["a persistent disk with no name", db({ disks: [{ ...data, name: undefined }] }), /name: is required/],
-    [
-      "making a disk persistent",
-      db({ disks: [data] }),
-      /disks\[0\].persistent: cannot change/,
-      { db: { uri: "uri-a", disks: [{ name: "data", sizeGiB: 1 }] } },
-    ],
   ] as const) {
-    it(`are refused for ${what}`, () => assert.rejects(sent(args, state), { message }));
+    it(`are refused for ${what}`, () => assert.rejects(sent(args), { message }));
   }
 });
