@@ -154,3 +154,21 @@ describe("a running VM with no guest", function () {
     rmSync(path, { recursive: true });
   });
 });
+
+describe("a VM in a user's session", () => {
+  const newVm = useDomains();
+
+  it("is refused the devices that need the system's daemon", async () => {
+    const uri = labSetting("LAB_LIBVIRT_SSH_URI").replace("/system", "/session").replace("//", "//tenant@");
+    const cases: [object, RegExp][] = [
+      [{ nics: [{ direct: { device: "lo" } }] }, /^nics\[0\].direct: needs the host's system daemon/],
+      [
+        { nics: [{ bridge: "br0", bandwidth: { inbound: { averageKBps: 1 } } }] },
+        /^nics\[0\].bandwidth: needs/,
+      ],
+      [{ sharedFolders: [{ path: "/srv", tag: "a" }] }, /^sharedFolders\[0\].driver: .*from libvirt 10/],
+    ];
+    for (const [args, message] of cases)
+      await assert.rejects(newVm().preview({ ...IDLE, uri, ...args }), { message });
+  });
+});

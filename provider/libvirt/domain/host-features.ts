@@ -33,7 +33,7 @@ function withoutDriver(error: unknown): undefined {
   throw error;
 }
 
-export const isSession = ({ uri }: Host): boolean => /\/session(\?|$)/.test(uri);
+export const isSession = ({ location }: Host): boolean => location.key.session !== undefined;
 
 export async function hasLibvirt(host: Host, major: number): Promise<boolean> {
   return (await host.call(calls.version, {})).version >= major * 1_000_000;

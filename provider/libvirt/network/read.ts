@@ -17,7 +17,7 @@ export function outputsOf({ ref, defined, live = defined }: Network): Outputs {
 
 export async function read(
   { session }: Context<Host>,
-  { id, inputs }: Existing<Inputs, Outputs>,
+  { id, inputs, imported }: Existing<Inputs, Outputs>,
 ): Promise<Observation<Inputs, Outputs> | undefined> {
   const network = await readNetwork(session, id);
   if (!network) return undefined;
@@ -27,9 +27,11 @@ export async function read(
     const now = wire.read(live ?? defined, inputs[name]);
     return [name, isSame(fields[name], now, inputs[name]) ? wire.read(defined, inputs[name]) : now] as const;
   });
+  // Our own networks have the default `dhcp` in state even where they have no subnet.
+  const lacksDhcp = imported && !ipv4Of(defined);
   return {
     outputs: outputsOf(network),
-    observed: { ...Object.fromEntries(values), name: ref.name, autostart },
+    observed: { ...Object.fromEntries(values), ...(lacksDhcp && { dhcp: false }), name: ref.name, autostart },
     unhealthy: live ? undefined : { reason: "it is stopped", repair: "update" },
   };
 }

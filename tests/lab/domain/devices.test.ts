@@ -250,6 +250,10 @@ describe("a VM's typed devices", () => {
       [{ nics: [{ bridge, bandwidth: { inbound: { averageKBps: 9, peakKBps: 8 } } }] }, /peakKBps: is less/],
       [{ hostDevices: [{ pci: "ee:1f.7" }] }, /^hostDevices\[0\]: the host has no device ee:1f.7/],
       [{ hostDevices: [{ usb: "fff0:0001" }] }, /^hostDevices\[0\]: the host has no device fff0:0001/],
+      [
+        { hostDevices: [{ pci: "0000:00:00.0" }] },
+        /^hostDevices\[0\]: the host cannot pass PCI devices through/,
+      ],
       [{ hostDevices: [{ pci: "6:0" }] }, /^hostDevices\[0\].pci: must be an address/],
       [{ hostDevices: [{}] }, /^hostDevices\[0\]: needs either pci or usb/],
       [{ hostDevices: [{ pci: "ee:00.0" }, { pci: "0000:EE:00.0" }] }, /^hostDevices\[1\]: is the same/],

@@ -59,6 +59,15 @@ describe("a VM's platform", () => {
     assert.deepEqual([find(domain, "features/apic"), find(domain, "devices/video")], [undefined, undefined]);
   });
 
+  it("has ACPI on ARM only once it has EFI, as libvirt demands", () => {
+    const bare = bareDomain("vm", randomUUID(), choosePlatform(arm, {}));
+    const domains = [bare, made(arm), edited(made(arm), arm, { firmware: "bios" })];
+    assert.deepEqual(
+      domains.map((domain) => find(domain, "features/acpi") !== undefined),
+      [false, true, false],
+    );
+  });
+
   it("has not drifted when a newer QEMU moves the machine's alias on", () => {
     const domain = bareDomain("vm", randomUUID(), { arch: "x86_64", type: "kvm", machine: "pc-q35-7.2" });
     const seen = (machine) =>
