@@ -18,6 +18,8 @@ bind_folder lib /var/lib/libvirt
 bind_folder log /var/log/libvirt
 bind_folder cache /var/cache/libvirt
 bind_folder swtpm-log /var/log/swtpm
+bind_folder swtpm-ca /var/lib/swtpm-localca
+chown tss /var/lib/swtpm-localca
 mount --bind "$folder/passwd" /etc/passwd
 mount --bind "$folder/group" /etc/group
 
