@@ -15,6 +15,7 @@ PACKAGES = [
     "gpg",
     "gpg-agent",
     "libnbd-bin",
+    "opendoas",
     "openssh-client",
     "qemu-utils",
     "xfsprogs",

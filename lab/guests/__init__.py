@@ -1,9 +1,9 @@
-"""Two bootable guest images, built from Debian's packages. See docs/lab-libvirt.md."""
+"""Three bootable guest images, built from Debian's packages. See docs/lab-libvirt.md."""
 
 import shutil
 from pathlib import Path
 
-from lab import files
+from lab import files, packages
 from lab.cache import Cached
 from lab.commands import run
 
@@ -19,6 +19,12 @@ def _sources(*patterns: str) -> list[Path]:
 # Cached apart from the images, because this is the slow step.
 _DEBIAN = Cached("debian", _sources("bootstrap.sh"))
 _IMAGES = Cached("guests", _sources("*.sh", "guest/**/*", "tiny/**/*"))
+_IGNITION = Cached("ignition-guest", [*_IMAGES.recipe, *_sources("ignition/*")])
+
+
+def _build_ignition_guest(out: Path) -> None:
+    packages.unpack(["ignition"], out / "package")
+    run(["sh", _HERE / "ignition" / "image.sh", _DEBIAN.path, _IMAGES.path / "tiny.qcow2", out])
 
 
 def install() -> None:
@@ -26,6 +32,7 @@ def install() -> None:
         "installing Debian for the guests", lambda out: run(["sh", _HERE / "bootstrap.sh", out])
     )
     _IMAGES.ensure("building the guest images", lambda out: run(["sh", _HERE / "images.sh", debian, out]))
+    _IGNITION.ensure("building the guest that runs Ignition", _build_ignition_guest)
 
 
 def start() -> None:
@@ -42,5 +49,6 @@ def environment() -> dict[str, str]:
     return {
         "LAB_GUEST_IMAGE": str(_IMAGES.path / "guest.qcow2"),
         "LAB_TINY_IMAGE": str(_IMAGES.path / "tiny.qcow2"),
+        "LAB_IGNITION_IMAGE": str(_IGNITION.path / "ignition.qcow2"),
         "LAB_GUEST_ROOT": str(_DEBIAN.path / "root"),
     }

@@ -47,13 +47,13 @@ def schema_problem(config: dict[str, Any]) -> str | None:
     return None
 
 
-def default_account(config: dict[str, Any]) -> str | None:
-    """The account that gets the SSH keys, in an image whose default user is `debian`."""
+def accounts(config: dict[str, Any]) -> dict[str, Any]:
+    """The accounts that are made, and the one that gets the SSH keys, in an image whose default user is `debian`."""
     distro = distros.fetch("debian")("debian", {"default_user": {"name": "debian"}}, None)
     users, _groups = ug_util.normalize_users_groups(
         json.loads(json.dumps({"users": ["default"], **config}, default=str)), distro
     )
-    return ug_util.extract_default(users)[0]
+    return {"accounts": sorted(users), "account": ug_util.extract_default(users)[0]}
 
 
 def read_drive(drive: str, macs: dict[str, str]) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def read_drive(drive: str, macs: dict[str, str]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         result = consume(user, Path(folder))
     config = result["config"]
-    extras = {"account": default_account(config), "schemaProblem": schema_problem(config)}
+    extras = {**accounts(config), "schemaProblem": schema_problem(config)}
     return {**result, **extras, "meta": meta, "vendor": util.load_yaml(vendor or ""), "network": network}
 
 

@@ -148,6 +148,34 @@ describe("a drive, as cloud-init reads it", () => {
     }
   });
 
+  describe("keeps the image's default account for the keys, beside users", () => {
+    const forms = {
+      "in a map": { deploy: { shell: "/bin/bash" } },
+      "in a map of switches": { deploy: true, nobody: false },
+      "in one line": "deploy",
+      "in a list of lists": [["deploy"]],
+    };
+    for (const [form, users] of Object.entries(forms)) {
+      it(form, async () => {
+        const yaml = `#cloud-config\n${JSON.stringify({ users }, null, 1)}\n`;
+        const message = `Content-Type: text/cloud-config\nMIME-Version: 1.0\n\n${yaml}`;
+        for (const userData of [{ users }, yaml, `## template: jinja\n${yaml}`, message]) {
+          const { account, accounts } = await read({ sshKeys: [KEY], cloudInit: { userData } });
+          assert.deepEqual([account, accounts], ["debian", ["debian", "deploy"]], JSON.stringify(userData));
+          const named = await read({ sshKeys: [KEY], user: "ann", cloudInit: { userData } });
+          assert.deepEqual([named.account, named.accounts], ["ann", ["ann", "deploy"]]);
+        }
+      });
+    }
+
+    it("that are null", async () => {
+      assert.equal(
+        (await read({ sshKeys: [KEY], cloudInit: { userData: { users: null } } })).account,
+        "debian",
+      );
+    });
+  });
+
   it("lets the user's values win over generated ones, and merges maps", async () => {
     const own = { user: { shell: "/bin/zsh" }, disable_root: true };
     for (const userData of [own, `#cloud-config\n${JSON.stringify(own)}`]) {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
+import { gzipSync } from "node:zlib";
 import { schemaOf } from "../../../provider/lifecycle/fields";
 import { UNKNOWN } from "../../../provider/lifecycle/paths";
 import { problemsWith } from "../../../provider/lifecycle/problems";
@@ -8,6 +9,8 @@ import { guestSettings } from "../../../provider/seed/settings";
 
 const KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
 const ED25519 = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+const ignition = { ignition: { version: "3.4.0" } };
+const OLD_IGNITION = { ignition: { version: "2.3.0" } };
 
 const file = (more: object) => ({ files: [{ path: "/a", content: "", ...more }] });
 const userData = (data: unknown) => ({ cloudInit: { userData: data } });
@@ -26,7 +29,71 @@ function preview(settings) {
 
 describe("the preview of a seed", () => {
   const cases: [string, object, RegExp][] = [
-    ["refuses another method", { seed: "ignition" }, /^seed: must be "cloud-init", "qemu-nbd", true/],
+    [
+      "refuses another method",
+      { seed: "sysprep" },
+      /^seed: must be "cloud-init", "qemu-nbd", "ignition", true/,
+    ],
+    [
+      "says that user data is gzipped and in base64",
+      userData(`${gzipSync("#cloud-config\n").toString("base64").replace(/.{20}/, "$&\r\n")}\n`),
+      /^warning: cloudInit.userData is gzipped and base64-encoded.*gzip: false/,
+    ],
+    [
+      "says that user data is in base64",
+      userData(btoa("#!/bin/sh\ntrue\n")),
+      /^warning: \S+ is base64-encoded/,
+    ],
+    ["does not take a word for base64", userData("userdata"), /^warning: \S+ does not start with/],
+    [
+      "refuses gzip that was read as text",
+      userData(gzipSync("#cloud-config\n").toString()),
+      /userData: is gzipped/,
+    ],
+    ["accepts Ignition alone", { seed: "ignition", sshKeys: [KEY] }, /^$/],
+    [
+      "refuses Butane as text",
+      { ignition: "\uFEFFvariant: fcos\r\nversion: 1.5.0" },
+      /^ignition: is Butane's YAML/,
+    ],
+    ["refuses Butane as an object", { ignition: { variant: "flatcar" } }, /^ignition: is Butane's YAML/],
+    ["refuses the path of an Ignition config", { ignition: "config.ign" }, /^ignition: is not valid JSON/],
+    [
+      "refuses an Ignition config in UTF-16",
+      { ignition: Buffer.from(JSON.stringify(ignition), "utf16le").toString() },
+      /^ignition: .*UTF-8/,
+    ],
+    [
+      "refuses an Ignition config with no version",
+      { ignition: "{}" },
+      /^ignition: must name its specification/,
+    ],
+    [
+      "refuses to merge into Ignition's specification 2",
+      { ignition: OLD_IGNITION },
+      /^ignition: .*seed: false/,
+    ],
+    ["passes on Ignition's specification 2", { ignition: OLD_IGNITION, seed: false }, /^$/],
+    [
+      "refuses Ignition beside another method",
+      { ignition, seed: true },
+      /^ignition: is not read with seed: "qemu-nbd"/,
+    ],
+    [
+      "refuses Ignition beside cloud-init",
+      { ignition, cloudInit: {} },
+      /^cloudInit: cannot go with Ignition/,
+    ],
+    [
+      "refuses to reseed Ignition",
+      { ignition, onSeedChange: "reseed" },
+      /^onSeedChange: .*Ignition runs only/,
+    ],
+    [
+      "refuses to install Salt by Ignition",
+      { ignition, saltMinion: { master: "m" } },
+      /^saltMinion.install: must be false/,
+    ],
     ["refuses a bad hostname", { hostname: "a_b" }, /^hostname: must be letters/],
     ["refuses a user name that would break /etc/passwd", { user: "a:0" }, /^user: must be an account name/],
     ["refuses the path of a key", { sshKeys: ["~/.ssh/id.pub"] }, /^sshKeys\[0\]: is not an SSH public key/],

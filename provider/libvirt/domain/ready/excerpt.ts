@@ -5,7 +5,8 @@ import { textsIn } from "../../../lifecycle/paths";
 import { decoded } from "../../../lifecycle/redactor";
 
 const SHOWN_LINES = 25;
-const HIDDEN = "[secret]";
+/** Stands for "[secret]" until the end, since that word may be part of a secret too. No printable line holds it. */
+const MARKER = "\0";
 
 /** Secrets that the guest makes itself, or that the program did not mark. */
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g;
@@ -14,8 +15,12 @@ const LABELLED = /(?<=(passw(or)?d|passphrase|secret|token)\w{0,20}["']? ?[=:] {
 /** Ignition prints its whole config when it fails, with each file in one of these. */
 const DATA_URL = /\bdata:[\w/;=+-]*,[^\s"]+/g;
 
+/** What stands between quotes, spaces and the like, and the runs of letters and digits in it. */
 const WORD = /[^\s"'`=:,;()[\]{}<>]{6,}/g;
+const PART = /[\p{L}\p{N}]{6,}/gu;
 const BASE64 = /[A-Za-z0-9+/]{12,}/g;
+
+const piecesOf = (text: string) => [...(text.match(WORD) ?? []), ...(text.match(PART) ?? [])];
 
 /** A guest prints one value out of a secret script or file, which no search for the whole secret would find. */
 function secretTexts(operation: Pick<Operation, "isSecret">, inputs: unknown): string {
@@ -26,18 +31,16 @@ function secretTexts(operation: Pick<Operation, "isSecret">, inputs: unknown): s
 }
 
 export function excerptOf(lines: string[], operation: Pick<Operation, "isSecret">, inputs: unknown): string {
-  const secrets = secretTexts(operation, inputs);
-  const secretWords = new Set(secrets.match(WORD));
-  const isSecret = (word: string) => secretWords.has(word) || secretWords.has(word.replace(/[.!?]+$/, ""));
+  const secretPieces = new Set(piecesOf(secretTexts(operation, inputs)));
+  const isSecret = (word: string) => piecesOf(word).some((piece) => secretPieces.has(piece));
   return lines
     .join("\n")
-    .replace(PRIVATE_KEY, HIDDEN)
-    .replace(RANDOM_PASSWORDS, `${HIDDEN}\n`)
-    .replace(LABELLED, HIDDEN)
-    .replace(DATA_URL, HIDDEN)
-    .replace(WORD, (word, at: number, all: string) =>
-      (all[at - 1] === "[" && word === "secret") || !isSecret(word) ? word : HIDDEN,
-    )
+    .replace(PRIVATE_KEY, MARKER)
+    .replace(RANDOM_PASSWORDS, `${MARKER}\n`)
+    .replace(LABELLED, MARKER)
+    .replace(DATA_URL, MARKER)
+    .replace(WORD, (word) => (isSecret(word) ? MARKER : word))
+    .replaceAll(MARKER, "[secret]")
     .trimEnd()
     .split("\n")
     .slice(-SHOWN_LINES)
