@@ -6,7 +6,7 @@ import { spawnSync } from "../../support/child-process";
 async function run(rule: string) {
   const script = `
     mount -t tmpfs none /var/lib; mkdir /var/lib/etc
-    cp -a /etc/passwd /etc/group /etc/pam.d /etc/nsswitch.conf /var/lib/etc/
+    cp -a /etc/passwd /etc/group /etc/pam.d /etc/security /etc/nsswitch.conf /var/lib/etc/
     echo 'nobody:*:1::::::' >/var/lib/etc/shadow; echo "$0" >/var/lib/etc/doas.conf
     mount --bind /var/lib/etc /etc; cd /
     exec setpriv --reuid=nobody --regid=nogroup --clear-groups $1 2>&1`;
