@@ -31,18 +31,19 @@ const cardWith = (domain: XmlElement, mac: string): XmlElement | undefined =>
  * The card that each NIC of the program means, if the VM has it. A fixed MAC decides. Otherwise a NIC keeps
  * the card that is on its network, so that taking one out of the list leaves the others their addresses.
  */
-function matchCards(domain: XmlElement, nics: Nic[], managed: string[], imported: boolean) {
+export function matchCards(domain: XmlElement, nics: Nic[], managed: string[], imported: boolean) {
   const cards = devicesOf(domain, "interface");
-  const ours = (managed.length === 0 && imported ? cards.map(macOf) : managed).map((mac) =>
-    cardWith(domain, mac),
-  );
+  const ours = managed.map((mac) => cardWith(domain, mac));
   const matches = nics.map(({ mac }) =>
     mac === undefined ? undefined : cardWith(domain, mac.toLowerCase()),
   );
   const passes: ((nic: Nic, index: number) => (XmlElement | undefined)[])[] = [
     (nic, index) => [ours[index]].filter((card) => card && hasSource(card, nic)),
     (nic) => ours.filter((card) => card && hasSource(card, nic)),
-    (nic) => (imported ? cards.filter((card) => hasSource(card, nic)) : []),
+    (nic) => {
+      const alike = cards.filter((card) => hasSource(card, nic) && !matches.includes(card));
+      return imported && alike.length === 1 ? alike : [];
+    },
     (_nic, index) => [ours[index]],
   ];
   for (const candidates of passes) {
@@ -54,9 +55,10 @@ function matchCards(domain: XmlElement, nics: Nic[], managed: string[], imported
   return matches;
 }
 
-/** The MACs of the cards of an imported VM that the program's NICs mean. */
-export function adoptNics(domain: XmlElement, nics: Nic[]): string[] {
-  return matchCards(domain, nics, [], true).flatMap((card) => (card ? [macOf(card)] : []));
+/** The MACs of the cards of an imported VM that the program's NICs mean. Their order counts only at the import. */
+export function adoptNics(domain: XmlElement, nics: Nic[], isImporting: boolean): string[] {
+  const candidates = isImporting ? devicesOf(domain, "interface").map(macOf) : [];
+  return matchCards(domain, nics, candidates, true).flatMap((card) => (card ? [macOf(card)] : []));
 }
 
 /** The NICs as they are, in the program's spelling where they agree with it. Other people's are left out. */

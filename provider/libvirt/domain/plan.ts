@@ -10,6 +10,7 @@ import { managedDevices, type Metadata, metadataOf, readMetadata } from "./metad
 import { planRestore, restoreWarning } from "./restore";
 import { type PlannedSeed, planSeed } from "./seed";
 import { isRestartPending } from "./status";
+import { checkAddedDisks, checkAddedNics } from "./unlisted";
 import type { LivePlan, XmlChange } from "./xml/definition";
 import { hasImplicitNvramPath } from "./xml/firmware";
 import { unexpectedMaxMiB } from "./xml/memory";
@@ -105,6 +106,10 @@ export async function makePlan(vm: Vm, change: VmChange, findPool: PoolFinder): 
     restore,
     warnings: [
       ...(disks ? diskWarnings(metadata, disks) : []),
+      ...(existing.imported && disks ? checkAddedDisks(info.defined, metadata, disks) : []),
+      ...(existing.imported && changed.has("nics")
+        ? checkAddedNics(info.defined, metadata, inputs.nics ?? [])
+        : []),
       ...(restore ? [restoreWarning({ ...found, disks, inputs }, restore)] : []),
     ],
   };

@@ -25,9 +25,9 @@ async function observe(vm: Vm, existing: ExistingVm): Promise<Observation<Inputs
   refusePlaceholder(vm.host.location, info);
   const { name, defined, state } = info;
   const metadata = metadataOf(defined, outputs[STORED.managed], imported);
-  // An imported VM's disks and NICs are paired with the program's the first time that it lists them.
-  if (imported && metadata.disks.length === 0) metadata.disks = adoptDisks(defined, inputs);
-  if (imported && metadata.macs.length === 0) metadata.macs = adoptNics(defined, nics);
+  const isImporting = outputs[STORED.managed] === undefined;
+  if (imported && metadata.disks.length === 0) metadata.disks = adoptDisks(defined, inputs, isImporting);
+  if (imported && metadata.macs.length === 0) metadata.macs = adoptNics(defined, nics, isImporting);
   // Where a change waits for the next boot, be it ours or an imported VM's owner's, only the definition counts.
   const live = inputs.restart === "never" || isRestartPending(info) || imported ? undefined : info.live;
 

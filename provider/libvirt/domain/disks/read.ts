@@ -12,8 +12,8 @@ import { busOf, defaultBus, deviceFor, fileOf, formatOf, isCdrom, isVolume } fro
 /** A detached disk keeps its entry: a gap would shift the default names, and hide that it is still ours. */
 const DETACHED = "detached" as Disk["bus"];
 
-/** Pairs the disks of a VM that is being imported with the program's: a `volume` by its file, the rest in order. */
-export function adoptDisks(domain: XmlElement, inputs: Inputs): DiskRecord[] {
+/** Pairs an imported VM's disks with the program's: a `volume` by its file, and at the import the rest in order. */
+export function adoptDisks(domain: XmlElement, inputs: Inputs, isImporting: boolean): DiskRecord[] {
   const free = new Set(devicesOf(domain, "disk").filter((device) => pathOf(device) !== undefined));
   function take(fits: (device: XmlElement) => boolean) {
     const device = [...free].find(fits);
@@ -28,7 +28,7 @@ export function adoptDisks(domain: XmlElement, inputs: Inputs): DiskRecord[] {
     const iso = /\.iso($|\?)/i.test(image ?? "");
     const device =
       volume === undefined
-        ? take((one) => isCdrom(one) === iso && one.attributes.type !== "network")
+        ? take((one) => isImporting && isCdrom(one) === iso && one.attributes.type !== "network")
         : volumes[index];
     if (!device) return [];
     const origin = volume === undefined ? "adopted" : "attached";
