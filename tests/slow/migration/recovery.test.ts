@@ -9,6 +9,7 @@ import { assertSettled } from "../../support/domains";
 import { MoveTap } from "../../support/faults/move";
 import { useTwoHosts } from "../../support/migration";
 import { callInProcess, KILLED } from "../../support/provider-process";
+import { withEnv } from "../../support/scratch";
 import type { Subject } from "../../support/subject";
 import { xmlFile } from "../../support/virsh";
 
@@ -71,14 +72,20 @@ describe("a move that fails", () => {
         tap.cut.add(host);
         tap.hangUp(host);
       });
+      // The variable would be another way to the source.
+      const cutOff = <T>(work: () => Promise<T>) => withEnv({ LIBVIRT_DEFAULT_URI: "" }, work);
       await assert.rejects(
-        vm.up(hosts.on(tap.target, RUNNING)),
+        cutOff(() => vm.up(hosts.on(tap.target, RUNNING))),
         /The next `pulumi up` finishes or undoes the move/,
       );
       assert.equal(await (host === "target" ? a : b).stateOf(vm.id), "running");
       // State alone must be enough.
       rmSync(vm.journalDir, { recursive: true });
-      if (host === "source") await assert.rejects(vm.destroy(), /is unfinished/);
+      if (host === "source")
+        await assert.rejects(
+          cutOff(() => vm.destroy()),
+          /is unfinished/,
+        );
 
       tap.cut.clear();
       await vm.up(hosts.on(tap.source, RUNNING));

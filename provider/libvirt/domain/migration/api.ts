@@ -26,7 +26,6 @@ export const migrationCalls = procedures("migration", {
 });
 
 export const hostCalls = procedures("host", {
-  stopPool: repeatable(80, { pool: poolRef }),
   poolInfo: repeatable(87, { pool: poolRef }, { state: uint, capacity: uhyper, used: uhyper, free: uhyper }),
   lookupInterface: repeatable(128, { name: string }),
   isPersistent: repeatable(151, { domain }, { persistent: bool }),

@@ -24,7 +24,7 @@ export interface LiveMigration {
   /** The targets of the disks to copy. The rest are known to be on both hosts. */
   disks: string[];
   address?: string;
-  /** Runs while the guest is paused on both hosts. Unless it was called, a failure resumes the guest on the source. */
+  /** Runs while the guest is paused on both hosts. */
   handOver: () => Promise<void>;
 }
 
@@ -68,37 +68,35 @@ export async function migrateLive(from: Vm, to: Vm, { domain, disks, address, ha
   const finish = (cookie: Buffer, cancelled: boolean) =>
     to.host.call(calls.finish, { parameters: parameters(), cookie, flags: common, cancelled });
 
-  async function send(begun: { cookie: Buffer; xml: string }) {
-    values.destination_xml = begun.xml;
-    const prepared = await to.host.call(calls.prepare, {
-      parameters: parameters(),
-      cookie: begun.cookie,
-      flags: common,
-    });
-    values.migrate_uri = prepared.uri ?? values.migrate_uri;
-    const performing = from.call(calls.perform, {
-      daemonUri: undefined,
-      parameters: parameters(),
-      cookie: prepared.cookie,
-      flags,
-    });
-    const performed = await showingProgress(from, performing).catch(async (error: unknown) => {
-      // If QEMU died on the target, only that host knows why.
-      const there =
-        error instanceof LibvirtError && (await finish(NO_COOKIE, true).catch((why: unknown) => why));
-      const saysMore =
-        isLibvirtError(error, "operationFailed") && isLibvirtError(there, "internal", "operationFailed");
-      return withAdvice(saysMore ? there : error, values.migrate_uri);
-    });
-    return finish(performed.cookie, false);
+  /** Ends the source's job, and resumes its guest. It must not be called while `perform` may still be running. */
+  async function cancel(error: unknown): Promise<never> {
+    await confirm(from.forCleanup(), NO_COOKIE, true).catch(() => undefined);
+    throw error;
+  }
+  async function explain(error: unknown): Promise<never> {
+    // If QEMU died on the target, only that host knows why.
+    const there =
+      error instanceof LibvirtError && (await finish(NO_COOKIE, true).catch((why: unknown) => why));
+    const saysMore =
+      isLibvirtError(error, "operationFailed") && isLibvirtError(there, "internal", "operationFailed");
+    return withAdvice(saysMore ? there : error, values.migrate_uri);
   }
 
   from.operation.progress("migrating");
   const begun = await from.call(calls.begin, { parameters: parameters(), flags });
-  const finished = await send(begun).catch(async (error: unknown) => {
-    await confirm(from.forCleanup(), NO_COOKIE, true).catch(() => undefined);
-    throw error;
+  values.destination_xml = begun.xml;
+  const { cookie, uri } = await to.host
+    .call(calls.prepare, { parameters: parameters(), cookie: begun.cookie, flags: common })
+    .catch(cancel);
+  values.migrate_uri = uri ?? values.migrate_uri;
+  const performing = from.call(calls.perform, {
+    daemonUri: undefined,
+    parameters: parameters(),
+    cookie,
+    flags,
   });
+  const performed = await showingProgress(from, performing).catch(explain);
+  const finished = await finish(performed.cookie, false).catch(cancel);
   await handOver();
   await confirm(from, finished.cookie, false);
 }

@@ -4,7 +4,7 @@ import type { End, Ends } from "../../../lifecycle/definition";
 import { done, pending, waitFor } from "../../../lifecycle/wait";
 import type { Host } from "../../host";
 import { ignoring } from "../../rpc";
-import { findPool, findVolume, lookUpVolume, removeVolume, sizeOf } from "../../storage";
+import { diskTypeOf, findPool, findVolume, lookUpVolume, removeVolume, sizeOf } from "../../storage";
 import { refreshPool } from "../../storage/pools";
 import type { XmlElement } from "../../xml";
 import { calls, Vm } from "../api";
@@ -90,6 +90,17 @@ async function dropRecord({ vm, record }: Side): Promise<void> {
   await vm.define(withRecord(await vm.defined(), undefined));
 }
 
+/** A volume group that two hosts share can pass for two, since each sees only the volumes that it has activated. */
+async function refuseIfHoldersOwn(host: Host, holder: Host, path: string): Promise<void> {
+  if (diskTypeOf(path) !== "block") return;
+  const [here, there] = await Promise.all([host, holder].map((one) => lookUpVolume(one, path)));
+  // The key of a logical volume is its UUID.
+  if (here && here.ref.key !== path && here.ref.key === there?.ref.key)
+    throw new Error(
+      `${path} is the same volume on both hosts, so it was kept. Deactivate it on ${host.location.label}.`,
+    );
+}
+
 /** Removes the volumes and the placeholder of the host that does not get the VM. */
 async function clear({ vm }: Side, record: MoveRecord, holder: Host): Promise<void> {
   const paths = record.volumes.map(({ path }) => path);
@@ -103,6 +114,7 @@ async function clear({ vm }: Side, record: MoveRecord, holder: Host): Promise<vo
     });
   }
   const inPools = paths.filter((path) => !record.folders.some((folder) => isIn(folder)(path)));
+  for (const path of inPools) await refuseIfHoldersOwn(vm.host, holder, path);
   await deleteOwnVolumes(vm, inPools);
   const kept = inPools.filter((path) => !path.includes(vm.uuid));
   if (kept.length > 0) {

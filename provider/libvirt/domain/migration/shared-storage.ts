@@ -8,7 +8,6 @@ import { ignoring } from "../../rpc";
 import { createEmpty, findPool, findVolume, type Pool, removeVolume } from "../../storage";
 import { poolCalls } from "../../storage/api";
 import { element, renderXml } from "../../xml";
-import { hostCalls } from "./api";
 
 const POOL_PREFIX = "pulumi-migration-";
 const BUILD_ITS_FOLDER = 1;
@@ -48,7 +47,7 @@ async function withFolder<T>(host: Host, folder: string, use: (pool: Pool) => Pr
     return await use(pool);
   } finally {
     if (pool.name === name)
-      await host.forCleanup().call(hostCalls.stopPool, { pool: pool.ref }).catch(ignoring("noPool"));
+      await host.forCleanup().call(poolCalls.stop, { pool: pool.ref }).catch(ignoring("noPool"));
   }
 }
 

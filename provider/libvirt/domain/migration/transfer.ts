@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { End } from "../../../lifecycle/definition";
 import type { Host } from "../../host";
 import { LibvirtError } from "../../rpc";
-import { lookUpVolume, openPool, type Pool } from "../../storage";
+import { diskTypeOf, lookUpVolume, openPool, type Pool } from "../../storage";
 import { domainXml } from "../../vms";
 import { findAll, parseXml, type XmlElement } from "../../xml";
 import { calls, Vm, type VmInfo } from "../api";
@@ -43,7 +43,7 @@ async function sortVolumes(hosts: Record<End, Host>, volumes: MovingVolume[], pr
     const shared = sharedVolume(hosts, moving, answers.get(pair) ?? false);
     if (!pool) throw new TypeError("A volume that can move has a pool to go to.");
     const path = shared?.path ?? pathIn(pool, moving.copyName);
-    places.set(moving.volume.path, { path, pool: pool.name });
+    places.set(moving.volume.path, { path, pool });
     if (shared) continue;
     // What the record lists is deleted if the move is undone.
     if (moving.copyName !== moving.volume.name && (await lookUpVolume(hosts.target, path)))
@@ -123,7 +123,7 @@ async function transferVm(hosts: Record<End, Host>, existing: ExistingVm, inputs
   const stale = found.metadata.disposable.filter((path) => !places.has(path)).map((path) => ({ path }));
   const copied = copies.map(({ volume: { path, modifiedAt } }) => ({
     path,
-    ...(!info.live && { modifiedAt }),
+    ...(!info.live && diskTypeOf(path) === "file" && { modifiedAt }),
   }));
   const outgoing: MoveRecord = {
     ...record,

@@ -7,6 +7,8 @@ import {
   diskTypeOf,
   findPool,
   findVolume,
+  holdsFiles,
+  stagingPoolOf,
   lookUpVolume,
   type Pool,
   type PoolFinder,
@@ -15,7 +17,7 @@ import {
 } from "../../storage";
 import { refreshPool } from "../../storage/pools";
 import { attributeAt, find, findAll, type XmlElement } from "../../xml";
-import { DEFAULT_POOL, namedDisks, volumeName } from "../disks/list";
+import { DEFAULT_POOL, namedDisks, stemIn, volumeName } from "../disks/list";
 import { formatOf, targetOf } from "../disks/xml";
 import type { Inputs } from "../fields";
 import { ownVolumes } from "../metadata";
@@ -50,7 +52,7 @@ interface Use {
   running?: XmlElement;
 }
 
-/** By path. A disk on the network is left out, since it is the same disk from every host. */
+/** By path. Outside Ceph, a disk on the network has none, and is the same disk from every host. */
 function volumesInUse({ info, metadata }: FoundVm): Map<string, Use> {
   const own = ownVolumes({ ...metadata, disposable: [] });
   const uses = new Map<string, Use>(own.map((path) => [path, {}]));
@@ -64,7 +66,7 @@ function volumesInUse({ info, metadata }: FoundVm): Map<string, Use> {
       );
     }
   }
-  return new Map([...uses].filter(([path]) => diskTypeOf(path) !== "network"));
+  return uses;
 }
 
 /** libvirt's account of a running disk is QEMU's. That of a pool is as old as its last refresh. */
@@ -100,7 +102,10 @@ async function targetPool(
   const inFolder = isOurs ? undefined : await findPool(target, posix.dirname(path));
   const same = inFolder ?? (isOurs || isGivenByPath ? undefined : await findPool(target, from.name));
   if (!same && record?.origin === "attached") return undefined;
-  return open(target, same?.name ?? inputs.pool ?? DEFAULT_POOL, "pool");
+  const pool = await open(target, same?.name ?? inputs.pool ?? DEFAULT_POOL, "pool");
+  // An Ignition config has to be a file, whatever the VM's pool holds.
+  const needsFiles = holdsFiles(from) && pool !== undefined && !holdsFiles(pool);
+  return needsFiles ? open(target, await stagingPoolOf(target), "pool") : pool;
 }
 
 export async function planVolumes(found: FoundVm, target: Host, inputs: Inputs, open: PoolFinder) {
@@ -112,7 +117,7 @@ export async function planVolumes(found: FoundVm, target: Host, inputs: Inputs, 
     const record = metadata.disks.find((one) => one.path === path);
     const readOnly = find(device, "readonly") !== undefined;
     const from = await findPool(source, posix.dirname(path));
-    if (!from && readOnly) continue;
+    if (!from && (readOnly || diskTypeOf(path) === "network")) continue;
     if (!from) throw cannotMove(`${path} is in no pool. Define a pool for its folder.`);
     if (from.active && !refreshed.has(from.name)) await refreshPool(source, from);
     refreshed.add(from.name);
@@ -137,7 +142,7 @@ export async function planVolumes(found: FoundVm, target: Host, inputs: Inputs, 
       pools: { source: from, target: pool?.active ? pool : undefined },
       copyName: hasUuid
         ? volume.name
-        : volumeName(info.name, vm.uuid, device ? targetOf(device) : "disk", format),
+        : volumeName(stemIn(pool, info.name), vm.uuid, device ? targetOf(device) : "disk", format),
       namesake: pool?.active ? await findVolume(target, pool, volume.name) : undefined,
     });
   }
@@ -171,6 +176,15 @@ export function sharedVolume(
     throw cannotMove(
       `${label} has a volume ${namesake.path} of its own, perhaps from an earlier migration by hand. ` +
         "If it is out of date, delete it there with `virsh vol-delete`.",
+    );
+  }
+  const { source, target } = moving.pools;
+  if (source.type === "rbd")
+    throw cannotMove(`${volume.path} is in Ceph, and its pool on ${label} is not that one.`);
+  if (holdsFiles(source) !== (!target || holdsFiles(target)) || target?.type === "rbd") {
+    throw cannotMove(
+      `${volume.path} cannot be copied from a pool of type ${source.type} to one of type ${target?.type ?? "dir"}. ` +
+        "Choose a pool of the same type.",
     );
   }
   if (format === "qcow2" || format === "raw") return undefined;

@@ -1,12 +1,14 @@
 /** A VM's definition as each host of a move needs it. */
 import { posix } from "node:path";
-import { dropNamed, find, findAll, type XmlElement } from "../../xml";
+import { type Pool, sourceElement } from "../../storage";
+import { dropNamed, find, findAll, setAttributes, type XmlElement } from "../../xml";
 import { pathsOf } from "../disks/xml";
 import { type Metadata, withMetadata } from "../metadata";
+import { pathOf } from "../xml/devices";
 import { type MoveRecord, withRecord } from "./record";
 
 /** Where each volume is on the target, by its path on the source. */
-export type NewPlaces = Map<string, { path: string; pool?: string }>;
+export type NewPlaces = Map<string, { path: string; pool?: Pool }>;
 
 /** What lies beneath a disk is left for libvirt to read from the disk itself. */
 export function withNewPaths(domain: XmlElement, metadata: Metadata, places: NewPlaces): XmlElement {
@@ -14,20 +16,23 @@ export function withNewPaths(domain: XmlElement, metadata: Metadata, places: New
   const copy = withMetadata(domain, {
     ...metadata,
     disks: metadata.disks.map((record) => {
-      const { path = record.path, pool = record.pool } = places.get(record.path) ?? {};
-      return { ...record, path, pool: record.pool && pool };
+      const { path = record.path, pool } = places.get(record.path) ?? {};
+      return { ...record, path, pool: record.pool && (pool?.name ?? record.pool) };
     }),
     drive: metadata.drive && pathFor(metadata.drive),
     disposable: metadata.disposable.filter((path) => places.has(path)).map(pathFor),
   });
   for (const disk of findAll(copy, "devices/disk")) {
-    const attributes = find(disk, "source")?.attributes ?? {};
-    for (const key of ["file", "dev"]) {
-      const path = attributes[key];
-      if (path === undefined || pathFor(path) === path) continue;
-      attributes[key] = pathFor(path);
-      dropNamed(disk, "backingStore");
-    }
+    const [source, old = ""] = [find(disk, "source"), pathOf(disk)];
+    const { path = old, pool } = places.get(old) ?? {};
+    if (!source || (path === old && pool?.type !== "rbd")) continue;
+    dropNamed(disk, "backingStore");
+    const moved = sourceElement(path, pool && [pool]);
+    setAttributes(source, moved.attributes);
+    if (pool?.type !== "rbd") continue;
+    // Each host logs in to Ceph with a secret of its own.
+    for (const parent of [disk, source]) dropNamed(parent, "auth", "host");
+    source.children.push(...moved.children);
   }
   for (const { attributes } of findAll(copy, "sysinfo/entry")) {
     if (attributes.file !== undefined) attributes.file = pathFor(attributes.file);
