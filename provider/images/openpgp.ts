@@ -11,8 +11,9 @@ const EXPORT = "Give what `gpg --export --armor` writes, or the path of such a f
 
 /** The library reads only the first block of a text, and keys are often joined with `cat`. */
 function armoredBlocks(text: string, kind: string): string[] {
-  // A block that is pasted into a program is indented with it.
-  const unindented = normalizeText(text).replace(/^[^\S\n]+|[^\S\n]+$/gm, "");
+  // A block that is pasted from a web page into a program has no-break spaces and is indented.
+  const lines = normalizeText(text).replaceAll("\u00a0", " ").split("\n");
+  const unindented = lines.map((line) => line.trim()).join("\n");
   const blocks = unindented.split(`-----BEGIN PGP ${kind}-----`).slice(1);
   return blocks.map((block) => `-----BEGIN PGP ${kind}-----${block}`);
 }

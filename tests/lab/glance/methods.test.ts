@@ -132,6 +132,7 @@ describe("getting an image's data into Glance", () => {
 
     it("does not let Glance store a server's Content-Encoding", async () => {
       const intercept = (_, response) => void response.setHeader("content-encoding", "gzip");
+      const bytes = rawImage();
       const args = {
         location: outsider.publish(gzipSync(bytes), { intercept }).url,
         checksum: digestOf(bytes, "md5"),
@@ -140,7 +141,7 @@ describe("getting an image's data into Glance", () => {
         newSubject().preview({ ...args, method: "web-download" }),
         /method: .*Content-Encoding: gzip/,
       );
-      assert.equal((await made(args)).warnings, "");
+      assert.equal((await made(args, bytes)).warnings, "");
     });
 
     it("fills the stores that are asked for", async () => {

@@ -74,7 +74,10 @@ describe("a checksum file's signature", () => {
       Buffer.from(`\ufeff${key}`, "utf16le"),
       `pub rsa2048\n\n${key}\n\n`,
     ];
-    for (const form of [key.replace(/^/gm, "    "), ...saved.map((one) => localFile(one))])
+    for (const form of [
+      key.replace(/^/gm, "    ").replaceAll(" ", "\u00a0"),
+      ...saved.map((one) => localFile(one)),
+    ])
       await assertTrusted(sums, signature, form);
   });
 
