@@ -37,13 +37,8 @@ async function compareData(
   }
   if (changes.get("stores") && (news.stores ?? []).every((store) => olds.stores?.includes(store)))
     changes.set("stores", "state");
-  if (
-    !imported &&
-    outputs.status === "queued" &&
-    olds.imageId !== undefined &&
-    !changes.get("imageId") &&
-    !outputs.__verified
-  ) {
+  const isEmpty = !imported && !outputs.__verified && outputs.status === "queued";
+  if (isEmpty && olds.imageId !== undefined && !changes.get("imageId")) {
     // A failed create has left an empty image, whose id no other can have.
     for (const field of DATA_INPUTS) if (changes.get(field)) changes.set(field, "update");
     return;

@@ -28,6 +28,11 @@ export async function compareWithPublished(
   const digest = await asInputError("checksum", expectedDigest(source, operation).catch(ifUnavailable));
   const { __listedDigest, md5, hash } = outputs;
   if (!digest || formatDigest(digest) === __listedDigest || [md5, hash].includes(digest.hex)) return;
+  // A replacement would be refused, and with it the update that turns protection off.
+  if (outputs.protected)
+    return changes.warn(
+      "There is a new image, but this one is protected. To get it, set protected: false and run `pulumi up` twice.",
+    );
   changes.set("checksum", "replace");
   changes.warn(
     __listedDigest === undefined

@@ -128,6 +128,15 @@ describe("tracking a Glance image", () => {
     await assertLeft(second, subject.id);
   });
 
+  it("stays while it is protected, and follows once it is not", async () => {
+    const { subject, args, next, assertLeft } = tracking({});
+    const first = await next({ protected: true });
+    assert.equal(await next({ protected: true }), first);
+    assert.match(subject.warnings, /There is a new image, but this one is protected/);
+    assert.deepEqual([(await subject.up(args)).step, (await subject.up(args)).step], ["update", "replace"]);
+    await assertLeft(subject.id);
+  });
+
   it("says what is left when the current image has vanished", async () => {
     const { subject, next } = tracking({ keep: 1 });
     const first = await next();
