@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { attributeAt, findAll } from "../../../provider/libvirt/xml";
 import { assertSettled, definedXml, disksIn, nicsIn, randomMac, useDomains } from "../../support/domains";
 import { uniqueName } from "../../support/scratch";
 import { bareVm, imageInfo, usePools, virsh } from "../../support/virsh";
@@ -47,6 +48,18 @@ describe("a list that is declared after a VM's import", () => {
 
     assert.equal((await vm.up({ disks: [{ volume: path }, data] })).warnings, "");
     assert.deepEqual(await paths(), both);
+    await vm.destroy();
+  });
+
+  it("leaves the system disk first in the boot order", async () => {
+    const { vm, path, pool } = await withDisk();
+    const data = { name: "data", sizeGiB: 1 / 64, pool };
+    for (const disks of [[data], [{ ...data, name: "more" }, data]]) {
+      await vm.up({ bootOrder: ["hd"], disks });
+      const devices = findAll(await definedXml(vm.id), "devices/disk");
+      const first = devices.find((disk) => attributeAt(disk, "boot", "order") === "1");
+      assert.equal(attributeAt(first, "source", "file"), path);
+    }
     await vm.destroy();
   });
 

@@ -29,13 +29,24 @@ function bootable(domain: XmlElement, managed: ManagedDevices): XmlElement[] {
   );
 }
 
-function bootOrderOf(domain: XmlElement): Kind[] {
+function placedDevices(domain: XmlElement): XmlElement[] {
   const placeOf = (device: XmlElement) => Number(attributeAt(device, "boot", "order"));
-  const placed = allDevices(domain)
+  return allDevices(domain)
     .filter(placeOf)
     .sort((a, b) => placeOf(a) - placeOf(b));
+}
+
+function bootOrderOf(domain: XmlElement): Kind[] {
   const kinds = findAll(domain, "os/boot").map(({ attributes }) => attributes.dev as Kind);
-  return [...new Set([...kinds, ...placed.flatMap((device) => kindOf(device) ?? [])])];
+  return [...new Set([...kinds, ...placedDevices(domain).flatMap((device) => kindOf(device) ?? [])])];
+}
+
+/** The disk and the card that an imported VM boots from, unless its program lists them. A BIOS tries only one disk. */
+function unlistedFirstDevices(domain: XmlElement, managed: ManagedDevices): XmlElement[] {
+  const devices = [...placedDevices(domain), ...allDevices(domain)];
+  return (["hd", "network"] as const)
+    .flatMap((kind) => devices.find((device) => kindOf(device) === kind) ?? [])
+    .filter((device) => !listedDisks(domain, managed).includes(device) && !managed.macs.includes(macOf(device)));
 }
 
 /** A kind of which the VM has no device makes no difference. */
@@ -46,7 +57,9 @@ function hasBootOrder(domain: XmlElement, kinds: Kind[], managed: ManagedDevices
 }
 
 /** Without `bootOrder`, the VM goes back to booting from its disks in their order. */
-function writeBootKinds(domain: XmlElement, { bootOrder, extraXml }: Inputs, managed: ManagedDevices) {
+function writeBootKinds(domain: XmlElement, { inputs, imported }: Desired, managed: ManagedDevices) {
+  const { bootOrder, extraXml } = inputs;
+  const ordered = [...new Set([...(imported ? unlistedFirstDevices(domain, managed) : []), ...bootable(domain, managed)])];
   const ours = bootOrder
     ? allDevices(domain)
     : [...devicesOf(domain, "disk"), ...devicesOf(domain, "interface")];
@@ -56,7 +69,7 @@ function writeBootKinds(domain: XmlElement, { bootOrder, extraXml }: Inputs, man
   if (!bootOrder) return writeBootOrder(domain, listedDisks(domain, managed), hasOwnOrder);
 
   const kinds = [...new Set(bootOrder)];
-  const devices = kinds.flatMap((kind) => bootable(domain, managed).filter((one) => kindOf(one) === kind));
+  const devices = kinds.flatMap((kind) => ordered.filter((one) => kindOf(one) === kind));
   writeBootOrder(domain, devices, false);
   // Given no order at all, libvirt boots from a disk.
   if (allDevices(domain).some((device) => find(device, "boot"))) return;
@@ -67,14 +80,15 @@ function writeBootKinds(domain: XmlElement, { bootOrder, extraXml }: Inputs, man
 export function editBootOrder(
   domain: XmlElement,
   before: XmlElement,
-  { inputs, changed, former }: Desired,
+  desired: Desired,
   managed: ManagedDevices,
 ): boolean {
+  const { inputs, changed, former } = desired;
   const isChanged =
     changed?.has("bootOrder") && [inputs, ...(former ?? [])].some(({ bootOrder }) => bootOrder);
   const hasOtherDevices = (["disks", "nics", "extraXml"] as const).some((input) => changed?.has(input));
   if (!isChanged && !(inputs.bootOrder && hasOtherDevices)) return false;
-  writeBootKinds(domain, inputs, managed);
+  writeBootKinds(domain, desired, managed);
   return isChanged === true && !hasBootOrder(domain, bootOrderOf(before), managed);
 }
 
