@@ -132,7 +132,8 @@ describe("a pool in Ceph", () => {
     const grown = { ...rebuilt, disks: [{ ...rebuilt.disks[0], sizeGiB: 3 / 1024, format: "raw" }] };
     assert.equal((await vm.up(grown)).step, "update");
     const [path] = vm.outputs.diskPaths;
-    assert.ok((await bytesOf(path)).equals(Buffer.concat([second, Buffer.alloc(2 * MIB)])));
+    // It has grown to the end of its only object.
+    assert.ok((await bytesOf(path)).equals(Buffer.concat([second, Buffer.alloc(3 * MIB)])));
     assert.equal((await images()).length, 2);
     await assertSettled(vm, grown);
 

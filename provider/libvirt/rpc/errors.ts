@@ -24,8 +24,14 @@ const CODES = {
 
 export type ErrorKind = keyof typeof CODES;
 
-/** libvirt checks for a bridge only by asking for its MTU, and reports that. */
 function adviceOn(reason: string): string {
+  if (/lvcreate[^]*signature detected/.test(reason)) {
+    return (
+      "\nThe free space holds what a deleted volume left, and libvirt cannot answer LVM's question about it. Set " +
+      "allocation/wipe_signatures_when_zeroing_new_lvs = 0 in the host's /etc/lvm/lvm.conf."
+    );
+  }
+  // libvirt checks for a bridge only by asking for its MTU, and reports that.
   const bridge = /^Cannot get interface MTU on '(.+)': No such device$/.exec(reason)?.[1];
   return bridge
     ? `. The host has no bridge "${bridge}". Make it there, or give the NIC a network instead.`

@@ -12,6 +12,7 @@ import { volumeCalls } from "./api";
 import { type Attachment, attachmentsOf } from "./attachments";
 import { removeUnusedBaseImages, withBaseImage } from "./base-images";
 import { blockCopy, type DiskFile, SECTOR_BYTES } from "./block-copy";
+import { removeOwnVolume } from "./erase";
 import type { HostImage } from "./host-images";
 import type { Lock } from "./lock";
 import { openPool, stagingPoolOf } from "./open";
@@ -65,13 +66,13 @@ function createOrRollBack(
     if (existing && !repeated && !overwrite) {
       throw new Error(`The volume ${existing.key} exists already, and was left as it is.`);
     }
-    if (existing) await removeVolume(host, existing);
+    if (existing) await removeOwnVolume(host, pool, existing);
     const ref = await start();
     try {
       await finish?.(ref);
       return await currentVolume(host, ref);
     } catch (error) {
-      await removeVolume(host.forCleanup(), ref).catch(() => undefined);
+      await removeOwnVolume(host.forCleanup(), pool, ref).catch(() => undefined);
       throw error;
     }
   });
@@ -201,7 +202,11 @@ async function grow(host: Host, volume: Volume, format: VolumeFormat, bytes: num
   // libvirt's resize follows its guess at the format, and would rewrite a header that a guest put there.
   else if (format === "raw" && diskTypeOf(volume.path) === "file")
     await writeVolume(host, volume.ref, Buffer.alloc(1), bytes - 1);
-  else await host.call(volumeCalls.resize, { volume: volume.ref, bytes, flags: 0 });
+  else {
+    // libvirt counts an RBD image's last object as full, and refuses a size inside it.
+    const least = diskTypeOf(volume.path) === "network" ? volume.allocatedBytes : 0;
+    await host.call(volumeCalls.resize, { volume: volume.ref, bytes: Math.max(bytes, least), flags: 0 });
+  }
 }
 
 /** Never shrinks. A running VM that has the volume is told, so its guest sees the new size at once. */
@@ -230,7 +235,7 @@ export async function deleteVolume(host: Host, path: string): Promise<void> {
     return;
   }
   const volume = await findVolume(host, pool, posix.basename(path));
-  if (volume) await removeVolume(host, volume.ref);
+  if (volume) await removeOwnVolume(host, pool, volume.ref);
   if (holdsFiles(pool))
     return removeUnusedBaseImages(host, pool, volume?.backing && posix.basename(volume.backing.path));
   const staging = await findPool(host, await stagingPoolOf(host));

@@ -9,6 +9,7 @@ export {
   growVolume,
   type NewVolume,
 } from "./disks";
+export { removeOwnVolume } from "./erase";
 export { findHostImage, type HostImage, isHostImage } from "./host-images";
 export { checkPool, openPool, type PoolFinder, stagingPoolOf, startingPool } from "./open";
 export { DEFAULT_POOL, findPool, holdsFiles, isFolder, isSamePool, listPools, type Pool } from "./pools";

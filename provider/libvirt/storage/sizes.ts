@@ -1,14 +1,15 @@
-/** What a volume's size means where LVM or ZFS decides it. */
+/** What a volume's size means where LVM, ZFS or Ceph decides it. */
 import { formatBytes } from "../../images/size";
 import { diskTypeOf } from "./sources";
 import type { Volume } from "./volumes";
 
-/** libvirt does not tell a volume group's extent size. This is the largest that installers choose. */
-const MAX_EXTENT_BYTES = 32 * 2 ** 20;
+/** libvirt does not tell the size of an extent or an object. These are the usual one, and those that installers choose. */
+const UNITS = [4, 8, 16, 32].map((mib) => mib * 2 ** 20);
 
-/** Whether a volume has these bytes only because LVM rounded the wanted size up to whole extents. */
+/** Whether a volume has these bytes only because the wanted size was rounded up to whole extents or objects. */
 export function isRoundedUp(path: string, wantedBytes: number, bytes: number): boolean {
-  return diskTypeOf(path) === "block" && bytes > wantedBytes && bytes - wantedBytes < MAX_EXTENT_BYTES;
+  if (diskTypeOf(path) === "file" || bytes === wantedBytes) return false;
+  return UNITS.some((unit) => bytes === Math.ceil(wantedBytes / unit) * unit);
 }
 
 /** Why the volume cannot get this size, if it cannot. A running VM can still be told of a device that has grown. */

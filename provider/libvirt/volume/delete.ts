@@ -1,6 +1,7 @@
-import type { Context } from "../../lifecycle/definition";
+import type { Context, Existing } from "../../lifecycle/definition";
 import type { Host } from "../host";
-import { attachmentsOf, overlaysOn, removeVolume, type Volume } from "../storage";
+import { attachmentsOf, findPool, overlaysOn, removeOwnVolume, removeVolume, type Volume } from "../storage";
+import type { Inputs, Outputs } from "./fields";
 import { volumeAt } from "./read";
 
 export async function refuseIfInUse(host: Host, { path }: Volume): Promise<void> {
@@ -15,9 +16,10 @@ export async function refuseIfInUse(host: Host, { path }: Volume): Promise<void>
   );
 }
 
-export async function deleteVolume({ session: host }: Context<Host>, { id }: { id: string }): Promise<void> {
+export async function deleteVolume({ session: host }: Context<Host>, { id, imported }: Existing<Inputs, Outputs>): Promise<void> {
   const volume = await volumeAt(host, id);
   if (!volume) return;
   await refuseIfInUse(host, volume);
-  await removeVolume(host, volume.ref);
+  const pool = !imported && (await findPool(host, volume.pool));
+  await (pool ? removeOwnVolume(host, pool, volume.ref) : removeVolume(host, volume.ref));
 }

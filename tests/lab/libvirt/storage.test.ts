@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { withImage } from "../../../provider/images";
 import {
@@ -12,8 +12,10 @@ import {
   findHostImage,
   openPool,
   readVolume,
+  removeOwnVolume,
   writeVolume,
 } from "../../../provider/libvirt/storage";
+import { withLock } from "../../../provider/libvirt/storage/lock";
 import { LibvirtVolume } from "../../../sdk";
 import { exitOf, run, WITH_TYPESCRIPT } from "../../support/child-process";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
@@ -55,6 +57,42 @@ describe("libvirt storage", () => {
   const own = usePrivateHost();
   let host;
   before(async () => (host = await connectTo(own().uri)));
+
+  it("keeps a lock fresh where an empty file takes room, as on ZFS", async () => {
+    const pool = await newPool();
+    await withLock(host, await openPool(host, pool.name, "pool"), "base", async (lock) => {
+      const [name] = pool.files();
+      // The first release takes a volume of this name for a lock, until it is 30 s old.
+      assert.match(name, /^base\.lock-[0-9a-f]{12}$/);
+      const file = join(pool.folder, name);
+      await run("fallocate", "--keep-size", "--length=4096", file);
+      await assert.rejects(
+        own().virsh(`vol-info ${file}; vol-resize ${file} 1`),
+        /below existing allocation/,
+      );
+      utimesSync(file, 0, 0);
+      await lock.confirm();
+      assert.ok(statSync(file).mtimeMs > 0);
+    });
+  });
+
+  it("erases both ends of a logical volume, here a file that is called one, and nothing of a file", async () => {
+    const folder = await newPool();
+    const pool = await openPool(host, folder.name, "pool");
+    async function leftBy(type: string, mib: number) {
+      const content = Buffer.alloc(mib * 2 ** 20, "x");
+      const { ref, path } = await createWithContent(host, { pool, name: "v", format: "raw" }, content);
+      const extents = join(scratchFolder(), "extents");
+      linkSync(path, extents);
+      await removeOwnVolume(host, { ...pool, type }, ref);
+      assert.deepEqual(folder.files(), []);
+      const left = readFileSync(extents);
+      return [left.indexOf("x"), left.lastIndexOf("x"), left.length];
+    }
+    assert.deepEqual(await leftBy("logical", 9), [4 * 2 ** 20, 5 * 2 ** 20 - 1, 9 * 2 ** 20]);
+    assert.deepEqual(await leftBy("logical", 1), [-1, -1, 2 ** 20]);
+    assert.deepEqual(await leftBy("dir", 1), [0, 2 ** 20 - 1, 2 ** 20]);
+  });
 
   it("uploads one base image for many overlays made at once, and removes it with the last", async () => {
     const [pool, image] = [await newPool(), await newImage()];
@@ -378,14 +416,14 @@ describe("libvirt storage", () => {
       assert.ok(operation.warnings.join().includes(broken.name));
     });
 
-    it("starts a stopped pool to make a volume, and refuses one that holds no files", async () => {
+    it("starts a stopped pool to make a volume, and refuses one that makes no volumes", async () => {
       await own().virsh(
-        `pool-define-as idle dir --target ${scratchFolder()}; pool-define-as lvm logical --source-name vg`,
+        `pool-define-as idle dir --target ${scratchFolder()}; pool-define-as paths mpath --target /dev/mapper`,
       );
       const volume = new Subject(LibvirtVolume);
       await assert.rejects(
-        volume.preview({ uri: own().uri, pool: "lvm", sizeGiB: 1 }),
-        /pool: .*has type logical/,
+        volume.preview({ uri: own().uri, pool: "paths", sizeGiB: 1 }),
+        /pool: .*has type mpath/,
       );
       await volume.up({ uri: own().uri, pool: "idle", sizeGiB: 1 });
       assert.ok(existsSync(volume.id));
