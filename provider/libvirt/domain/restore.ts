@@ -8,9 +8,9 @@ import { InputError } from "../../lifecycle/errors";
 import { suggestName } from "../../lifecycle/problems";
 import {
   findSnapshot,
-  removeSavedDefinition,
+  removeRecord,
   revertTo,
-  saveDefinition,
+  writeRecord,
   type Snapshot,
   waitUntilIdle,
 } from "../snapshot/api";
@@ -30,7 +30,7 @@ import { isRestartPending } from "./status";
 /** Users' VMs carry this in their `<metadata>`, so that a crash does not lead to a second restore. */
 const NAMESPACE = "urn:pulumi-private-cloud:restored";
 
-/** The name under which libvirt lists the VM's own definition while a restore is under way. */
+/** During a restore, the record of a snapshot of this name keeps the VM's definition out of the revert's reach. */
 const SAVED_DEFINITION = "pulumi-definition-before-restore";
 
 const isRestoreRecord = ({ attributes }: XmlElement) => Object.values(attributes).includes(NAMESPACE);
@@ -122,7 +122,7 @@ async function putDefinitionBack(vm: Vm, wanted: XmlElement): Promise<Metadata> 
   const lags = isRestartPending(info) || !isDeepStrictEqual(hardwareOf(info.defined), hardwareOf(wanted));
   if (info.live) metadata.revision = metadataOf(info.live).revision + Number(lags);
   await vm.define(withMetadata(wanted, metadata));
-  await removeSavedDefinition(vm, SAVED_DEFINITION);
+  await removeRecord(vm, SAVED_DEFINITION);
   return metadata;
 }
 
@@ -136,7 +136,7 @@ export async function undoInterruptedRestore(vm: Vm, { changed, inputs, failedUp
   const isDone = [...failedUpdates, inputs].some(
     ({ restoreSnapshotId = "" }) => parseReference(restoreSnapshotId).name === restoredName(defined),
   );
-  await (isDone ? removeSavedDefinition(vm, SAVED_DEFINITION) : putDefinitionBack(vm, saved));
+  await (isDone ? removeRecord(vm, SAVED_DEFINITION) : putDefinitionBack(vm, saved));
 }
 
 /** Lets the same snapshot be restored again once `restoreSnapshotId` has been taken out. */
@@ -166,7 +166,7 @@ export async function restore(plan: Plan, defined: Defined, undo: UndoLog): Prom
   undo.stopped = info.live !== undefined;
   await vm.host.retryOnLostReply(async () => {
     await waitUntilIdle(vm);
-    await saveDefinition(vm, SAVED_DEFINITION, before);
+    await writeRecord(vm, SAVED_DEFINITION, before);
     vm.operation.progress(`restoring ${snapshot.name}`);
     await revertTo(vm, snapshot);
   });

@@ -16,9 +16,10 @@ const calls = procedures("snapshot", {
   job: repeatable(163, { domain }, { type: int }),
   removeManagedSave: action(184, { domain, flags }),
   create: action(185, { domain, xml: string, flags }),
+  redefine: repeatable(185, { domain, xml: string, flags }),
   xml: repeatable(186, { snapshot, flags }, { xml: string }),
   revert: action(192, { snapshot, flags }),
-  delete: action(193, { snapshot, flags }),
+  delete: repeatable(193, { snapshot, flags }),
 });
 
 const SECURE = 1;
@@ -96,8 +97,8 @@ export async function revertTo(vm: Vm, { name, hasMemory }: Snapshot): Promise<v
   await vm.host.call(calls.revert, { snapshot: refOf(vm, name), flags: hasMemory ? REVERT_RUNNING : 0 });
 }
 
-/** Keeps a definition on the host, where a revert does not reach it: as the record of a snapshot that holds no data. */
-export async function saveDefinition(vm: Vm, name: string, definition: XmlElement): Promise<void> {
+/** Has libvirt list a snapshot with this definition, and touches no disk. */
+export async function writeRecord(vm: Vm, name: string, definition: XmlElement): Promise<void> {
   const record = element(
     "domainsnapshot",
     {},
@@ -106,17 +107,17 @@ export async function saveDefinition(vm: Vm, name: string, definition: XmlElemen
     element("creationTime", {}, Math.floor(Date.now() / 1000)),
     definition,
   );
-  await vm.call(calls.create, { xml: renderXml(record), flags: REDEFINE });
+  await vm.call(calls.redefine, { xml: renderXml(record), flags: REDEFINE });
 }
-
-export const removeSavedDefinition = (vm: Vm, name: string): Promise<void> =>
-  vm.host.retryOnLostReply(() => removeSnapshot(vm, name, METADATA_ONLY));
 
 export async function removeSnapshot(vm: Vm, name: string, flags = 0): Promise<void> {
   await vm.host
     .call(calls.delete, { snapshot: refOf(vm, name), flags })
     .catch(ignoring("noDomain", "noSnapshot"));
 }
+
+/** Leaves what the disks hold of the snapshot. */
+export const removeRecord = (vm: Vm, name: string): Promise<void> => removeSnapshot(vm, name, METADATA_ONLY);
 
 /** 9.3.0 is 9003000. */
 export async function libvirtVersion(host: Host): Promise<number> {

@@ -26,11 +26,11 @@ describe("VMs in a rollout", () => {
 
     await withDeadline(async (expire) => {
       // With no guest, these two never become ready.
-      const neverReady = { ...args, memoryMiB: 96, waitFor: "address" };
+      const neverReady = { ...args, memoryMiB: 96, waitFor: "ssh" };
       const failures = [first, second].map((vm) =>
         assert.rejects(vm.up(neverReady, { customTimeouts: { update: TIMEOUT } }), /Gave up/),
       );
-      await Promise.all([first, second].map((vm) => saying(vm, /waiting for an address/)));
+      await Promise.all([first, second].map((vm) => saying(vm, /waiting for (an address|SSH)/)));
 
       const stopped = /The rollout has stopped, since vm\S+ failed\. This VM was not taken down/;
       failures.push(

@@ -111,11 +111,12 @@ describe("restoreSnapshotId", () => {
     const vm = newVm();
     const args = { ...IDLE, disks: [system], seed: "cloud-init", hostname: "one", onSeedChange: "reseed" };
     const reason = async () => virsh("domstate", "--reason", vm.id);
+    let snapshot;
     before(() => vm.up(args));
     after(() => vm.destroy());
 
     it("goes on from the snapshot's memory when the risky change is taken back in the same run", async () => {
-      await snapshotOf(vm, { name: "running" });
+      snapshot = await snapshotOf(vm, { name: "running" });
       await vm.up({ ...args, memoryMiB: 96 });
       const restoring = { ...args, restoreSnapshotId: "running" };
       await vm.up(restoring);
@@ -135,7 +136,9 @@ describe("restoreSnapshotId", () => {
       assert.ok(disksIn(live).every(({ path }) => path !== drive));
       await assertSettled(vm, restoring);
 
-      await virsh("snapshot-delete", vm.id, "running");
+      await snapshot.destroy();
+      assert.equal((await imageInfo(vm.outputs.diskPaths[0])).snapshots, undefined);
+      assert.deepEqual(await snapshotNames(vm.id), []);
       await vm.up({ ...changed, running: false });
       assert.ok(!existsSync(drive));
     });

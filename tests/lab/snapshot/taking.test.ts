@@ -36,6 +36,18 @@ describe("LibvirtDomainSnapshot", () => {
     assert.equal(await first.refresh(), "gone");
   });
 
+  it("is deleted from a running VM that has since lost one disk and gained another", async () => {
+    const vm = newVm();
+    await vm.up({ ...IDLE, disks: [...disks, { name: "lost", sizeGiB: 0.01, bus: "scsi" }] });
+    const [[kept, lost], snapshot] = [vm.outputs.diskPaths, await snapshotOf(vm)];
+    await vm.up({ ...IDLE, disks: [...disks, { name: "new", sizeGiB: 0.01 }] });
+    await snapshot.destroy();
+    assert.ok(snapshot.warnings.includes(`no longer has ${lost}`));
+    assert.deepEqual([await snapshotNames(vm.id), (await imageInfo(kept)).snapshots], [[], undefined]);
+    await vm.destroy();
+    await virsh("vol-delete", lost);
+  });
+
   it("is refused in the preview for a VM with no disk or a raw one", async () => {
     const vm = newVm();
     await vm.up(STOPPED);
