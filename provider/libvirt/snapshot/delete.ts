@@ -12,7 +12,8 @@ import { whenIdle } from "./lock";
 import { vmOf } from "./read";
 import { fileOrTarget, writableDisks } from "./status";
 
-const disksOf = (domain: XmlElement) => devicesOf(domain, "disk").map((disk) => [targetOf(disk), pathOf(disk)]);
+const disksOf = (domain: XmlElement) =>
+  devicesOf(domain, "disk").map((disk) => [targetOf(disk), pathOf(disk)]);
 
 /**
  * libvirt deletes no snapshot of a running VM that has since lost a disk or got another CD-ROM, as a new seed

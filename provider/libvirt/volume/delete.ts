@@ -16,7 +16,10 @@ export async function refuseIfInUse(host: Host, { path }: Volume): Promise<void>
   );
 }
 
-export async function deleteVolume({ session: host }: Context<Host>, { id, imported }: Existing<Inputs, Outputs>): Promise<void> {
+export async function deleteVolume(
+  { session: host }: Context<Host>,
+  { id, imported }: Existing<Inputs, Outputs>,
+): Promise<void> {
   const volume = await volumeAt(host, id);
   if (!volume) return;
   await refuseIfInUse(host, volume);

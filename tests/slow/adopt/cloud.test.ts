@@ -165,7 +165,6 @@ describe("adopt, in a cloud that the openstack client filled", () => {
     stack = await CliStack.of(TYPESCRIPT_PROJECT);
     report = await jsonFrom([...filter, "--out", stack.folder, "--stack", stack.name], 0, stack);
     program = readFileSync(join(stack.folder, "index.ts"), "utf8");
-    if (process.env.SHOW) console.log(program, JSON.stringify({ ...report, program: 0 }, null, 1));
   });
 
   after(async () => {
@@ -242,7 +241,6 @@ describe("adopt, in a cloud that the openstack client filled", () => {
       env: other.env,
       cwd: other.folder,
     });
-    if (process.env.SHOW) console.log(stdout);
     other.write({ "index.ts": stdout });
     await other.up();
     assert.equal(Object.keys(await other.resources()).length, 2);

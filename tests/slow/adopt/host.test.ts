@@ -119,7 +119,6 @@ describe("adopt, on a host that virt-install filled", () => {
     stack = await CliStack.of(TYPESCRIPT_PROJECT);
     report = await jsonFrom(["adopt", "--uri", uri, "--out", stack.folder, "--stack", stack.name], 0, stack);
     program = readFileSync(join(stack.folder, "index.ts"), "utf8");
-    if (process.env.SHOW) console.log(program, JSON.stringify({ ...report, program: 0 }, null, 1));
   });
 
   const adopted = (kind: string) => report.adopted.filter((one) => one.kind === kind);

@@ -46,7 +46,9 @@ function unlistedFirstDevices(domain: XmlElement, managed: ManagedDevices): XmlE
   const devices = [...placedDevices(domain), ...allDevices(domain)];
   return (["hd", "network"] as const)
     .flatMap((kind) => devices.find((device) => kindOf(device) === kind) ?? [])
-    .filter((device) => !listedDisks(domain, managed).includes(device) && !managed.macs.includes(macOf(device)));
+    .filter(
+      (device) => !listedDisks(domain, managed).includes(device) && !managed.macs.includes(macOf(device)),
+    );
 }
 
 /** A kind of which the VM has no device makes no difference. */
@@ -59,7 +61,9 @@ function hasBootOrder(domain: XmlElement, kinds: Kind[], managed: ManagedDevices
 /** Without `bootOrder`, the VM goes back to booting from its disks in their order. */
 function writeBootKinds(domain: XmlElement, { inputs, imported }: Desired, managed: ManagedDevices) {
   const { bootOrder, extraXml } = inputs;
-  const ordered = [...new Set([...(imported ? unlistedFirstDevices(domain, managed) : []), ...bootable(domain, managed)])];
+  const ordered = [
+    ...new Set([...(imported ? unlistedFirstDevices(domain, managed) : []), ...bootable(domain, managed)]),
+  ];
   const ours = bootOrder
     ? allDevices(domain)
     : [...devicesOf(domain, "disk"), ...devicesOf(domain, "interface")];
