@@ -4,15 +4,17 @@ import { Vm } from "../domain/api";
 import type { Host } from "../host";
 import type { Inputs, Outputs } from "./fields";
 
+const isKnownVm = (domain: string, { domainId, domainName }: Partial<Outputs>) =>
+  domain.toLowerCase() === domainId || domain === domainName;
+
 export const diff: Diff<Inputs, Outputs, Host> = {
   inputs({ outputs }, { domain }, changes) {
-    const isSameVm = domain.toLowerCase() === outputs.domainId || domain === outputs.domainName;
-    if (changes.get("domain") && isSameVm) changes.set("domain", "state");
+    if (changes.get("domain") && isKnownVm(domain, outputs)) changes.set("domain", "state");
   },
 
   async withService({ session: host }, { existing, inputs, changed }) {
-    if (!changed.has("domain") || (await Vm.find(host, inputs.domain))?.uuid !== existing.outputs.domainId)
-      return;
+    if (!changed.has("domain") || isKnownVm(inputs.domain, existing.outputs)) return;
+    if ((await Vm.find(host, inputs.domain))?.uuid !== existing.outputs.domainId) return;
     throw new InputError(
       "domain",
       "is a new name for the VM that the snapshot is of. Run `pulumi refresh` first, or give the VM's UUID.",
