@@ -8,6 +8,7 @@ import { keyOf, leftoverFiles, readRecord, temporaryPath, writeRecord } from "./
 import { type Digest, Hasher } from "./checksum";
 import { encodingSchema, isApplied } from "./encoding";
 import { decompressToFile, hashFile, Writer } from "./files";
+import { GrowingFile } from "./growing-file";
 import { type FileResponse, get, TemporaryError, withRetries } from "./http";
 import { meter, sizeLimit, TooLargeError } from "./size";
 import { redactUrl, SourceError } from "./source";
@@ -33,28 +34,38 @@ export interface Download {
   version: Version;
 }
 
+/** A smaller file is not worth sending on before it is verified. */
+const MIN_GROWING_BYTES = 16 * 2 ** 20;
+
 class Transfer {
   length = 0;
   version: Version = {};
   hasher = new Hasher();
   /** The file has parts of more than one response. */
   resumed = false;
+  private growing?: GrowingFile;
 
   constructor(
     private readonly url: string,
     private readonly expected: Digest | undefined,
     private readonly file: FileHandle,
-    private readonly versionKey: string,
+    private readonly path: string,
+    private readonly key: string,
     private readonly operation: Operation,
   ) {}
 
-  async loadPartialFile(path: string): Promise<void> {
+  private get versionKey(): string {
+    return keyOf(this.key, "partial");
+  }
+
+  async loadPartialFile(): Promise<void> {
     this.version = (await readRecord(this.versionKey, versionSchema)) ?? {};
     this.hasher = new Hasher(this.expected?.algorithm);
-    this.length = await hashFile(path, this.hasher, this.operation);
+    this.length = await hashFile(this.path, this.hasher, this.operation);
   }
 
   async restart(): Promise<void> {
+    GrowingFile.end(this.key, "abandoned");
     await this.file.truncate(0);
     [this.length, this.resumed, this.hasher] = [0, false, new Hasher(this.expected?.algorithm)];
   }
@@ -74,6 +85,9 @@ class Transfer {
           encoding: response.encoding,
         };
         await writeRecord(this.versionKey, this.version);
+        const { sizeBytes = 0, encoding } = response;
+        if (sizeBytes >= MIN_GROWING_BYTES && !encoding)
+          this.growing = GrowingFile.start(this.key, this.path, sizeBytes);
       } else if (this.isContinuedBy(response)) {
         this.resumed = true;
       } else {
@@ -87,8 +101,8 @@ class Transfer {
   }
 
   /** Undoes the server's encoding, unless the checksum is that of the bytes as they came. */
-  async finish(path: string, decoded: string): Promise<Download> {
-    const { url, expected, version, operation } = this;
+  async finish(decoded: string): Promise<Download> {
+    const { url, path, expected, version, operation } = this;
     const { encoding } = version;
     const sent = this.hasher.finish();
     const isAsExpected = expected !== undefined && sent[expected.algorithm] === expected.hex;
@@ -125,7 +139,7 @@ class Transfer {
   private async receive({ body, sizeBytes }: FileResponse): Promise<void> {
     const checkSize = sizeLimit(redactUrl(this.url));
     const show = meter(this.operation, "downloading", sizeBytes);
-    const writer = new Writer(this.file, this.length);
+    const writer = new Writer(this.file, this.length, (bytes) => this.growing?.grew(bytes));
     checkSize(sizeBytes ?? 0);
     try {
       for await (const chunk of body) {
@@ -156,7 +170,7 @@ export async function download(
   await Promise.all(others.map((other) => rm(other, { force: true })));
 
   const file = await open(path, constants.O_RDWR | constants.O_CREAT);
-  const transfer = new Transfer(url, expected, file, keyOf(key, "partial"), operation);
+  const transfer = new Transfer(url, expected, file, path, key, operation);
   const complete = async (): Promise<Download> => {
     await withRetries(
       url,
@@ -165,7 +179,7 @@ export async function download(
       () => transfer.length,
     );
     try {
-      return await transfer.finish(path, temporaryPath(key, "decoded"));
+      return await transfer.finish(temporaryPath(key, "decoded"));
     } catch (error) {
       if (!(error instanceof SourceError)) throw error;
       const { resumed } = transfer;
@@ -175,7 +189,7 @@ export async function download(
     }
   };
   try {
-    await transfer.loadPartialFile(path);
+    await transfer.loadPartialFile();
     return await complete();
   } catch (error) {
     const diskFailed = error instanceof Error && "syscall" in error;

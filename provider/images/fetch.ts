@@ -19,6 +19,7 @@ import { type Compression, compressionOf, COMPRESSIONS } from "./compression";
 import { download, isSameVersion, versionSchema } from "./download";
 import { decompressToFile } from "./files";
 import { HEAD_BYTES, identify, type Identity } from "./format";
+import { GrowingFile } from "./growing-file";
 import { get, withRetries } from "./http";
 import { assertUnchanged, type LocalFile, localDigests } from "./local";
 import { redactUrl, type Source, withoutUserInfo } from "./source";
@@ -115,26 +116,47 @@ async function isCurrent(url: string, { version }: Entry, operation: Operation):
   return isSameVersion(version, reply);
 }
 
+export function downloadKey(source: Source, expected: Digest | undefined): string {
+  return expected
+    ? digestKey(expected, source)
+    : keyOf(withoutUserInfo(source.location), source.verbatim ?? false);
+}
+
+async function downloadToCache(
+  source: Source,
+  expected: Digest | undefined,
+  key: string,
+  operation: Operation,
+): Promise<Entry> {
+  try {
+    const { path, sha256, version } = await download(source.location, expected, key, operation);
+    const entry = await addToCache(source, path, sha256, key, operation).finally(() =>
+      rm(path, { force: true }),
+    );
+    // Only the rename shows that no other run has taken the file over and written to it.
+    GrowingFile.end(key, "verified");
+    return { ...entry, version };
+  } finally {
+    GrowingFile.end(key, "abandoned");
+  }
+}
+
 export async function fetchUrl(
   source: Source,
   expected: Digest | undefined,
   operation: Operation,
 ): Promise<Image> {
-  const { location, verbatim = false } = source;
   const startedAtMs = Date.now();
   const cached = expected && (await cachedImage(source, expected));
   if (cached) return cached;
-  const key = expected ? digestKey(expected, source) : keyOf(withoutUserInfo(location), verbatim);
+  const key = downloadKey(source, expected);
   return withLock(key, operation, async () => {
     let entry = await cachedEntry(key);
     const checkedAtMs = entry?.checkedAtMs ?? 0;
     const checkedMeanwhile = checkedAtMs > startedAtMs && checkedAtMs <= Date.now();
     if (entry && (expected || checkedMeanwhile)) return imageOf(source, entry);
-    if (!entry || !(await isCurrent(location, entry, operation))) {
-      const { path, sha256, version } = await download(location, expected, key, operation);
-      const added = addToCache(source, path, sha256, key, operation).finally(() => rm(path, { force: true }));
-      entry = { ...(await added), version };
-    }
+    if (!entry || !(await isCurrent(source.location, entry, operation)))
+      entry = await downloadToCache(source, expected, key, operation);
     await writeRecord(key, { ...entry, checkedAtMs: Date.now() });
     return imageOf(source, entry);
   });

@@ -6,7 +6,7 @@ import { type Algorithm, Hasher } from "./checksum";
 import { type Coding, decompress } from "./compression";
 import { meter, sizeLimit } from "./size";
 
-const BLOCK = 2 ** 20;
+export const BLOCK = 2 ** 20;
 const ZEROS = Buffer.alloc(BLOCK);
 const SYNC_EVERY = 64 * BLOCK;
 
@@ -61,6 +61,8 @@ export class Writer {
   constructor(
     private readonly file: FileHandle,
     private position: number,
+    /** Is told how far the file can be read. */
+    private readonly onWritten?: (bytes: number) => void,
   ) {}
 
   async write(bytes: Uint8Array): Promise<void> {
@@ -81,10 +83,12 @@ export class Writer {
 
   private async swapBlocks(): Promise<void> {
     await this.writing;
-    this.writing = this.store(this.filling.subarray(0, this.filled), this.position);
+    const end = this.position + this.filled;
+    const stored = this.store(this.filling.subarray(0, this.filled), this.position);
+    this.writing = stored.then(() => this.onWritten?.(end));
     // The next swap throws a failure.
     this.writing.catch(() => undefined);
-    this.position += this.filled;
+    this.position = end;
     [this.filling, this.spare, this.filled] = [this.spare, this.filling, 0];
   }
 

@@ -2,6 +2,7 @@
 import { InputError, messageOf } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import type { Path } from "../lifecycle/paths";
+import { fetchWhileUsing, type UseArriving } from "./arriving";
 import { CACHE_VARIABLE, cacheFolder } from "./cache";
 import { parseDigest } from "./checksum";
 import { cachedImage, fetchLocal, fetchUrl, type Image } from "./fetch";
@@ -10,6 +11,7 @@ import { type ImageSummary, peek } from "./peek";
 import { hideCredentials, isUrl, type Source, SourceError } from "./source";
 import { expectedDigest } from "./verify";
 
+export type { ArrivingImage } from "./arriving";
 export type { Image } from "./fetch";
 export type { Format } from "./format";
 export { localContentHash } from "./local";
@@ -43,16 +45,25 @@ export async function asInputError<T>(field: Path | string, work: Promise<T>): P
   }
 }
 
-/** Gives `use` the whole image as a file, which is good until `use` ends. */
+/**
+ * Gives `use` the whole image as a file, which is good until `use` ends.
+ * @param useArriving Is tried first while a large image is being downloaded.
+ */
 export async function withImage<T>(
   source: Source,
   operation: Operation,
   use: (image: Image) => Promise<T>,
   field: Path | string = "location",
+  useArriving?: UseArriving<T>,
 ): Promise<T> {
   hideCredentials(source, operation);
   const expected = await asInputError(field, expectedDigest(source, operation));
-  if (isUrl(source.location)) return use(await asInputError(field, fetchUrl(source, expected, operation)));
+  if (isUrl(source.location)) {
+    const fetch = (fetching: Operation) => asInputError(field, fetchUrl(source, expected, fetching));
+    if (!useArriving) return use(await fetch(operation));
+    const outcome = await fetchWhileUsing(source, expected, operation, fetch, useArriving);
+    return "image" in outcome ? use(outcome.image) : outcome.result;
+  }
   const file = await asInputError(field, findLocal(source.location));
   const image = await asInputError(field, fetchLocal(source, file, expected, operation));
   const result = await use(image);

@@ -88,6 +88,11 @@ export class NewImage {
     this.openId = undefined;
   }
 
+  async discardOpen(): Promise<void> {
+    const image = this.openId && (await this.glance.image(this.openId));
+    if (image) await this.discard(image);
+  }
+
   /** Starts an import, unless a request whose reply was lost has done so. */
   async startImport(id: string, method: { name: string; uri?: string }): Promise<void> {
     const ifStarted = async () => {

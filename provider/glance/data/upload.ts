@@ -1,7 +1,14 @@
 /** The methods that take the data through this machine: `upload` and `glance-direct`. */
 import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
-import { type Image as File, isUrl, meter, redactUrl, withImage } from "../../images";
+import {
+  type ArrivingImage,
+  type Image as WholeImage,
+  isUrl,
+  meter,
+  redactUrl,
+  withImage,
+} from "../../images";
 import { type Digest, formatDigest } from "../../images/checksum";
 import { findLocal, localDigests } from "../../images/local";
 import { messageOf, UncertainError } from "../../lifecycle/errors";
@@ -16,13 +23,27 @@ import { storedDigest, reportedDigest } from "./verify";
 import { explainRejection, ImportFailure } from "../errors";
 import { mayBeConverted, type UploadMethod, type UploadMethods, uploadMethods } from "./method";
 
-function uploadOf({ path, sizeBytes }: File, operation: Operation): Upload {
+type File = WholeImage | ArrivingImage;
+
+/** A stream reads ahead, so it needs copies. */
+async function* copiesOf(blocks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  for await (const block of blocks) yield Buffer.from(block);
+}
+
+function uploadOf(file: File, operation: Operation): Upload {
+  const { path, sizeBytes } = file;
   async function* chunks() {
     const show = meter(operation, "uploading", sizeBytes);
     let sent = 0;
-    for await (const chunk of createReadStream(path, { highWaterMark: 256 * 1024, end: sizeBytes - 1 })) {
-      yield chunk as Buffer;
-      show((sent += (chunk as Buffer).length));
+    const source: AsyncIterable<Buffer> =
+      "download" in file
+        ? copiesOf(file.blocks())
+        : createReadStream(path, { highWaterMark: 256 * 1024, end: sizeBytes - 1 });
+    for await (const chunk of source) {
+      yield chunk;
+      sent += chunk.length;
+      // The download shows its own progress.
+      if (!("download" in file) || file.download.state !== "growing") show(sent);
     }
     // Glance would wait for the rest until the deadline.
     if (sent < sizeBytes) throw new Error(`${path} shrank while it was being sent`);
@@ -32,6 +53,7 @@ function uploadOf({ path, sizeBytes }: File, operation: Operation): Upload {
 
 /** Whether an image that we did not see being filled holds this file. */
 async function holds(target: NewImage, image: Image, file: File): Promise<boolean> {
+  if ("download" in file) return false;
   if (!hasData(image) || image.os_glance_import_task || image.size !== file.sizeBytes) return false;
   const algorithm = (["sha512", "md5"] as const).find((one) => reportedDigest(image, one)) ?? "sha256";
   const ours = await localDigests(await findLocal(file.path), algorithm, target.context);
@@ -107,7 +129,7 @@ async function upload(
 }
 
 /**
- * The data is whole and verified before an image is made for it.
+ * Glance gets the last bytes only once the data is verified.
  * @param converts The cloud has been seen to convert this image.
  */
 export function uploadFromHere(
@@ -119,9 +141,17 @@ export function uploadFromHere(
   const { context, inputs } = target;
   const { location } = inputs;
   const source = { ...sourceOf(inputs), checksum: digest && formatDigest(digest) };
-  return withImage(source, context, (file) => {
-    if (!isUrl(location)) context.record({ __fileSha256: file.publishedSha256 });
+  function send(file: File) {
+    if (!isUrl(location) && "publishedSha256" in file) context.record({ __fileSha256: file.publishedSha256 });
     const formats = chooseFormats(inputs, file.format);
     return upload(target, file, formats, uploadMethods(inputs, offered, converts || mayBeConverted(formats)));
-  });
+  }
+  const sendArriving = (file: ArrivingImage) =>
+    send(file).catch(async (error: unknown) => {
+      if (file.download.state === "abandoned") await target.discardOpen();
+      throw error;
+    });
+  // A fixed id cannot be used twice, and a crashed run's image may hold the data already.
+  const mayDiscard = inputs.imageId === undefined && !context.resumed;
+  return withImage(source, context, send, "location", mayDiscard ? sendArriving : undefined);
 }

@@ -3,11 +3,12 @@
  * only under the lock on its name, and an overlay exists before its maker releases that lock.
  */
 import { posix } from "node:path";
+import { untilAborted } from "../../lifecycle/abort";
 import { messageOf } from "../../lifecycle/errors";
 import type { Host } from "../host";
 import { LibvirtError, type VolumeRef } from "../rpc";
 import { attachmentsOf } from "./attachments";
-import { type Lock, LOCK_INFIX, withLock, withLockIfFree } from "./lock";
+import { type Lock, LOCK_INFIX, lockKey, withLock, withLockIfFree } from "./lock";
 import { holdsFiles, listPools, type Pool, refreshPool } from "./pools";
 import { fillVolume, type LocalFile } from "./transfer";
 import {
@@ -128,6 +129,15 @@ async function findOrUpload(
 const warnOfLeftover = (host: Host) => (error: unknown) =>
   host.operation.warn(`An image that is no longer needed may be left in its pool: ${messageOf(error)}`);
 
+/** An operation that holds the lock on a base image or waits for it, and those of this run that share it. */
+interface SharedLock {
+  /** Nothing if that operation failed before the image was complete. */
+  ready: Promise<[Volume, Lock] | undefined>;
+  uses: Promise<Volume | undefined>[];
+}
+
+const sharedLocks = new Map<string, SharedLock>();
+
 /** Gives `use` the image as a complete base image, which stays afterwards only if some volume is backed by it. */
 export function withBaseImage(
   host: Host,
@@ -137,17 +147,39 @@ export function withBaseImage(
   use: (base: Volume, lock: Lock) => Promise<Volume>,
 ): Promise<Volume> {
   const name = baseName(image.sha256, format);
+  const key = lockKey(host, pool, name);
+  let share: (ready: [Volume, Lock] | undefined) => void = () => undefined;
+  const shared: SharedLock = { ready: new Promise((resolve) => (share = resolve)), uses: [] };
+  if (!sharedLocks.has(key)) sharedLocks.set(key, shared);
+  function stopSharing() {
+    if (sharedLocks.get(key) === shared) sharedLocks.delete(key);
+    share(undefined);
+  }
   return withLock(host, pool, name, async (lock) => {
     let made: Volume | undefined;
     try {
       const base = await host.retryOnLostReply(() => findOrUpload(host, pool, name, image, lock));
+      share([base, lock]);
       return (made = await use(base, lock));
     } finally {
-      if (!made?.backing && !lock.hasWaiters()) {
+      stopSharing();
+      const others = await Promise.all(shared.uses.map((other) => other.catch(() => undefined)));
+      if (![made, ...others].some((volume) => volume?.backing) && !lock.hasWaiters()) {
         await removeIfUnused(made ? host : host.forCleanup(), pool, name, lock).catch(warnOfLeftover(host));
       }
     }
-  });
+  }).finally(stopSharing);
+}
+
+/** The same for a `use` that is quick, which runs under another operation's lock if there is one. */
+export async function withSharedBaseImage(...args: Parameters<typeof withBaseImage>): Promise<Volume> {
+  const [host, pool, image, format, use] = args;
+  const shared = sharedLocks.get(lockKey(host, pool, baseName(image.sha256, format)));
+  if (!shared) return withBaseImage(...args);
+  host.operation.progress("waiting for another disk with the same image");
+  const using = untilAborted(shared.ready, host.operation.signal).then((ready) => ready && use(...ready));
+  shared.uses.push(using);
+  return (await using) ?? withSharedBaseImage(...args);
 }
 
 /**

@@ -1,7 +1,7 @@
 /** Making, growing and deleting the volumes that hold users' data. Each call outlasts a lost connection. */
 import { posix } from "node:path";
 import pLimit from "p-limit";
-import type { Format, Image } from "../../images";
+import type { ArrivingImage, Format, Image } from "../../images";
 import { formatBytes } from "../../images/size";
 import { InputError } from "../../lifecycle/errors";
 import type { Path } from "../../lifecycle/paths";
@@ -10,7 +10,7 @@ import type { VolumeRef } from "../rpc";
 import { resizeLive } from "../vms";
 import { volumeCalls } from "./api";
 import { type Attachment, attachmentsOf } from "./attachments";
-import { removeUnusedBaseImages, withBaseImage } from "./base-images";
+import { removeUnusedBaseImages, withBaseImage, withSharedBaseImage } from "./base-images";
 import { blockCopy, type DiskFile, SECTOR_BYTES } from "./block-copy";
 import { removeOwnVolume } from "./erase";
 import type { HostImage } from "./host-images";
@@ -42,7 +42,7 @@ export interface NewVolume {
 }
 
 export interface FromImage extends NewVolume {
-  image: Image | HostImage;
+  image: Image | HostImage | (ArrivingImage & { sha256: string });
   /** An overlay is always qcow2. */
   clone: "overlay" | "full";
   /** @default the image's own */
@@ -156,7 +156,9 @@ export async function createFromImage(host: Host, volume: FromImage): Promise<Vo
       `needs a disk of ${needed}, and this one has ${formatBytes(sizeBytes)}. Raise sizeGiB.`,
     );
   }
-  function createFrom(source: Volume, lock?: Lock): Promise<Volume> {
+  async function createFrom(source: Volume, lock?: Lock): Promise<Volume> {
+    // The pool may have had the image already, and its format and size are still those of the download.
+    if ("download" in image) await image.download.waitFor(image.sizeBytes, host.operation.signal);
     const from = { path: source.path, format };
     if (clone === "overlay") {
       const start = () => allocate(host, pool, name, "qcow2", sizeBytes, from);
@@ -172,7 +174,7 @@ export async function createFromImage(host: Host, volume: FromImage): Promise<Vo
     );
   }
   if ("volume" in image) return createFrom(image.volume);
-  return withBaseImage(
+  return (clone === "overlay" ? withSharedBaseImage : withBaseImage)(
     host,
     holdsFiles(pool) ? pool : await openStagingPool(host),
     image,

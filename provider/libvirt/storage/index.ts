@@ -6,6 +6,7 @@ export {
   createWithContent,
   deleteVolume,
   formatOfImage,
+  type FromImage,
   growVolume,
   type NewVolume,
 } from "./disks";

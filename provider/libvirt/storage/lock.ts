@@ -87,8 +87,11 @@ function toucherOf(host: Host, volume: VolumeRef): () => Promise<void> {
 /** The operations of this process queue here, so that only one of them at a time competes on the host. */
 const queues = new Map<string, { length: number; end: Promise<unknown> }>();
 
+export const lockKey = (host: Host, pool: Pool, name: string): string =>
+  JSON.stringify([host.location.key, pool.ref.uuid, name]);
+
 function queueFor(host: Host, pool: Pool, name: string) {
-  const key = JSON.stringify([host.location.key, pool.ref.uuid, name]);
+  const key = lockKey(host, pool, name);
   const queue = queues.get(key) ?? { length: 0, end: Promise.resolve() };
   queues.set(key, queue);
   return queue;

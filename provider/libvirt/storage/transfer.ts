@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { open } from "node:fs/promises";
 import { blocksOf } from "../../images/files";
+import type { GrowingFile } from "../../images/growing-file";
 import { meter } from "../../images/size";
 import type { Host } from "../host";
 import type { Chunk, VolumeRef } from "../rpc";
@@ -13,8 +14,10 @@ export interface LocalFile {
   sizeBytes: number;
   /** If given, the file's end is sent only once the whole has been seen to match. */
   sha256?: string;
-  /** Reads it, if `path` is on another host. */
+  /** Reads it, if `path` is on another host or is a URL. */
   blocks?: () => AsyncIterable<Buffer>;
+  /** The download that `blocks` follows, which checks the hash itself and shows its own progress. */
+  download?: GrowingFile;
 }
 
 export type Content = Buffer | LocalFile;
@@ -24,7 +27,7 @@ const ZEROS = Buffer.alloc(256 * 1024);
 
 async function* chunksOf(host: Host, file: LocalFile, sparse: boolean): AsyncGenerator<Chunk> {
   const showProgress = meter(host.operation, "uploaded", file.sizeBytes);
-  const hash = file.sha256 === undefined ? undefined : createHash("sha256");
+  const hash = file.sha256 === undefined || file.download ? undefined : createHash("sha256");
   const changed = () =>
     new Error(`${file.path} changed while it was being uploaded. Run \`pulumi up\` again.`);
   let sent = 0;
@@ -32,12 +35,12 @@ async function* chunksOf(host: Host, file: LocalFile, sparse: boolean): AsyncGen
     sent += block.length;
     if (sent > file.sizeBytes) throw changed();
     hash?.update(block);
-    if (sent === file.sizeBytes && hash?.digest("hex") !== file.sha256) throw changed();
+    if (sent === file.sizeBytes && hash && hash.digest("hex") !== file.sha256) throw changed();
     for (let at = 0; at < block.length; at += ZEROS.length) {
       const part = block.subarray(at, at + ZEROS.length);
       yield sparse && part.equals(ZEROS) ? part.length : part;
     }
-    showProgress(sent);
+    if (file.download?.state !== "growing") showProgress(sent);
   }
   if (sent < file.sizeBytes) throw changed();
 }

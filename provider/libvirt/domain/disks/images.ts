@@ -2,7 +2,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Image, peekImage, withImage } from "../../../images";
+import { type ArrivingImage, type Image, peekImage, withImage } from "../../../images";
 import type { Host } from "../../host";
 import {
   bytesOfGiB,
@@ -53,15 +53,30 @@ export function checkImageFits(
   }
 }
 
-/** Fetches the image, and refuses it if the disk cannot be made from it. */
-export async function withDiskImage<T>(host: Host, disk: NamedDisk, use: (image: DiskImage) => Promise<T>) {
+/**
+ * Fetches the image, and refuses it if the disk cannot be made from it.
+ * @param useArriving Is tried first while the image is being downloaded. A base image is named by its SHA-256, so
+ * that must be the checksum.
+ */
+export async function withDiskImage<T>(
+  host: Host,
+  disk: NamedDisk,
+  use: (image: DiskImage) => Promise<T>,
+  useArriving?: (image: ArrivingImage & { sha256: string }) => Promise<T>,
+) {
   const { image: location = "", checksum } = disk;
   function checkAndUse(image: DiskImage) {
     checkImageFits(disk, image);
     return use(image);
   }
+  function checkAndUseArriving({ sha256, ...image }: ArrivingImage) {
+    if (!useArriving || sha256 === undefined) return undefined;
+    checkImageFits(disk, image);
+    return useArriving({ ...image, sha256 });
+  }
   const field = imageField(disk);
-  if (!isHostImage(location)) return withImage({ location, checksum }, host.operation, checkAndUse, field);
+  if (!isHostImage(location))
+    return withImage({ location, checksum }, host.operation, checkAndUse, field, checkAndUseArriving);
   const find = () => findHostImage(host, location, field);
   return checkAndUse((await startingPool(host, openPool, field, find)) ?? (await find()));
 }

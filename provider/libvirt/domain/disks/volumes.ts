@@ -10,7 +10,7 @@ import * as storage from "../../storage";
 import { resizeLive } from "../../vms";
 import { calls, type Vm, type VmInfo } from "../api";
 import { type DiskRecord, metadataOf, withMetadata } from "../metadata";
-import { imageField, withDiskImage, withLocalCopy } from "./images";
+import { type DiskImage, imageField, withDiskImage, withLocalCopy } from "./images";
 import { asMadeIn, cloneFor, diskError, emptySize, formatFor } from "./list";
 import type { PlannedDisk } from "./plan";
 import { deviceFor, fileOf, pathsOf, targetOf } from "./xml";
@@ -29,13 +29,15 @@ async function createDisk(host: Host, { disk: listed, record }: PlannedDisk, see
   }
   const [field, clone] = [imageField(disk), cloneFor(disk)];
   const sizeBytes = disk.sizeGiB === undefined ? undefined : storage.bytesOfGiB(disk.sizeGiB);
-  return withDiskImage(host, disk, async (image) => {
-    const fromImage = () => storage.createFromImage(host, { ...volume, image, clone, sizeBytes, field });
-    if (!seed || image.format === "iso") {
-      await fromImage();
-      return image.format === "iso" ? "cdrom" : "image";
-    }
-    const overlay = clone === "overlay" ? await fromImage() : undefined;
+  const createFrom = (image: storage.FromImage["image"]) =>
+    storage.createFromImage(host, { ...volume, image, clone, sizeBytes, field });
+  async function createUnseeded(image: storage.FromImage["image"]) {
+    await createFrom(image);
+    return image.format === "iso" ? "cdrom" : "image";
+  }
+  async function create(image: DiskImage) {
+    if (!seed || image.format === "iso") return createUnseeded(image);
+    const overlay = clone === "overlay" ? await createFrom(image) : undefined;
     const target = { format: volume.format, sizeBytes, backing: overlay?.backing };
     async function upload(file: Parameters<typeof storage.writeVolume>[2]) {
       if (overlay) await storage.writeVolume(host, overlay.ref, file);
@@ -46,7 +48,8 @@ async function createDisk(host: Host, { disk: listed, record }: PlannedDisk, see
       return withSeededDisk({ ...seed, image: source, volume: target }, host.operation, upload);
     });
     return "image";
-  });
+  }
+  return withDiskImage(host, disk, create, seed ? undefined : createUnseeded);
 }
 
 /**
