@@ -99,6 +99,8 @@ def _heat(daemon: Daemon, home: Path) -> Sections:
             "stack_domain_admin": SERVICE.name,
             "stack_domain_admin_password": SERVICE.password,
             "max_stacks_per_tenant": 10_000,
+            # Each resource that waits holds a thread, and a benchmark has 200 wait together.
+            "executor_thread_pool_size": 256,
             "enable_stack_abandon": daemon.region != REGION,
         },
         "paste_deploy": {"api_paste_config": _shipped("heat/api-paste.ini")},

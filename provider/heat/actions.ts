@@ -22,7 +22,12 @@ export const stackDeletedError = (): Error =>
 
 /** The stack once no action is running, or `undefined` if it has gone. */
 export function waitUntilIdle(api: StackApi, operation: Operation, withOutputs = false) {
-  return waitFor(() => api.show(withOutputs), idleProgress, operation);
+  return waitFor(
+    () => api.show(withOutputs),
+    idleProgress,
+    operation,
+    () => api.whileBusy,
+  );
 }
 
 export async function idleStack(api: StackApi, operation: Operation, withOutputs = false): Promise<Stack> {
@@ -65,7 +70,13 @@ class ActionWatcher {
       outcome = actionProgress(this.action, statuses, rollsBack && performance.now() - failedAt < GRACE_MS);
       return outcome.state === "pending" ? pending(this.lastResourceEvent ?? outcome.status) : done();
     };
-    if (progress().state === "pending") await waitFor(() => this.poll(), progress, operation);
+    if (progress().state === "pending")
+      await waitFor(
+        () => this.poll(),
+        progress,
+        operation,
+        () => api.whileBusy,
+      );
     if (outcome.state !== "failed") return;
 
     // Heat writes the event first, and the caller is about to read the status.

@@ -1,5 +1,6 @@
 /** Heat's calls. */
 import { randomUUID } from "node:crypto";
+import type { Listing } from "../lifecycle/shared-listing";
 import {
   type CallOptions,
   hasStatus,
@@ -155,6 +156,12 @@ export class StackApi {
       if (!hasStatus(error, 404) || (await listStacks(this.session, { id: this.id })).length > 0) throw error;
       return undefined;
     }
+  }
+
+  get whileBusy(): Listing {
+    const busyIds = async () =>
+      (await listStacks(this.session, { status: "IN_PROGRESS" })).map(({ id }) => id);
+    return this.session.listing("busy stacks", this.id, busyIds);
   }
 
   async content(withFiles = true): Promise<StoredContent> {

@@ -18,7 +18,9 @@ export async function abandonedCreates(journalDir: string | undefined): Promise<
   const creates = names.map(async (name) => {
     const journal = createEntryAt(join(folder, name));
     const entry = journal.read();
-    return !entry || isBeingSaved(journal) || (await journal.isLocked()) ? [] : [{ file: journal.file, entry }];
+    return !entry || isBeingSaved(journal) || (await journal.isLocked())
+      ? []
+      : [{ file: journal.file, entry }];
   });
   return (await Promise.all(creates)).flat();
 }

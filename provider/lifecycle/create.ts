@@ -89,9 +89,9 @@ async function applyChangesSinceCrash(
 }
 
 async function createObject(creating: Creating, pending: PendingCreate): Promise<State> {
-  const { definition, request, run } = creating;
+  const { definition, request, location, run } = creating;
   const replacedId = run.oldIds.get(request.meta.urn);
-  const others = pending.otherObjectsWithThisUrn();
+  const others = pending.otherObjectsWithThisUrn((list) => run.listOnce(location, list));
   try {
     const inputs = { ...withDefaults(definition.fields, request.inputs), name: pending.name };
     pending.outputs = await definition.create({ ...pending.contextForCreate(), replacedId }, inputs);

@@ -85,6 +85,8 @@ export interface Search {
   mark: Mark;
   name: string;
   notes: Notes;
+  /** Given where only what earlier runs left is sought. The creates of this run then share one listing. */
+  oncePerRun?: <T>(list: () => Promise<T>) => Promise<T>;
 }
 
 export interface Marked {

@@ -79,9 +79,11 @@ export class PendingCreate {
   }
 
   /** Failing to list them is no reason to fail. */
-  async otherObjectsWithThisUrn(): Promise<string[]> {
+  async otherObjectsWithThisUrn(oncePerRun: Search["oncePerRun"]): Promise<string[]> {
     if (this.resumed) return [];
-    const marked = await this.definition.findMarked(this.context, this.search).catch(() => []);
+    const marked = await this.definition
+      .findMarked(this.context, { ...this.search, oncePerRun })
+      .catch(() => []);
     return marked.filter(({ nonce }) => nonce !== this.entry.nonce).map(({ id }) => id);
   }
 

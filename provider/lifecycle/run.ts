@@ -1,4 +1,5 @@
 /** What the engine's earlier calls in this run tell a later one, since the dynamic host passes none of it on. */
+import type { Location } from "./definition";
 import { locationId, type Saved } from "./journal-files";
 import type { Request } from "./meta";
 
@@ -17,6 +18,16 @@ export class Run {
   readonly newInputs = new Map<string, Request["inputs"]>();
   private readonly created = new Map<string, string | undefined>();
   private readonly createdIds = new Map<string, string>();
+  private readonly listings = new Map<string, Promise<unknown>>();
+
+  /** A listing that fails is made again for the next caller. */
+  listOnce<T>(location: Location, list: () => Promise<T>): Promise<T> {
+    const key = locationId(location);
+    const listing = (this.listings.get(key) as Promise<T> | undefined) ?? list();
+    this.listings.set(key, listing);
+    listing.catch(() => this.listings.delete(key));
+    return listing;
+  }
 
   recordCreate(saved: Saved): void {
     this.created.set(keyOf(saved), saved.createdAt);

@@ -1,6 +1,7 @@
 /** The one poller. What "ready" means is a pure function of what the service last said. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Operation } from "./operation";
+import { type Listing, pauseWhileListed } from "./shared-listing";
 
 export type Progress =
   { state: "done" } | { state: "pending"; status: string } | { state: "failed"; reason: string };
@@ -35,14 +36,19 @@ async function waitForRateLimit(count: number, signal: AbortSignal): Promise<voi
   if (sendAt > now) await sleep(sendAt - now, undefined, { signal });
 }
 
-/** Returns the first answer that `progressOf` calls done. */
+/**
+ * Returns the first answer that `progressOf` calls done.
+ * @param listingOf A listing that holds the object for as long as another poll would say the same.
+ */
 export async function waitFor<T>(
   poll: () => Promise<T>,
   progressOf: (answer: T) => Progress,
   operation: Operation,
+  listingOf?: (answer: T) => Listing | undefined,
 ): Promise<T> {
   const { signal } = operation;
   const started = performance.now();
+  let wasUnlisted = false;
   for (;;) {
     const sentBefore = sentBy(signal);
     const answer = await poll();
@@ -51,7 +57,12 @@ export async function waitFor<T>(
     if (progress.state === "done") return answer;
     if (progress.state === "failed") throw new Error(progress.reason);
     operation.progress(progress.status);
-    await sleep(pauseAfter(performance.now() - started), undefined, { signal });
-    await waitForRateLimit(requests, signal);
+    const pause = async () => {
+      await sleep(pauseAfter(performance.now() - started), undefined, { signal });
+      await waitForRateLimit(requests, signal);
+    };
+    const listing = listingOf?.(answer);
+    if (listing) wasUnlisted = await pauseWhileListed(listing, !wasUnlisted, pause, signal);
+    else await pause();
   }
 }

@@ -2,7 +2,7 @@
 import type { Context } from "../lifecycle/definition";
 import { failed, type Progress, waitFor } from "../lifecycle/wait";
 import type { Session } from "../openstack";
-import { type Flavor, getServer, lastAction, sendAction, type Server } from "./api";
+import { type Flavor, getServer, lastAction, sendAction, type Server, serverListing } from "./api";
 import { confirmProgress, idleProgress, readyProgress } from "./status";
 
 export function waitForServer(
@@ -10,7 +10,13 @@ export function waitForServer(
   id: string,
   progressOf: (server: Server) => Progress,
 ) {
-  return waitFor(() => getServer(context.session, id), progressOf, context);
+  const { session } = context;
+  return waitFor(
+    () => getServer(session, id),
+    progressOf,
+    context,
+    ({ status }) => serverListing(session, id, status),
+  );
 }
 
 async function confirm(context: Context<Session>, server: Server): Promise<Server> {

@@ -1,4 +1,5 @@
 /** The records of Nova and Neutron that a server is made of, and the calls that read them. */
+import type { Listing } from "../lifecycle/shared-listing";
 import { atLeast, path, type Port as KnownPort, type Service, type Session } from "../openstack";
 import { type FloatingIp, floatingIpsOn } from "../openstack/floating-ip";
 
@@ -88,6 +89,17 @@ export async function getServer(session: Session, id: string): Promise<Server> {
   if (!server)
     throw new Error(`The server ${id} has been deleted. Run \`pulumi up --refresh\` to make another.`);
   return server;
+}
+
+/** Those that last, and by which Nova's filter finds no other servers. */
+const BUSY_STATUSES = ["BUILD", "REBUILD", "RESIZE", "REBOOT", "HARD_REBOOT"];
+
+/** With no status, all that are not deleted. */
+export function serverListing(session: Session, id: string, status?: string): Listing | undefined {
+  if (status !== undefined && !BUSY_STATUSES.includes(status)) return undefined;
+  const list = () =>
+    session.service("compute").list<{ id: string }>("/servers", "servers", { query: { status } });
+  return session.listing(`servers ${status}`, id, async () => (await list()).map((server) => server.id));
 }
 
 export async function sendAction(session: Session, id: string, action: object): Promise<void> {

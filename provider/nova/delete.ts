@@ -3,7 +3,7 @@ import { done, type Progress, waitFor } from "../lifecycle/wait";
 import { deleteVolume, hasStatus, path, type Session } from "../openstack";
 import { releaseFloatingIps } from "../openstack/floating-ip";
 import { takeFloatingIpOff } from "../openstack/given-ports";
-import { findServerEvenIfDeleted, isDeleted, portsOf, type Server } from "./api";
+import { findServerEvenIfDeleted, isDeleted, portsOf, type Server, serverListing } from "./api";
 import type { Inputs, Outputs } from "./fields";
 import { givenPortIds } from "./ports";
 import { deleteProgress } from "./status";
@@ -20,7 +20,13 @@ async function endsSoftDeleted(context: Context<Session>, id: string): Promise<b
     deletedAt ??= performance.now();
     return performance.now() - deletedAt > MAX_DELETED_MS ? done() : deleteProgress(server);
   }
-  const server = await waitFor(() => findServerEvenIfDeleted(context.session, id), progressOf, context);
+  const { session } = context;
+  const server = await waitFor(
+    () => findServerEvenIfDeleted(session, id),
+    progressOf,
+    context,
+    () => serverListing(session, id),
+  );
   return server?.status === "SOFT_DELETED";
 }
 

@@ -4,6 +4,7 @@ import { untilAborted } from "../lifecycle/abort";
 import type { Location } from "../lifecycle/definition";
 import { InputError } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
+import type { Listing } from "../lifecycle/shared-listing";
 import {
   findUrl,
   notOffered,
@@ -116,6 +117,11 @@ export class Session {
     operation.hide([...SECRET_KEYS.map((key) => cloud.values[key]), isPem(clientKey) && clientKey]);
     const token = await untilAborted(tokenFor(cloud), operation.signal);
     return new Session(cloud, token, operation);
+  }
+
+  /** For a wait. Objects of one project whose `name` is the same share the listing. */
+  listing(name: string, id: string, busyIds: () => Promise<string[]>): Listing {
+    return { key: JSON.stringify([this.location.key, name]), id, busyIds };
   }
 
   /** Whether the region has this service. */

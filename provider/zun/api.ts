@@ -1,5 +1,6 @@
 /** Typed calls to Zun. */
 import { InputError } from "../lifecycle/errors";
+import type { Listing } from "../lifecycle/shared-listing";
 import { atLeast, type CallOptions, HttpError, path, type Service, type Session } from "../openstack";
 
 export interface Attached {
@@ -65,6 +66,7 @@ const NEWEST = "1.40";
 
 export class Zun {
   private constructor(
+    private readonly session: Session,
     private readonly service: Service,
     readonly version: string,
   ) {}
@@ -76,7 +78,7 @@ export class Zun {
       throw new InputError("cloud", `its Zun offers API ${max}, and ${OLDEST} (Queens) or later is needed.`);
     }
     const version = atLeast(max, NEWEST) ? NEWEST : max;
-    return new Zun(service.at(version), version);
+    return new Zun(session, service.at(version), version);
   }
 
   find(id: string): Promise<Container | undefined> {
@@ -91,6 +93,15 @@ export class Zun {
 
   list(name?: string): Promise<Container[]> {
     return this.service.list("/containers", "containers", { query: { name } });
+  }
+
+  /** A listing shows Zun's own record, which is up to date only while Zun is at work on the container. */
+  whileBusy({ uuid, status }: Container): Listing | undefined {
+    if (status !== "Creating" && status !== "Deleting") return undefined;
+    const list = () => this.service.list<Container>("/containers", "containers", { query: { status } });
+    return this.session.listing(`containers ${status}`, uuid, async () =>
+      (await list()).map((one) => one.uuid),
+    );
   }
 
   create(body: object, run: boolean): Promise<Container> {

@@ -62,7 +62,7 @@ async function deleteAndWait(context: Context<Session>, zun: Zun, id: string) {
   if (!container) return first;
   // A listing shows Zun's record alone. Reading the container has Zun ask Docker for what it is removing.
   const poll = async () => (await zun.list(container.name)).find(({ uuid }) => uuid === id) ?? zun.find(id);
-  await waitFor(poll, deletionProgress(container), context);
+  await waitFor(poll, deletionProgress(container), context, (seen) => seen && zun.whileBusy(seen));
   return first;
 }
 

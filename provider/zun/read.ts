@@ -145,8 +145,13 @@ export async function read(
   return undefined;
 }
 
-export async function findMarked({ session }: Context<Session>, { mark }: Search): Promise<Marked[]> {
-  const containers = await (await Zun.of(session)).list();
+export async function findMarked(
+  { session }: Context<Session>,
+  { mark, oncePerRun }: Search,
+): Promise<Marked[]> {
+  // Zun cannot filter by label.
+  const list = async () => (await Zun.of(session)).list();
+  const containers = await (oncePerRun?.(list) ?? list());
   return containers
     .filter(({ labels }) => labels?.[NONCE_LABEL] === mark.nonce || labels?.[OWNER_LABEL] === mark.owner)
     .map(({ uuid, labels }) => ({ id: uuid, nonce: labels?.[NONCE_LABEL] }));

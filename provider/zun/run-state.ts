@@ -80,6 +80,7 @@ export async function waitUntilReady(
     poll,
     (seen) => (seen.progress.state === "failed" ? done() : seen.progress),
     operation,
+    (seen) => zun.whileBusy(seen.container),
   );
   if (progress.state !== "failed") return container;
   // Only a stopped container tells its exit code, and stopping gets harder as the restarts grow rare.

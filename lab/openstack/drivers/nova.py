@@ -1,6 +1,7 @@
 """A hypervisor that runs nothing: Nova's own fake one, with ways for a test to steer and observe it."""
 
 import json
+import time
 from typing import Any
 
 from nova import context as contexts
@@ -32,6 +33,7 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
     ) -> None:
         if reason := instance.metadata.get("lab_fail_build"):
             raise exception.BuildAbortException(instance_uuid=instance.uuid, reason=reason)
+        time.sleep(float(instance.metadata.get("lab_build_seconds", 0)))
         # As with libvirt's driver, whose writing to the disk is off by default.
         delivered = injected_files if configdrive.required_by(instance) else None
         files = {path: content.decode(errors="replace") for path, content in delivered or []}

@@ -1,0 +1,64 @@
+import assert from "node:assert/strict";
+import { hot, LabStack, subjects } from "../lab/heat/heat";
+import { fixtures, held, small } from "../lab/zun/containers";
+import { behindProxy } from "../support/behind-proxy";
+import { BASE, Project } from "../support/nova";
+
+const COUNT = 20;
+const many = <T>(make: (index: number) => T) => Array.from({ length: COUNT }, (_, index) => make(index));
+
+/** The sizes of the listings under this key that the service gave. */
+async function listingsDuring(route: RegExp, key: string, work: () => Promise<unknown>) {
+  const sizes: number[] = [];
+  await behindProxy(async (call, forward) => {
+    if (!route.test(call)) return undefined;
+    const answer = await forward();
+    sizes.push((answer[1][key] as unknown[]).length);
+    return answer;
+  }, work);
+  return sizes;
+}
+
+describe("many resources that wait together share a listing", () => {
+  const newStack = subjects();
+  const project = new Project();
+  const containers = fixtures();
+  after(() => project.clear());
+
+  it("of stacks", async () => {
+    const stacks = many(() => newStack());
+    const template = hot({ resources: { it: { type: "OS::Heat::Delay", properties: { min_wait: 20 } } } });
+    const creating = () => Promise.all(stacks.map((stack) => stack.up({ template })));
+    assert.ok(Math.max(...(await listingsDuring(/^GET .*\/stacks$/, "stacks", creating))) >= 12);
+    for (const { id } of stacks) assert.equal(await new LabStack(id).status(), "CREATE_COMPLETE");
+  });
+
+  it("of servers, of which one fails", async () => {
+    const servers = many(() => project.subject());
+    const metadata = (index) => (index === 7 ? { lab_fail_build: "no luck" } : { lab_build_seconds: "15" });
+    let ends;
+    const sizes = await listingsDuring(/^GET .*\/servers$/, "servers", async () => {
+      ends = await Promise.allSettled(
+        servers.map((one, index) => one.up({ ...BASE, metadata: metadata(index) })),
+      );
+    });
+    assert.ok(Math.max(...sizes) >= 12);
+    assert.match(ends.flatMap(({ reason }) => reason?.message ?? []).join("\n"), /^.*no luck.*$/);
+    const statuses = await Promise.all(servers.map(async ({ id }) => (await project.server(id)).status));
+    assert.deepEqual(
+      statuses,
+      many((index) => (index === 7 ? "ERROR" : "ACTIVE")),
+    );
+    await Promise.all(servers.map((server) => server.destroy()));
+  });
+
+  it("of containers", async () => {
+    const made = many(() => containers.subject());
+    const sizes = await listingsDuring(/^GET .*\/containers$/, "containers", () =>
+      Promise.all(made.map((container) => container.up(small))),
+    );
+    // Each create also lists them once, in search of an interrupted run's.
+    assert.ok(sizes.length > COUNT);
+    for (const { id } of made) assert.equal((await held(id)).status, "Running");
+  });
+});
