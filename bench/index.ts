@@ -5,15 +5,19 @@ import { importTime } from "./engine/import-time";
 import { largeStacks } from "./engine/large-stacks";
 import { stateSize } from "./engine/state-size";
 import { adopt } from "./libvirt/adopt";
+import { farHost } from "./libvirt/far-host";
 import { fleet } from "./libvirt/fleet";
 import { migration } from "./libvirt/migration";
 import { offlineSeed } from "./libvirt/offline-seed";
 import { oneVm } from "./libvirt/one-vm";
+import { besideOpenTofu } from "./libvirt/opentofu";
+import { largeUserData } from "./libvirt/user-data";
+import { fullProject } from "./openstack/full-project";
 import { mixed } from "./openstack/mixed";
 import { oneResource } from "./openstack/one-resource";
 import { crowd, noticing } from "./openstack/waiting";
 import { markdown, type Result, resultOf } from "./report";
-import { toGlance, toLibvirt } from "./streaming/transfers";
+import { intoGlance, overGigabit, toLibvirt } from "./streaming/transfers";
 import type { Workload } from "./workload";
 
 const WORKLOADS: Record<string, Workload> = {
@@ -22,19 +26,25 @@ const WORKLOADS: Record<string, Workload> = {
   server: oneResource("server"),
   container: oneResource("container"),
   noticing,
-  crowd,
   mixed,
   vm: oneVm,
   fleet,
+  far: farHost,
+  opentofu: besideOpenTofu,
+  "user-data": largeUserData,
   adopt,
   migration,
   seed: offlineSeed,
   large: largeStacks,
   "stream-1": toLibvirt(1),
   "stream-10": toLibvirt(10),
-  "stream-glance": toGlance,
+  "stream-glance": intoGlance,
+  gigabit: overGigabit,
   state: stateSize,
   import: importTime,
+  // These leave the services with much to do or to list, so they come last.
+  "full-project": fullProject,
+  crowd,
 };
 
 async function main(): Promise<void> {

@@ -6,7 +6,7 @@ export type Samples = number[] | string;
 /** A line of the table. */
 export interface Figure {
   work: string;
-  unit: "s" | "ms" | "MiB" | "MiB/s" | "kB" | "calls" | "calls/s" | "";
+  unit: "s" | "ms" | "MB" | "MiB" | "MiB/s" | "kB" | "calls" | "calls/s" | "";
   ours: number[];
   /** A bound on the median of `ours` itself. */
   target?: Target;

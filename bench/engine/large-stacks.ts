@@ -30,7 +30,7 @@ async function measure(rounds: number, ours: Project, floor: Project, declared: 
   });
   const refreshes = await interleave(rounds, { ours: () => ours.refreshUnchanged() });
   const work = `Preview of ${declared.length}, with no changes`;
-  const against = [{ name: "engine floor", samples: seconds(previews.floor), target: { atMost: 1.2 } }];
+  const against = [{ name: "engine floor", samples: seconds(previews.floor), target: { atMost: 1.05 } }];
   const figures: Figure[] = [
     { work, unit: "s", ours: seconds(previews.ours), against },
     { work: `${work}: requests`, unit: "calls", ours: calls(previews.ours), target: { atMost: 0 } },

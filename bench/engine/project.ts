@@ -57,6 +57,10 @@ export class Project {
     return this.timed("up", "--yes", "--skip-preview", ...options);
   }
 
+  destroy(): Promise<Run> {
+    return this.timed("destroy", "--yes", "--skip-preview");
+  }
+
   previewUnchanged(): Promise<Run> {
     return this.timed("preview", "--expect-no-changes");
   }

@@ -12,8 +12,8 @@ import type { Site } from "./site";
 export const IMAGE_MIB = 256;
 export const SSH_KEY =
   "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB bench";
-const MEMORY_MIB = 128;
-const DISK_GIB = 2;
+export const MEMORY_MIB = 128;
+export const DISK_GIB = 2;
 
 /** It has no boot sector, so a guest halts in its firmware, and no boot is measured. */
 export async function unbootableImage(): Promise<string> {

@@ -39,9 +39,13 @@ export function oneResource(kind: Kind): Workload {
       // A service loads much of its code at its first request.
       await contender(byScript)();
       const noTofu = whyNoOpenTofu([{ kind }]);
-      const { ours, floor, tofu, client } = await interleave(rounds, {
+      const { ours, floor, engine, tofu, client } = await interleave(rounds, {
         ours: contender(byPulumi),
         floor: contender(byScript),
+        async engine() {
+          const project = await Project.of("idle", [declarationOf({ kind, name: cloud.newName(), source })]);
+          return (await project.up()).seconds;
+        },
         tofu: noTofu ? () => Promise.resolve(undefined) : contender((item) => makeByOpenTofu([item])),
         client: contender((item) => secondsOf(() => makeByClient(item))),
       });
@@ -69,7 +73,14 @@ export function oneResource(kind: Kind): Workload {
           work: `${work}: the whole \`up\``,
           unit: "s",
           ours: ours.map((one) => one.seconds),
-          against: [{ name: "OpenTofu", samples: ofTofu("seconds") }],
+          against: [
+            {
+              name: "both floors",
+              samples: floor.map(({ seconds }, round) => seconds + (engine[round] ?? NaN)),
+              target: { atMost: 1.05 },
+            },
+            { name: "OpenTofu", samples: ofTofu("seconds") },
+          ],
         },
         {
           work: `${work}: requests`,

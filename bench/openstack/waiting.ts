@@ -8,10 +8,9 @@ import { labSetting } from "../lab";
 import type { Figure, Workload } from "../workload";
 import { withCloud } from "./cloud";
 
-const CROWD = { stacks: 30, seconds: 20 };
-const WINDOW_SECONDS = 5;
+const CROWD = { stacks: 200, seconds: 70, endsPerSecond: 4 };
 /** Newer engines run only four steps for each core. */
-const ALL_AT_ONCE = "--parallel=100";
+const ALL_AT_ONCE = "--parallel=250";
 
 function slowStack(name: string, seconds: number, after?: string): Declaration {
   const template = {
@@ -61,20 +60,23 @@ export const noticing: Workload = (rounds) =>
 export const crowd: Workload = () =>
   withCloud(async (cloud) => {
     const names = Array.from({ length: CROWD.stacks }, () => cloud.newName());
-    const stacks = names.map((name) => slowStack(name, CROWD.seconds));
+    const stacks = names.map((name, index) =>
+      slowStack(name, CROWD.seconds + Math.floor(index / CROWD.endsPerSecond)),
+    );
     const trace = await (await Project.of("traced", stacks)).up(ALL_AT_ONCE);
-    // A stack's first look, and the last that fetches its outputs, would be made with no waiting too.
-    const times = names.flatMap((name) => looksAt(trace, name).slice(1, -1)).map(({ at }) => at);
-    const countFrom = (start: number) =>
-      times.filter((at) => at >= start && at < start + WINDOW_SECONDS).length;
-    const rate = Math.max(...times.map(countFrom)) / WINDOW_SECONDS;
-    const work = `${CROWD.stacks} stacks waiting ${CROWD.seconds} s`;
+    const lastStart = Math.max(...names.map((name) => looksAt(trace, name)[0]?.at ?? NaN));
+    const firstEnd = Math.min(...names.map(endByHeat));
+    if (!(firstEnd - lastStart > 10)) throw new Error("The stacks did not all wait together for 10 s.");
+    const polls = trace.requests.filter(({ at }) => at > lastStart && at < firstEnd);
+    const rate = polls.length / (firstEnd - lastStart);
+    const work = `${CROWD.stacks} stacks that wait together`;
     return [
-      { work: `${work}: busiest polling`, unit: "calls/s", ours: [rate], target: { atMost: 20 } },
+      { work: `${work}: polling`, unit: "calls/s", ours: [rate], target: { atMost: 5 } },
       {
         work: `${work}: noticing each one's end`,
         unit: "s",
         ours: names.map((name) => lateness(trace, name)),
+        target: { atMost: 2 },
       },
     ];
   });
