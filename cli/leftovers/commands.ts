@@ -99,7 +99,8 @@ export async function commandsFor(
   const client = isLibvirt
     ? ["virsh", "--connect", (session as Host).uri]
     : ["openstack", ...asOptions("--os-", { cloud, "region-name": target.region })];
-  const removal = { ...VIRSH, ...OPENSTACK }[name] as Removal<unknown>;
+  const removals: Record<ProviderName, Removal<never>> = { ...VIRSH, ...OPENSTACK };
+  const removal = removals[name] as Removal<unknown>;
   const kind = KINDS.find(({ className }) => className.toLowerCase() === name.toLowerCase());
   const adopt = ["npx", "pulumi-private-cloud", "adopt", ...asOptions("--", settingsOf(where)), "--marked"];
   return {

@@ -5,7 +5,16 @@ from pathlib import Path
 from lab.cache import Cached
 from lab.commands import run
 
-PACKAGES = ["cpio", "dosfstools", "fdisk", "kmod", "mmdebstrap", "mtools", "qemu-efi-aarch64", "qemu-system-arm"]
+PACKAGES = [
+    "cpio",
+    "dosfstools",
+    "fdisk",
+    "kmod",
+    "mmdebstrap",
+    "mtools",
+    "qemu-efi-aarch64",
+    "qemu-system-arm",
+]
 
 _HERE = Path(__file__).parent
 _IMAGE = Cached("arm-guest", [_HERE / "image.sh", _HERE / "init.sh"])

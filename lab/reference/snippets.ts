@@ -9,8 +9,9 @@ import * as engine from "@pulumi/pulumi";
 declare global {
   export import pulumi = engine;
   const config: engine.Config;
+  const { readFileSync }: typeof import("node:fs");
   const { GlanceImportedImage, HeatRemoteStack, HeatStackSnapshot, LibvirtCluster, LibvirtDomain,
-    LibvirtNetwork, LibvirtPool, LibvirtVolume, NovaServer, ZunContainer }: typeof sdk;
+    LibvirtDomainSnapshot, LibvirtNetwork, LibvirtPool, LibvirtVolume, NovaServer, ZunContainer }: typeof sdk;
 }`;
 
 /** Each snippet as a file, padded so that its lines have the numbers that they have on the page. */

@@ -117,7 +117,7 @@ function hostOf(
 ) {
   const names = Object.keys(hosts ?? {});
   const name = host ?? (names.length === 1 ? names[0] : undefined);
-  if (name !== undefined) lookUp(hosts, "hosts", name, `${path}.host`);
+  if (name !== undefined) void lookUp(hosts, "hosts", name, `${path}.host`);
   const isLeftToCluster = (drain ?? rollout) && names.length > 0 && !importExisting;
   if (name !== undefined || !hosts || isLeftToCluster) return name;
   const why = importExisting ? "to import a VM" : "unless the cluster has rollout or drain";
@@ -139,7 +139,7 @@ function rolloutOf(
 
 function checkDrain({ hosts = {}, drain = [] }: LibvirtClusterArgs): void {
   if (!Array.isArray(drain)) refuse("drain", "must be a plain list of the names of hosts.");
-  for (const [index, host] of drain.entries()) lookUp(hosts, "hosts", host, `drain[${index}]`);
+  for (const [index, host] of drain.entries()) void lookUp(hosts, "hosts", host, `drain[${index}]`);
   if (drain.length > 0 && Object.keys(hosts).every((host) => drain.includes(host)))
     refuse("drain", "leaves no host for the nodes. Take one out, or add one to hosts.");
 }

@@ -14,8 +14,8 @@ export function warnOfDisagreements(stack: CloudSettings, hasRegion: boolean): v
   const key = JSON.stringify([stack, hasRegion, region, name]);
   if ((!amendsEntry && (!region || hasRegion || stack.region)) || compared.has(key)) return;
   compared.add(key);
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- most programs never need it, and it is slow to load
   const { disagreements } =
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- most programs never need it, and it is slow to load
     require("../../provider/openstack/settings/pulumi-openstack") as typeof comparison;
   try {
     for (const warning of disagreements(stack, hasRegion)) {

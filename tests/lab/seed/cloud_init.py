@@ -48,7 +48,7 @@ def schema_problem(config: dict[str, Any]) -> str | None:
 
 
 def accounts(config: dict[str, Any]) -> dict[str, Any]:
-    """The accounts that are made, and the one that gets the SSH keys, in an image whose default user is `debian`."""
+    """The accounts that are made, and the one that gets the SSH keys, where the default user is `debian`."""
     distro = distros.fetch("debian")("debian", {"default_user": {"name": "debian"}}, None)
     users, _groups = ug_util.normalize_users_groups(
         json.loads(json.dumps({"users": ["default"], **config}, default=str)), distro
