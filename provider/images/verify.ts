@@ -19,17 +19,17 @@ export class ChecksumError extends SourceError {
   }
 }
 
-async function readWhole(url: string, operation: Operation): Promise<Buffer> {
+async function readWhole(what: string, url: string, operation: Operation): Promise<Buffer> {
   const { bytes, complete } = await readStart(url, MAX_LIST_MIB * 2 ** 20, operation);
-  if (!complete) throw new SourceError(`${redactUrl(url)} is over ${MAX_LIST_MIB} MiB. Is it the right URL?`);
+  if (!complete) throw new SourceError(`The ${what} ${redactUrl(url)} is over ${MAX_LIST_MIB} MiB. Is it the right URL?`);
   return bytes;
 }
 
 async function trustedText(url: string, signature: Source["checksumSignature"], operation: Operation) {
-  const file = await readWhole(url, operation);
+  const file = await readWhole("checksum file", url, operation);
   if (!signature) return decodeText(file);
   const { url: signatureUrl = url, key } = signature;
-  const detached = signatureUrl === url ? undefined : await readWhole(signatureUrl, operation);
+  const detached = signatureUrl === url ? undefined : await readWhole("signature", signatureUrl, operation);
   return signedText(file, detached, key, redactUrl(url));
 }
 

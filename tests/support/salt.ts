@@ -45,8 +45,10 @@ export function controlPillar({
 /** `vms` has what each node's `LibvirtDomain` would be given. */
 export function control(content: unknown, options = {}) {
   const { result, warnings } = collecting(options, (all) => readControlPillar(saltFile(content), all));
-  const planned = Object.values(result).flatMap(planNodes);
-  return { clusters: result, warnings, vms: Object.fromEntries(planned.map(({ key, args }) => [key, args])) };
+  const vms = Object.entries(result).flatMap(([name, cluster]) =>
+    planNodes(name, cluster).map(({ key, host, args }) => [key, { ...args, uri: cluster.hosts[host] }]),
+  );
+  return { clusters: result, warnings, vms: Object.fromEntries(vms) };
 }
 
 export function glance(content: unknown, options = {}) {

@@ -103,7 +103,7 @@ describe("LibvirtPool", () => {
     assert.deepEqual([nfs.outputs.path, lvm.outputs.path], ["/mnt/none", "/dev/vg"]);
     assert.deepEqual([await nfs.refresh(), await lvm.refresh()], ["same", "same"]);
     const stepFor = async (host: string) =>
-      (await nfs.preview(on({ source: { dir: "/export", host } }))).step;
+      (await nfs.preview(on({ type: "netfs", source: { dir: "/export", host } }))).step;
     assert.deepEqual([await stepFor("127.0.0.1"), await stepFor("127.0.0.2")], ["update", "replace"]);
     assert.equal(textAt(parseXml(await own().virsh("pool-dumpxml nfs")), "target/path"), "/mnt/none");
   });

@@ -30,7 +30,7 @@ describe("the SDK's base class", () => {
   it("leaves it to the provider to say what is required when JavaScript gives no arguments", async () => {
     const classes = Object.values(sdk).filter((one) => one.prototype instanceof sdk.PrivateCloudResource);
     const sent = await registrationsOf(() => classes.map((Resource) => new Resource("a")));
-    assert.equal(sent.length, 8);
+    assert.equal(sent.length, 10);
   });
 
   it("passes the paths of secrets, through promises and lists", async () => {
