@@ -19,11 +19,15 @@ cd "$checkout"
 repository="git+file://$checkout#$(git rev-parse HEAD)"
 npx --yes publint@0.3 --strict
 tarball="$work/$(npm pack --silent --pack-destination "$work")"
-tar -tzf "$tarball" | grep -vE '^package/(dist/(cli|sdk|provider)/|package.json|README.md|LICENSE)' &&
+tar -tzf "$tarball" | grep -vE '^package/(dist/(cli|sdk|provider)/|docs/|examples/|package.json|[A-Z]+.md|LICENSE)' &&
   fail "the tarball holds the files above, which users do not need"
 
-# The same code as a later version, to upgrade to.
 tar -xzf "$tarball" -C "$work"
+grep -oP '\]\(\K(?!https:)[^)#]+' README.md | while read -r link; do
+  [ -e "$work/package/$link" ] || fail "the README links to $link, which the tarball lacks"
+done
+
+# The same code as a later version, to upgrade to.
 (cd "$work/package" && npm pkg set version=999.0.0)
 tar -czf "$work/later.tgz" -C "$work" package
 

@@ -6,6 +6,7 @@ import type { Verb } from "../subject";
 import { HttpTap } from "./http-tap";
 import { LibvirtTap } from "./libvirt-tap";
 import { Life, type Plan, type Trial } from "./life";
+import { unlessPassed } from "./passed";
 import { EVERY_FAULT, SEED, SEED_LABEL } from "./settings";
 import type { Fault, Tap } from "./tap";
 
@@ -41,14 +42,14 @@ async function sample(resource: string, faults: Fault[], calls: Calls, runLife: 
 }
 
 /** Each kind of fault at each call. It goes on after a failure, since a sweep takes long to repeat. */
-async function sweep(faults: Fault[], calls: Calls, runLife: RunLife) {
+async function sweep(faults: Fault[], calls: Calls, runCase: (plan: Plan) => Promise<unknown>) {
   const failures: string[] = [];
   const longest = Math.max(...Object.values(calls).map(({ length }) => length));
   for (const fault of faults) {
     for (let index = 0; index < longest; index++) {
       const reaching = Object.entries(calls).filter(([, list]) => index < list.length);
       const plan = Object.fromEntries(reaching.map(([verb, list]) => [verb, { fault, call: list[index] }]));
-      await runLife(plan).catch(({ message }) => {
+      await runCase(plan).catch(({ message }) => {
         failures.push(message);
         console.log(message);
       });
@@ -64,18 +65,26 @@ export async function injectFaults(
   newTrial: (plan: Plan) => Trial | Promise<Trial>,
 ) {
   const fired: Fault[] = [];
-  const runLife = async (plan: Plan) => {
+  const faultsIn = (trial: Trial) => trial.fired.map(({ fault }) => fault);
+  async function runTrial(plan: Plan) {
     const trial = await newTrial(plan);
     await trial.run();
-    fired.push(...trial.fired.map(({ fault }) => fault));
     return trial;
-  };
+  }
+  async function runLife(plan: Plan) {
+    const trial = await runTrial(plan);
+    fired.push(...faultsIn(trial));
+    return trial;
+  }
+  async function runCase(plan: Plan) {
+    fired.push(...(await unlessPassed(label, plan, () => runTrial(plan).then(faultsIn))));
+  }
   try {
     const faults = tap.faults.filter((fault) => new RegExp(process.env.FAULT ?? "").test(fault));
     assert.ok(faults.length > 0, `FAULT matches none of: ${tap.faults.join(", ")}`);
     const { calls } = await runLife({});
     assert.ok(Object.values(calls)[0].length > 1, "the provider's calls did not pass through the proxy");
-    await (EVERY_FAULT ? sweep(faults, calls, runLife) : sample(label, faults, calls, runLife));
+    await (EVERY_FAULT ? sweep(faults, calls, runCase) : sample(label, faults, calls, runLife));
     assert.deepEqual(new Set(fired), new Set(faults), "not every kind of fault fired");
     if (EVERY_FAULT) console.log(`${label}: ${fired.length} faults injected`);
   } finally {
