@@ -46,5 +46,5 @@ export async function storeSecrets(entries: ConfigEntry[], stack: string, projec
     );
   }
   // On standard input no other process sees a value. Pulumi takes one line ending off it.
-  for (const { key, value } of entries) await pulumiConfig(["set", "--secret", key], `${value}\r\n`);
+  for (const { key, value } of entries) await pulumiConfig(["set", "--secret", key], `${value}\n`);
 }
