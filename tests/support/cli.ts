@@ -45,6 +45,14 @@ export class CliStack {
     return stack.init();
   }
 
+  /** A folder with nothing but the installed packages. */
+  static async empty() {
+    const stack = new CliStack();
+    stack.write({ "package.json": "{}" });
+    stack.install();
+    return stack;
+  }
+
   write(files: Record<string, string>) {
     for (const [path, content] of Object.entries(files)) {
       mkdirSync(join(this.folder, path, ".."), { recursive: true });
@@ -115,7 +123,7 @@ export class CliStack {
     return {};
   }
 
-  private async init() {
+  private install() {
     labSetting("PULUMI_HOME");
     assert.ok(existsSync(join(CHECKOUT, "dist")), "Run `npm run build` before the CLI tests.");
     const modules = join(this.folder, "node_modules");
@@ -124,6 +132,16 @@ export class CliStack {
     for (const name of ["@pulumi", "@types", "typescript"]) {
       symlinkSync(join(CHECKOUT, "node_modules", name), join(modules, name));
     }
+    const commands = { "pulumi-private-cloud": "dist/cli/index.js", tsx: "node_modules/.bin/tsx" };
+    mkdirSync(join(modules, ".bin"));
+    for (const [name, path] of Object.entries(commands)) {
+      const script = `#!/bin/sh\nexec node ${join(CHECKOUT, path)} "$@"\n`;
+      writeFileSync(join(modules, ".bin", name), script, { mode: 0o755 });
+    }
+  }
+
+  private async init() {
+    this.install();
     // The selected stack is kept in PULUMI_HOME by project folder, so stacks do not disturb each other.
     await this.pulumi("stack", "init", this.name);
     return this;
