@@ -67,6 +67,12 @@ describe("a confined VM on the stock host, with files outside libvirt's own fold
     await assertSettled(vm, args);
   });
 
+  it("says what to do where QEMU's account, which now owns the image, may not delete it", async () => {
+    await snapshot.destroy();
+    await assert.rejects(vm.destroy(), /pulumi-base-.*Let QEMU's account write to the exported folder/);
+    await asRoot("chown libvirt-qemu /srv/export");
+  });
+
   it("leaves the export unmounted and empty, and the folder gone", async () => {
     for (const subject of [snapshot, vm, nfs, folder]) await subject.destroy();
     assert.equal(await asRoot("find /srv -mindepth 1 | sort"), "/srv/console.log\n/srv/export");

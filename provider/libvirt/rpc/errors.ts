@@ -31,6 +31,8 @@ function adviceOn(reason: string): string {
       "allocation/wipe_signatures_when_zeroing_new_lvs = 0 in the host's /etc/lvm/lvm.conf."
     );
   }
+  if (/^cannot unlink file .*: Permission denied$/.test(reason))
+    return ". On NFS, libvirt deletes a file as its owner. Let QEMU's account write to the exported folder.";
   // libvirt checks for a bridge only by asking for its MTU, and reports that.
   const bridge = /^Cannot get interface MTU on '(.+)': No such device$/.exec(reason)?.[1];
   return bridge

@@ -8,6 +8,13 @@ import { parseXml, textAt } from "../../../provider/libvirt/xml";
 const MIB = 2 ** 20;
 const poolOf = (type: string) => ({ type }) as Pool;
 
+describe("a volume on NFS", () => {
+  it("is refused with the fix where its owner may not delete it", () => {
+    const error = new LibvirtError(38, "cannot unlink file '/mnt/vms/base.qcow2': Permission denied");
+    assert.match(error.message, /Let QEMU's account write to the exported folder/);
+  });
+});
+
 describe("volumes in LVM and ZFS", () => {
   it("are whole MiB, and in LVM take all their room, since less would make a snapshot", () => {
     const sizes = ["dir", "logical", "zfs"].map((type) => {
