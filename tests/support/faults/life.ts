@@ -101,7 +101,7 @@ export abstract class Trial {
     subject.intercept = undefined;
     // Changing the deadline went round the SDK, so take it out of state again.
     if (subject.state) delete subject.state.outputs.__state.meta.timeouts;
-    this.calls[verb] = tap.calls;
+    this.calls[verb] = tap.disarm();
     tap.hangUp();
     if (planned) (tap.fired ? this.fired : this.missed).push({ verb, ...planned, error: error?.message });
     if (error && !tap.fired) throw error;

@@ -40,6 +40,12 @@ export abstract class Tap {
     return new Promise((resolve) => (this.onStrike = resolve));
   }
 
+  /** Returns the calls since `arm`. A fault that has not fired must not meet a later operation. */
+  disarm(): string[] {
+    this.armed = undefined;
+    return [...this.calls];
+  }
+
   /** Ends every connection, the hanging ones too. */
   abstract hangUp(): void;
   abstract close(): void;
