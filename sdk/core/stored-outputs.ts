@@ -2,6 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { getMonitor } from "@pulumi/pulumi/runtime/settings";
 import type { Properties } from "../../provider/lifecycle/meta";
+import { isUnknown } from "./pulumi-internals";
 import { withoutSecretMarks } from "./secrets";
 
 /** By URN. Secrets are in clear, so nothing from here may go into an output unmarked. */
@@ -15,6 +16,20 @@ async function read(): Promise<Stored> {
     stackName,
   });
   return (withoutSecretMarks(result) as { outputs?: Stored }).outputs ?? {};
+}
+
+/**
+ * Whether this is the preview of a stack that has no dynamic resource yet, in which `storedOutputs` must not be
+ * called: on a stack that was never updated, it crashes the CLI with a self-managed back end.
+ */
+export async function isFirstPreview(): Promise<boolean> {
+  if (!pulumi.runtime.isDryRun()) return false;
+  // The dynamic host has no functions, but asking for one registers its provider, which has an id if state has it.
+  await pulumi.runtime.invoke("pulumi-nodejs:dynamic:nothing", {}).catch(() => undefined);
+  const urn = `urn:pulumi:${pulumi.getStack()}::${pulumi.getProject()}::pulumi:providers:pulumi-nodejs::default`;
+  const provider: unknown = await pulumi.runtime.invoke("pulumi:pulumi:getResource", { urn }).catch(() => ({}));
+  const { id } = provider as { id?: unknown };
+  return id === "" || isUnknown(id);
 }
 
 /** One reading for each run of a program. */

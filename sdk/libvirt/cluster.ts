@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { withoutUndefined } from "../core/inputs";
 import { withHostUri } from "../core/stack-config";
-import { storedOutputs } from "../core/stored-outputs";
+import { isFirstPreview, storedOutputs } from "../core/stored-outputs";
 import type { LibvirtClusterArgs } from "./cluster-args";
 import { attachPersistentDisks, refuseChangeOfPersistent } from "./cluster-disks";
 import { type Inventory, inventoryOf } from "./cluster-inventory";
@@ -30,7 +30,8 @@ type Placed = Placement & { state: NodeState };
 
 async function placeNodes({ name, resource, args }: Cluster, nodes: PlannedNode[]): Promise<Placed[]> {
   const { hosts = {}, drain, rollout } = args;
-  const stored = await storedOutputs().catch((error: unknown) => {
+  const reading = (await isFirstPreview()) ? Promise.resolve({}) : storedOutputs();
+  const stored = await reading.catch((error: unknown) => {
     if (!drain && !rollout) return {};
     throw new pulumi.RunError(
       `LibvirtCluster ${name}: rollout and drain need the stack's state, which cannot be read: ${String(error)}`,

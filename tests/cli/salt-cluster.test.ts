@@ -61,6 +61,8 @@ describe("examples/salt-cluster", function () {
 
   it("brings up the pillar's three VMs on two hosts", async () => {
     configure(["web1", "db1", "proxy1"]);
+    // A cluster reads the stack's state, of which there is none yet.
+    assert.match(await stack.preview(), /5 to create/);
     assert.doesNotMatch(await stack.up(), /control\.sls/);
     assert.deepEqual([vmsOn("kvm1"), vmsOn("kvm2")], [["web1"], ["db1", "proxy1"]]);
     assert.deepEqual(vmsOn("kvm2", "--autostart"), ["db1"]);
