@@ -9,12 +9,15 @@ import { mock } from "node:test";
 export const TIMEOUT_SECONDS = 119;
 export const TIMEOUT = `${TIMEOUT_SECONDS}s`;
 
-/** Runs `work`, which gets a function that makes the deadline pass now. */
-export async function withDeadline<T>(work: (expire: () => void) => Promise<T>) {
+/**
+ * Runs `work`, which gets a function that makes the deadline pass now.
+ * @param otherSeconds A later deadline of the same call, which passes too if it has been set.
+ */
+export async function withDeadline<T>(work: (expire: () => void) => Promise<T>, otherSeconds?: number) {
   const { setTimeout } = globalThis;
   const expiries: (() => void)[] = [];
   const spy = mock.method(globalThis, "setTimeout", (callback, ms, ...values) => {
-    if (ms === TIMEOUT_SECONDS * 1000) expiries.push(() => callback(...values));
+    if ([TIMEOUT_SECONDS, otherSeconds].includes(ms / 1000)) expiries.push(() => callback(...values));
     return setTimeout(callback, ms, ...values);
   });
   try {

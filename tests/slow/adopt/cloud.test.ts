@@ -10,7 +10,7 @@ import { CliStack } from "../../support/cli";
 import { assertImportsCleanly, commandLine, jsonFrom, TYPESCRIPT_PROJECT } from "../../support/command-line";
 import { HEADER, SCRIPT, writeTree } from "../../support/heat-tree";
 import { BASE } from "../../support/nova";
-import { must } from "../../support/openstack";
+import { labAuth, must } from "../../support/openstack";
 import { labSetting, uniqueName } from "../../support/scratch";
 import { Subject } from "../../support/subject";
 import { until } from "../../support/wait";
@@ -73,7 +73,8 @@ describe("adopt, in a cloud that the openstack client filled", () => {
       await listed("image", "/images?limit=1000", "images"),
       await listed("orchestration", "/stacks", "stacks"),
       await listed("compute", "/servers/detail", "servers"),
-      (await containers()).map(({ status_detail, ...rest }) => rest),
+      // Zun rewrites these two whenever it asks Docker.
+      (await containers()).map(({ status_detail, updated_at, ...rest }) => rest),
     ];
   }
 
@@ -172,6 +173,7 @@ describe("adopt, in a cloud that the openstack client filled", () => {
     const servers = (await listed("compute", "/servers/detail", "servers")).filter(
       ({ name }) => name !== named("owned"),
     );
+    const volumes = servers.flatMap((server) => server["os-extended-volumes:volumes_attached"].map(({ id }) => id));
     for (const { uuid } of await containers())
       await must("container", "DELETE", `/containers/${uuid}?stop=true`);
     await openstack(
@@ -181,6 +183,7 @@ describe("adopt, in a cloud that the openstack client filled", () => {
       ["image", "delete", named("image")],
       ["port", "delete", named("port")],
       ["security", "group", "delete", named("group")],
+      ["volume", "delete", ...volumes],
     );
     await until("the containers have gone", async () => (await containers()).length === 0);
   });
@@ -233,6 +236,14 @@ describe("adopt, in a cloud that the openstack client filled", () => {
     await assertImportsCleanly(stack, program, everything);
     const shown = stack.transcript + (await stack.exported());
     for (const secret of SECRETS) assertNoTrace(secret, shown);
+  });
+
+  it("finds the same in the cloud of an openrc file", async () => {
+    const variables = Object.entries(labAuth()).map(([name, value]) => [`OS_${name.toUpperCase()}`, value]);
+    const env = { ...Object.fromEntries(variables), OS_REGION_NAME: "RegionOne", OS_CLOUD: undefined };
+    const found = await jsonFrom(["adopt", "--cloud", "envvars", "--name", `${prefix}*`], 0, { env });
+    assert.deepEqual(found.adopted.map(({ name }) => name), report.adopted.map(({ name }) => name));
+    assert.doesNotMatch(found.program, /cloud:/);
   });
 
   it("prints a program with the templates in it, which imports too", async () => {

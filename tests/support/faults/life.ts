@@ -1,6 +1,7 @@
 /** One object's create, update and delete, each of which may meet a fault and must converge after it. */
 import assert from "node:assert/strict";
 import { sep } from "node:path";
+import { SETTLE_TIMEOUT_SECONDS } from "../../../provider/lifecycle/timeouts";
 import type { Contract } from "../contract";
 import { TIMEOUT_SECONDS, withDeadline } from "../deadline";
 import { callInProcess } from "../provider-process";
@@ -47,7 +48,7 @@ function expiringAt(hang: Promise<void>, verb: Verb, values: unknown[]) {
   return withDeadline((expire) => {
     void hang.then(expire);
     return providerFor(last)[verb](...copy);
-  });
+  }, SETTLE_TIMEOUT_SECONDS);
 }
 
 /** Operations on one object, each of which may meet a fault. */
