@@ -59,9 +59,6 @@ export interface Store {
   "read-only"?: string | boolean;
 }
 
-/** For the calls that the HTTP client cannot repeat by itself, since the image must be read first. */
-export const MAX_ATTEMPTS = 4;
-
 export class Glance {
   private readonly service: Service;
 

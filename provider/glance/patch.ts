@@ -3,7 +3,7 @@ import type { Context } from "../lifecycle/definition";
 import { UncertainError } from "../lifecycle/errors";
 import { retry } from "../lifecycle/retry";
 import { hasStatus, type Session } from "../openstack";
-import { Glance, type Image, MAX_ATTEMPTS, type Patch } from "./api";
+import { Glance, type Image, type Patch } from "./api";
 
 export const pointerTo = (key: string): string => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
 
@@ -30,5 +30,5 @@ export function applyPatches(
     return patches.length === 0 ? image : glance.patch(id, patches);
   };
   const retryIf = (error: unknown) => error instanceof UncertainError || hasStatus(error, 409);
-  return retry(patch, { signal, attempts: MAX_ATTEMPTS, retryIf });
+  return retry(patch, { signal, retryIf });
 }

@@ -10,7 +10,6 @@ import { type Action, actionProgress, idleProgress, isBusy, type StackStatus, st
 
 /** How long an action may take to show after Heat has accepted it, or a rollback after a failure. */
 const GRACE_MS = 3000;
-const MAX_ATTEMPTS = 4;
 /** A status can change without an event, as when an engine dies. */
 const POLLS_PER_STACK_SHOW = 12;
 
@@ -152,6 +151,6 @@ export async function runAction(
     throw notStarted;
   }
   const retryIf = (error: unknown) => error instanceof UncertainError || hasStatus(error, 409);
-  const started = await retry(start, { signal: operation.signal, attempts: MAX_ATTEMPTS, retryIf });
+  const started = await retry(start, { signal: operation.signal, retryIf });
   await started?.waitForEnd(rollsBack);
 }

@@ -12,8 +12,8 @@ async function logIn({ cloud, region, context = {} }: ContextInputs, operation: 
   /** A login's errors name `cloud` and `region`, which are not what the program gave. */
   function renameField(error: unknown): never {
     if (!(error instanceof InputError)) throw error;
-    const [, field, problem = ""] = /^(\S+): (.*)$/s.exec(error.message) ?? [];
-    if (field === "region" && regionName !== undefined) throw new InputError("context.regionName", problem);
+    const { path, problem } = error;
+    if (path === "region" && regionName !== undefined) throw new InputError("context.regionName", problem);
     throw credentialSecretId === undefined ? error : new InputError(SECRET_FIELD, problem);
   }
 

@@ -11,7 +11,7 @@ import { retry } from "../lifecycle/retry";
 import type { Chunk, Procedure } from "./rpc";
 import type { Connection } from "./rpc/connection";
 import { ConnectionLost } from "./rpc/errors";
-import { type ConnectionSlot, MAX_ATTEMPTS, sharedConnection } from "./transport/connections";
+import { type ConnectionSlot, sharedConnection } from "./transport/connections";
 import { parseUri, quotedParts } from "./transport/uri";
 import type { XmlElement } from "./xml";
 
@@ -106,7 +106,6 @@ export class Host {
   retryOnLostReply<T>(work: (repeated: boolean) => Promise<T>): Promise<T> {
     return retry((attempt) => work(attempt > 1), {
       signal: this.operation.signal,
-      attempts: MAX_ATTEMPTS,
       retryIf: (error) => error instanceof UncertainError,
     });
   }
@@ -125,7 +124,7 @@ export class Host {
     const isSafeToRepeat = (error: unknown) =>
       error instanceof ConnectionLost && (procedure.repeatable || !error.sent);
     try {
-      return await retry(attempt, { signal, attempts: MAX_ATTEMPTS, retryIf: isSafeToRepeat });
+      return await retry(attempt, { signal, retryIf: isSafeToRepeat });
     } catch (cause) {
       if (!(cause instanceof ConnectionLost)) throw cause;
       const message = `The connection to ${label} was lost during ${procedure.name}: ${cause.reason}.`;

@@ -3,7 +3,6 @@ import { UncertainError } from "./errors";
 import type { Operation } from "./operation";
 import { retry } from "./retry";
 
-const MAX_ATTEMPTS = 4;
 const SETTLE_MS = 500;
 
 /**
@@ -29,5 +28,5 @@ export function sendOnce<T>(
       throw error;
     }
   };
-  return retry(attemptOnce, { signal, attempts: MAX_ATTEMPTS, retryIf: () => mayRepeat });
+  return retry(attemptOnce, { signal, retryIf: () => mayRepeat });
 }

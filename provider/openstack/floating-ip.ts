@@ -12,8 +12,6 @@ import type { Session } from "./session";
 /** With the device's id, the description of an address that we allocated. It is on users' objects: never change it. */
 const ALLOCATED_FOR = "pulumi_server=";
 
-const MAX_ATTEMPTS = 4;
-
 export const floatingIpSchema = z
   .strictObject({
     pool: z.string().min(1).optional(),
@@ -344,7 +342,6 @@ export async function setFloatingIp(
       source &&
       (await retry(() => associateOrAllocate(session, source, device), {
         signal,
-        attempts: MAX_ATTEMPTS,
         retryIf,
       }));
   } catch (error) {

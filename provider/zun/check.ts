@@ -11,7 +11,8 @@ import {
   type Volume,
 } from "../openstack";
 import { Zun } from "./api";
-import { fields, type Inputs, type Mount } from "./fields";
+import { fields, type Inputs } from "./fields";
+import { type Mount } from "./values";
 import { type MountedVolume, resolveReferences } from "./references";
 
 const FORMATS = "Zun formats a volume that does not mount as ext4, such as one with XFS, Btrfs or partitions";

@@ -10,7 +10,8 @@ import { requireAddressOutlives } from "../openstack/floating-ip";
 import { Zun } from "./api";
 import { attachedTo } from "./networks";
 import { type References, requireFree, resolveReferences } from "./references";
-import { fields, type Inputs, type Outputs, plainPath, RESTRICTED } from "./fields";
+import { fields, type Inputs, type Outputs, RESTRICTED } from "./fields";
+import { plainPath } from "./values";
 import { newVolumesIn } from "./volumes";
 
 /** A name and the id that it stood for are the same thing. */

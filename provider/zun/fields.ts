@@ -1,9 +1,7 @@
 /** One descriptor for each of a container's inputs and outputs. `ZunContainerArgs` documents them. */
-import { posix } from "node:path";
 import { join } from "shlex";
 import { z } from "zod";
 import type { ZunAddress, ZunContainerArgs } from "../../sdk/zun/container";
-import { splitShellWords } from "../formats/shell-words";
 import { asSet, defineFields, type InputsOf, type OutputFields, schemaOf } from "../lifecycle/fields";
 import { isMark } from "../lifecycle/marks";
 import { formatPath, UNKNOWN } from "../lifecycle/paths";
@@ -19,103 +17,28 @@ import {
   type Wires,
 } from "../openstack";
 import type { Container } from "./api";
+import {
+  text,
+  scalar,
+  absolutePath,
+  commandLine,
+  mount,
+  registry,
+  floatingIp,
+  IMAGE,
+  hostIn,
+  plainPath,
+  plainPort,
+  isPort,
+  wordsOf,
+  ifShown,
+  readCommandLine,
+  readRestartPolicy,
+  readHealthcheck,
+} from "./values";
 
 /** On a container whose volumes this package made. Like the other marks, it never changes. */
 export const VOLUMES_LABEL = "pulumi_volumes";
-
-const text = z.string().min(1);
-const scalar = z.union([z.string(), z.number(), z.boolean()]);
-const absolutePath = z.string().startsWith("/", 'must be an absolute path, such as "/data".');
-
-const commandLine = z.union([
-  z
-    .string()
-    .refine(
-      (command) => splitShellWords(command) !== undefined,
-      "has a quote or a backslash that is left open. Close it, or give a list of words.",
-    ),
-  z.array(z.string()),
-]);
-
-const mount = z
-  .strictObject({
-    mountPath: absolutePath.max(255),
-    volumeId: text.optional(),
-    volumeSizeGiB: z.int().positive().optional(),
-    allowFormat: z.boolean().optional(),
-  })
-  .refine(
-    ({ volumeId, volumeSizeGiB }) => (volumeId === undefined) !== (volumeSizeGiB === undefined),
-    "needs exactly one of volumeId (a volume that exists) and volumeSizeGiB (a new one).",
-  );
-
-const registry = z.union([
-  text,
-  z.strictObject({
-    domain: z
-      .string()
-      .regex(
-        /^[\w.-]+(:\d+)?(\/[\w.-]+)*$/,
-        'must be a host with no "https://", such as "registry.example.org".',
-      ),
-    username: text,
-    password: text,
-  }),
-]);
-
-const floatingIp = z
-  .strictObject({ pool: text.optional(), address: z.ipv4("must be an IPv4 address.").optional() })
-  .refine(
-    ({ pool, address }) => (pool === undefined) !== (address === undefined),
-    "needs exactly one of pool (for a new address) and address (one that the project has).",
-  );
-
-/** Zun parses the name after it has recorded the container, which a bad one leaves stuck in Creating. */
-const IMAGE_PART = String.raw`[a-z\d]+(([._]|__|-+)[a-z\d]+)*`;
-const IMAGE = new RegExp(
-  String.raw`^([A-Za-z\d.-]+(:\d+)?/)?${IMAGE_PART}(/${IMAGE_PART})*(:\w[\w.-]{0,127})?(@[\w+.-]+:[\dA-Fa-f]+)?$`,
-);
-
-/** The registry that an image's name starts with. */
-const hostIn = (image: string) => /^(localhost|[^/]*[.:][^/]*)\//.exec(image)?.[1];
-
-export const plainPath = (path: string): string => posix.normalize(path).replace(/(.)\/$/, "$1");
-const plainPort = (port: number | string): string =>
-  String(port).includes("/") ? String(port) : `${port}/tcp`;
-
-function isPort(port: number | string): boolean {
-  const number = Number(/^([1-9]\d*)\/(tcp|udp)$/.exec(plainPort(port))?.[1]);
-  return number <= 65535;
-}
-
-type CommandLine = z.infer<typeof commandLine>;
-
-const wordsOf = (command: CommandLine): string[] =>
-  typeof command === "string" ? (splitShellWords(command) ?? []) : command;
-
-/** Zun leaves out of its answer what policy does not let this user see. */
-const ifShown = <T>(value: T | undefined) => value ?? UNREADABLE;
-
-/** Zun fills an empty one in from the image. */
-function readCommandLine(value: Container["command"], declared?: CommandLine) {
-  return wordsOf(declared ?? []).length > 0 ? (value ?? undefined) : UNREADABLE;
-}
-
-function readRestartPolicy(policy: Container["restart_policy"]) {
-  const { Name: name = "no", MaximumRetryCount: retries } = policy ?? {};
-  return Number(retries) > 0 ? (`on-failure:${Number(retries)}` as const) : name;
-}
-
-function readHealthcheck(healthcheck: Container["healthcheck"]) {
-  if (!healthcheck?.test) return undefined;
-  const { test, interval, timeout, retries } = healthcheck;
-  return {
-    command: test,
-    ...(interval && { intervalSeconds: interval }),
-    ...(timeout && { timeoutSeconds: timeout }),
-    ...(retries && { retries }),
-  };
-}
 
 export const fields = defineFields<ZunContainerArgs, Wires<ZunContainerArgs>>()({
   ...cloudFields,
@@ -420,7 +343,6 @@ export const RESTRICTED = {
 } as const;
 
 export type Inputs = InputsOf<typeof fields>;
-export type Mount = z.infer<typeof mount>;
 
 export interface Outputs {
   name: string;

@@ -6,7 +6,8 @@ import type { Context, CreateContext } from "../lifecycle/definition";
 import { markLabels, NONCE_LABEL } from "../lifecycle/marks";
 import { done, failed, pending, waitFor } from "../lifecycle/wait";
 import { deleteVolume, findVolume, type Session, type Volume } from "../openstack";
-import { type Mount, type Outputs, plainPath } from "./fields";
+import { type Outputs } from "./fields";
+import { type Mount, plainPath } from "./values";
 
 /** Which mount a volume is for. It is on users' volumes, so it never changes. */
 const PATH_LABEL = "pulumi_mount_path";

@@ -10,6 +10,7 @@ import type { Properties } from "../../provider/lifecycle/meta";
 import { UNKNOWN } from "../../provider/lifecycle/paths";
 import type { StableOutputs } from "../../provider/lifecycle/stable-outputs";
 import type { StoredState } from "../../provider/lifecycle/state";
+import { replaceOutput } from "./lazy-output";
 import { isUnknown, unknown, valueWithUnknowns } from "./pulumi-internals";
 import { mapDeep, withoutSecretMarks } from "./secrets";
 import { type Stored, storedOutputs } from "./stored-outputs";
@@ -77,12 +78,6 @@ export function improvePreview(
       : known(value, await pulumi.isSecret(own));
   }
 
-  // On first use, since most outputs are never read.
-  for (const name of new Set([...inputs, ...outputs])) {
-    const own = sent[name];
-    let improved: pulumi.Output<unknown> | undefined;
-    const get = () => (improved ??= own && resource.urn.apply(() => outputFor(name, own)));
-    const set = (output: pulumi.Output<unknown>) => (improved = output);
-    Object.defineProperty(resource, name, { get, set, enumerable: true, configurable: true });
-  }
+  for (const name of new Set([...inputs, ...outputs]))
+    replaceOutput(resource, name, (own) => resource.urn.apply(() => outputFor(name, own)));
 }

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { replaceOutput } from "./lazy-output";
 
 /** Rebuilds plain data from the leaves up. Other objects, such as Pulumi's unknown, are leaves. */
 export function mapDeep(value: unknown, map: (value: unknown) => unknown): unknown {
@@ -15,12 +16,5 @@ export const withoutSecretMarks = (value: unknown): unknown => mapDeep(value, pu
  * and when an input with a secret part is secret as a whole in what a failure leaves.
  */
 export function unwrapOutputs(resource: pulumi.Resource, names: readonly string[]): void {
-  for (const name of new Set(names)) {
-    const own = Reflect.get(resource, name) as pulumi.Output<unknown> | undefined;
-    let unwrapped: pulumi.Output<unknown> | undefined;
-    // On first use, since most outputs are never read.
-    const get = () => (unwrapped ??= own?.apply(withoutSecretMarks));
-    const set = (output: pulumi.Output<unknown>) => (unwrapped = output);
-    Object.defineProperty(resource, name, { get, set, enumerable: true, configurable: true });
-  }
+  for (const name of new Set(names)) replaceOutput(resource, name, (own) => own.apply(withoutSecretMarks));
 }

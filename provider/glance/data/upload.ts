@@ -15,7 +15,7 @@ import { messageOf, UncertainError } from "../../lifecycle/errors";
 import type { Operation } from "../../lifecycle/operation";
 import { retry } from "../../lifecycle/retry";
 import { hasStatus } from "../../openstack";
-import { type Image, MAX_ATTEMPTS, type Upload } from "../api";
+import { type Image, type Upload } from "../api";
 import { hasData, isBlank, isImporting } from "../status";
 import type { NewImage } from "./new-image";
 import { type Formats, chooseFormats, sourceOf } from "./formats";
@@ -113,7 +113,7 @@ async function upload(
   // A 409 is what a repeat gets while Glance is still busy with the attempt before.
   const retryIf = (error: unknown) => error instanceof UncertainError || hasStatus(error, 409);
   try {
-    return await retry(uploadOnce, { signal: target.context.signal, attempts: MAX_ATTEMPTS, retryIf });
+    return await retry(uploadOnce, { signal: target.context.signal, retryIf });
   } catch (error) {
     // The staging area may be full, or not shared by all of Glance's workers.
     const importFailed =

@@ -6,7 +6,7 @@ import { ChecksumError } from "../../images/verify";
 import { InputError } from "../../lifecycle/errors";
 import { retry } from "../../lifecycle/retry";
 import { HttpError } from "../../openstack";
-import { type Image, MAX_ATTEMPTS } from "../api";
+import { type Image } from "../api";
 import type { NewImage } from "./new-image";
 import { ConvertedError, ImportFailure } from "../errors";
 
@@ -36,7 +36,7 @@ export async function storedDigest(
   };
   // The client has already repeated a request that was refused, but cannot repeat a body that breaks off.
   const retryIf = (error: unknown) => !(error instanceof HttpError);
-  return retry(readBack, { signal: context.signal, attempts: MAX_ATTEMPTS, retryIf });
+  return retry(readBack, { signal: context.signal, retryIf });
 }
 
 export interface Expectation {

@@ -1,13 +1,11 @@
 /** One connection for each URI, shared by every resource of the run, and opened again when it is lost. */
 import { untilAborted } from "../../lifecycle/abort";
 import type { Operation } from "../../lifecycle/operation";
-import { retry } from "../../lifecycle/retry";
+import { MAX_ATTEMPTS, retry } from "../../lifecycle/retry";
 import { ConnectionLost } from "../rpc/errors";
 import { type HostConnection, openConnection, UnreachableError } from "./open";
 import { parseUri } from "./uri";
 
-/** For anything that a lost connection interrupts. */
-export const MAX_ATTEMPTS = 4;
 /** How long a daemon that was there a moment ago gets to come back, as after a restart. */
 export const RECONNECT = { withinMs: 30_000 };
 
