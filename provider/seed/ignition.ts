@@ -26,6 +26,17 @@ export function ignitionVersion(config: unknown): unknown {
   return isRecord(parsed) && isRecord(parsed.ignition) ? parsed.ignition.version : undefined;
 }
 
+/** The guest would stop in its initramfs. */
+function textModeProblem(parsed: unknown): string | undefined {
+  const storage = isRecord(parsed) && isRecord(parsed.storage) ? parsed.storage : {};
+  for (const key of ["files", "directories"]) {
+    const isText = (one: unknown) => isRecord(one) && typeof one.mode === "string" && one.mode !== UNKNOWN;
+    const index = [storage[key]].flat().findIndex(isText);
+    if (index >= 0) return `has text in storage.${key}[${index}].mode. Give a number, such as 420 for 0644.`;
+  }
+  return undefined;
+}
+
 /** Why Ignition could not use this config, where that is certain. A parser's own message would quote the text. */
 export function ignitionProblem(config: unknown): string | undefined {
   const parsed = parseIgnition(config);
@@ -41,7 +52,7 @@ export function ignitionProblem(config: unknown): string | undefined {
   if (isRecord(parsed) && "variant" in parsed) return BUTANE;
   // The whole section may not be known yet.
   if (typeof ignitionVersion(parsed) === "string" || (isRecord(parsed) && parsed.ignition === UNKNOWN))
-    return undefined;
+    return textModeProblem(parsed);
   return 'must name its specification, as in { ignition: { version: "3.4.0" } }.';
 }
 

@@ -53,7 +53,6 @@ describe("a cluster of guests with a rollout", function () {
     const outages = (await longestSilences(addresses, stack.up)).sort((a, b) => a.from - b.from);
     for (const vm of vms) assert.equal(memoryMiBIn(await liveXml(vm)), 256);
     assert.ok(outages[0].to < outages[1].from && outages[1].to < outages[2].from, JSON.stringify(outages));
-    console.log(JSON.stringify(outages));
   });
 });
 
