@@ -1,4 +1,4 @@
-"""The image of a stock Debian 13 KVM host, and a Salt master for it. See docs/lab-hosts.md."""
+"""The image of a stock Debian 13 KVM host, and a Salt master for it. See docs/lab-libvirt.md."""
 
 from pathlib import Path
 

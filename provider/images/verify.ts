@@ -21,7 +21,8 @@ export class ChecksumError extends SourceError {
 
 async function readWhole(what: string, url: string, operation: Operation): Promise<Buffer> {
   const { bytes, complete } = await readStart(url, MAX_LIST_MIB * 2 ** 20, operation);
-  if (!complete) throw new SourceError(`The ${what} ${redactUrl(url)} is over ${MAX_LIST_MIB} MiB. Is it the right URL?`);
+  if (!complete)
+    throw new SourceError(`The ${what} ${redactUrl(url)} is over ${MAX_LIST_MIB} MiB. Is it the right URL?`);
   return bytes;
 }
 

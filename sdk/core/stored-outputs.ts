@@ -27,7 +27,9 @@ export async function isFirstPreview(): Promise<boolean> {
   // The dynamic host has no functions, but asking for one registers its provider, which has an id if state has it.
   await pulumi.runtime.invoke("pulumi-nodejs:dynamic:nothing", {}).catch(() => undefined);
   const urn = `urn:pulumi:${pulumi.getStack()}::${pulumi.getProject()}::pulumi:providers:pulumi-nodejs::default`;
-  const provider: unknown = await pulumi.runtime.invoke("pulumi:pulumi:getResource", { urn }).catch(() => ({}));
+  const provider: unknown = await pulumi.runtime
+    .invoke("pulumi:pulumi:getResource", { urn })
+    .catch(() => ({}));
   const { id } = provider as { id?: unknown };
   return id === "" || isUnknown(id);
 }

@@ -38,7 +38,7 @@ describe("the quickstart, through the real CLI", function () {
 
   before(async () => {
     earlier = await census();
-    stack = await CliStack.of({ "Pulumi.yaml": "name: quickstart\nruntime: nodejs\n", "index.ts": program });
+    stack = await CliStack.example("quickstart");
   });
 
   after(async () => {

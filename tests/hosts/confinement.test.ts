@@ -13,7 +13,9 @@ describe("a confined VM on the stock host, with files outside libvirt's own fold
   after(async () => {
     for (const subject of [snapshot, vm, network, nfs, folder]) await subject.destroy();
     // Left running without the server, nfsdcld logs errors as fast as it can.
-    await asRoot("systemctl stop nfsdcld nfs-server rpcbind.socket rpcbind; rm -r /srv/export /srv/console.log");
+    await asRoot(
+      "systemctl stop nfsdcld nfs-server rpcbind.socket rpcbind; rm -r /srv/export /srv/console.log",
+    );
   });
   const vm = useDomains()();
   let args;

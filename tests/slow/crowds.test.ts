@@ -1,8 +1,13 @@
 import assert from "node:assert/strict";
+import { Session } from "../../provider/openstack/session";
+import { Zun } from "../../provider/zun/api";
+import { ADMIN } from "../lab/glance/glance";
 import { hot, LabStack, subjects } from "../lab/heat/heat";
-import { fixtures, held, small } from "../lab/zun/containers";
+import { fixtures, small } from "../lab/zun/containers";
 import { behindProxy } from "../support/behind-proxy";
 import { BASE, Project } from "../support/nova";
+import { must } from "../support/openstack";
+import { testOperation } from "../support/virsh";
 
 const COUNT = 20;
 const many = <T>(make: (index: number) => T) => Array.from({ length: COUNT }, (_, index) => make(index));
@@ -52,13 +57,19 @@ describe("many resources that wait together share a listing", () => {
     await Promise.all(servers.map((server) => server.destroy()));
   });
 
-  it("of containers", async () => {
-    const made = many(() => containers.subject());
-    const sizes = await listingsDuring(/^GET .*\/containers$/, "containers", () =>
-      Promise.all(made.map((container) => container.up(small))),
-    );
-    // Each create also lists them once, in search of an interrupted run's.
-    assert.ok(sizes.length > COUNT);
-    for (const { id } of made) assert.equal((await held(id)).status, "Running");
+  it("of containers, which has one that is being created and not one that runs", async () => {
+    const running = containers.subject();
+    await running.up(small);
+    // The lab's Zun cannot place this one, and leaves it in Creating for good.
+    const request = { image: small.image, cpu: 1, cpu_policy: "dedicated", nets: small.networks };
+    const { uuid } = await must("container", "POST", "/containers", request);
+    try {
+      const zun = await Zun.of(await Session.open({}, testOperation()));
+      const ids = await zun.whileBusy(await zun.get(uuid)).busyIds();
+      assert.deepEqual([ids.includes(uuid), ids.includes(running.id)], [true, false]);
+      assert.equal(zun.whileBusy(await zun.get(running.id)), undefined);
+    } finally {
+      await must("container", "DELETE", `/containers/${uuid}?force=true&all_projects=true`, undefined, ADMIN);
+    }
   });
 });

@@ -52,7 +52,8 @@ export class Guide {
   }
 
   private edit(diff: string) {
-    const without = (sign: string) => diff.replace(new RegExp(`^[${sign}].*\n`, "gm"), "").replace(/^./gm, "");
+    const without = (sign: string) =>
+      diff.replace(new RegExp(`^[${sign}].*\n`, "gm"), "").replace(/^./gm, "");
     const program = readFileSync(join(this.stack.folder, "index.ts"), "utf8");
     assert.ok(program.includes(without("+")), `the diff does not apply:\n${diff}`);
     this.stack.write({ "index.ts": program.replace(without("+"), () => without("-")) });

@@ -173,7 +173,9 @@ describe("adopt, in a cloud that the openstack client filled", () => {
     const servers = (await listed("compute", "/servers/detail", "servers")).filter(
       ({ name }) => name !== named("owned"),
     );
-    const volumes = servers.flatMap((server) => server["os-extended-volumes:volumes_attached"].map(({ id }) => id));
+    const volumes = servers.flatMap((server) =>
+      server["os-extended-volumes:volumes_attached"].map(({ id }) => id),
+    );
     for (const { uuid } of await containers())
       await must("container", "DELETE", `/containers/${uuid}?stop=true`);
     await openstack(
@@ -242,7 +244,10 @@ describe("adopt, in a cloud that the openstack client filled", () => {
     const variables = Object.entries(labAuth()).map(([name, value]) => [`OS_${name.toUpperCase()}`, value]);
     const env = { ...Object.fromEntries(variables), OS_REGION_NAME: "RegionOne", OS_CLOUD: undefined };
     const found = await jsonFrom(["adopt", "--cloud", "envvars", "--name", `${prefix}*`], 0, { env });
-    assert.deepEqual(found.adopted.map(({ name }) => name), report.adopted.map(({ name }) => name));
+    assert.deepEqual(
+      found.adopted.map(({ name }) => name),
+      report.adopted.map(({ name }) => name),
+    );
     assert.doesNotMatch(found.program, /cloud:/);
   });
 

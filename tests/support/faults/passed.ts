@@ -9,7 +9,9 @@ const file = process.env.FAULTS_PASSED_FILE;
 export async function unlessPassed(label: string, plan: Plan, run: () => Promise<Fault[]>): Promise<Fault[]> {
   if (!file) return run();
   const key = `${JSON.stringify([label, plan])}\t`;
-  const line = readFileSync(file, "utf8").split("\n").find((one) => one.startsWith(key));
+  const line = readFileSync(file, "utf8")
+    .split("\n")
+    .find((one) => one.startsWith(key));
   if (line) return JSON.parse(line.slice(key.length));
   const fired = await run();
   appendFileSync(file, `${key}${JSON.stringify(fired)}\n`);

@@ -57,7 +57,11 @@ describe("the preview of a seed", () => {
       /^ignition: is Butane's YAML/,
     ],
     ["refuses Butane as an object", { ignition: { variant: "flatcar" } }, /^ignition: is Butane's YAML/],
-    ["refuses a mode as text in an Ignition config", { ignition: { ignition: { version: "3.4.0" }, storage: { files: [{ path: "/a", mode: "0644" }] } } }, /^ignition: has text in storage.files\[0\].mode/],
+    [
+      "refuses a mode as text in an Ignition config",
+      { ignition: { ignition: { version: "3.4.0" }, storage: { files: [{ path: "/a", mode: "0644" }] } } },
+      /^ignition: has text in storage.files\[0\].mode/,
+    ],
     ["refuses the path of an Ignition config", { ignition: "config.ign" }, /^ignition: is not valid JSON/],
     [
       "refuses an Ignition config in UTF-16",
