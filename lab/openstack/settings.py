@@ -58,7 +58,8 @@ def _keystone(_daemon: Daemon, home: Path) -> Sections:
         "auth": {"methods": "password,token,oauth1,application_credential,totp"},
         "fernet_tokens": keys,
         "fernet_receipts": keys,
-        "credential": {"key_repository": home / "credential-keys"},
+        # Zed decrypts a credential in place, which spoils it in a cache that holds objects.
+        "credential": {"key_repository": home / "credential-keys", "caching": False},
         "identity": {"password_hash_rounds": 4},
         "token": {"expiration": 4 * 3600},
         "cache": {"enabled": True, "backend": "oslo_cache.dict"},

@@ -68,7 +68,7 @@ describe("a guest seeded by Ignition", function () {
 
   it("gets text that was saved on Windows, and its keys go to core", async () => {
     const ignition = `\uFEFF${JSON.stringify(own, null, 2).replaceAll("\n", "\r\n")}\r\n`;
-    const { vm, guest } = await boot({ ignition, sshKeys: [KEY] });
+    const { vm, guest } = await boot({ ignition: pulumi.secret(ignition), sshKeys: [KEY] });
     assert.equal(await guest.read("/sysroot/etc/motd"), TOKEN);
     assert.equal(await guest.run("find /sysroot/home/core/.ssh -type f | xargs cat"), KEY);
     await vm.destroy();

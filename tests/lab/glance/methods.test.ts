@@ -266,8 +266,10 @@ describe("getting an image's data into Glance", () => {
   it("names the way out when Glance refuses the data, or has no room for it", async () => {
     const subject = newSubject();
     const args = { location, method: "upload" };
-    // A fixed VHD has no header, and Glance's inspector takes it for raw.
-    await assert.rejects(subject.up({ ...args, diskFormat: "vhd" }), /location: .*qemu-img convert.* 415/);
+    // A fixed VHD has no header, and Glance's inspector takes it for raw. Zed has no inspector.
+    const asVhd = newSubject().up({ ...args, diskFormat: "vhd" });
+    if (process.env.LAB_PARTS?.includes("zed")) assert.equal((await asVhd).step, "create");
+    else await assert.rejects(asVhd, /location: .*qemu-img convert.* 415/);
     await behindProxy(
       (call) => (call === "PUT /v2/images/*/file" ? [413, { message: "Over quota" }] : undefined),
       () => assert.rejects(subject.up(args), /location: Glance has no room.*Over quota/),
