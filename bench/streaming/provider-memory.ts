@@ -1,7 +1,7 @@
 /** The most memory that Pulumi's dynamic provider host has held, as the kernel saw it. */
 import { readdirSync, readFileSync } from "node:fs";
 
-const LOOK_EVERY_MS = 250;
+const LOOK_EVERY_MS = 50;
 
 /** A process may end at any moment. */
 function unlessGone<T>(read: () => T, otherwise: T): T {

@@ -134,13 +134,13 @@ function networkData(nics: GuestNic[]): CloudInit["networkData"] {
     const ids = { id: `network${index}`, link: `nic${index}` };
     if (ip === undefined) return { ...ids, type: "ipv4_dhcp" };
     const { isV4, netmask } = partsOf(ip);
-    const any = isV4 ? "0.0.0.0" : "::";
     return {
       ...ids,
       type: isV4 ? "ipv4" : "ipv6",
       ip_address: addressOf(ip),
       netmask,
-      routes: gateway === undefined ? [] : [{ network: any, netmask: any, gateway }],
+      // cloud-init writes an entry of `routes` as a `route` command for ifupdown, and few images have that command.
+      ...(gateway !== undefined && { gateway }),
       ...(dns.length > 0 && { dns_nameservers: dns }),
     };
   });

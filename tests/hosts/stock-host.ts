@@ -91,14 +91,17 @@ async function boot() {
   writeSshCommand(host.outputs.ipAddress);
 }
 
-/** What a VM or a pool could leave on the host, and what AppArmor has refused since the last call. */
+/**
+ * What a VM or a pool could leave on the host, and what AppArmor has refused since the last call.
+ * QEMU asks whether any block device is zoned, and Debian's profile refuses that to no effect.
+ */
 const LEFTOVERS = `
   virsh --quiet 'list --all --name; secret-list'
   virsh pool-list --all --name | grep -vx default || true
   find /var/lib/libvirt/images /var/lib/libvirt/qemu/nvram /var/lib/libvirt/swtpm -mindepth 1 2>/dev/null || true
   grep ^libvirt- /sys/kernel/security/apparmor/profiles || true
   lvs --noheadings
-  dmesg --read-clear | grep 'apparmor="DENIED"' || true`;
+  dmesg --read-clear | grep 'apparmor="DENIED"' | grep -v /queue/zoned || true`;
 
 const AS_INSTALLED = `
   virsh --quiet 'net-destroy default; net-autostart default --disable; pool-destroy default; pool-undefine default' || true`;

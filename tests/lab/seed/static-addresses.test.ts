@@ -31,6 +31,8 @@ describe("static addresses", () => {
       const { eni } = await rendered([{}, { ip: V4.ip }]);
       assert.match(eni, /iface eth0 inet dhcp[^]*iface eth1 inet static\s+address 10\.0\.0\.5\/22/);
       assert.doesNotMatch(eni, /gateway|route/);
+      // A `route` command would need net-tools.
+      assert.match((await rendered([V4])).eni, /^ +gateway 10\.0\.0\.1$/m);
     });
   }
 
