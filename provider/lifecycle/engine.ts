@@ -17,6 +17,22 @@ type ClientArguments = ConstructorParameters<typeof EngineService.EngineClient>;
 const ANSWER_WITHIN_MS = 60_000;
 const GRPC_UNAVAILABLE = 14;
 
+interface ProtobufWriter {
+  writeString: (this: ProtobufWriter, field: number, text?: string) => void;
+  writeBytes(field: number, bytes: Uint8Array): void;
+}
+
+const LONG_TEXT = 65_536;
+
+/** The host's protobuf library makes a list of numbers of each text: 340 MB for 10 MB. As bytes it is sent the same. */
+function sendLongTextAsBytes(writer: ProtobufWriter): void {
+  const { writeString } = writer;
+  writer.writeString = function (field, text) {
+    if (text && text.length > LONG_TEXT) this.writeBytes(field, Buffer.from(text));
+    else writeString.call(this, field, text);
+  };
+}
+
 function connectToEngine(): Engine {
   const [, hostScript, ...hostArguments] = process.argv;
   const address = hostArguments.findLast((argument) => /^[^-].*:\d+$/.test(argument));
@@ -28,6 +44,8 @@ function connectToEngine(): Engine {
   const grpc = fromHost("@grpc/grpc-js") as { credentials: { createInsecure(): ClientArguments[1] } };
   const { EngineClient } = fromHost("../../proto/engine_grpc_pb") as typeof EngineService;
   const { LogRequest, LogSeverity } = fromHost("../../proto/engine_pb") as typeof EngineMessages;
+  const protobuf = fromHost("google-protobuf") as { BinaryWriter: { prototype: ProtobufWriter } };
+  sendLongTextAsBytes(protobuf.BinaryWriter.prototype);
   const client = new EngineClient(address, grpc.credentials.createInsecure(), {
     "grpc.enable_http_proxy": 0,
   });

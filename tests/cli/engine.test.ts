@@ -38,6 +38,13 @@ describe("the lifecycle under the real engine", () => {
     assertNoTrace("hush-password", stack.transcript);
   });
 
+  it("passes a long text through the provider's host unchanged", async () => {
+    program(`exports.labels = new Toy("a", { colour: "red", labels: { long: "né😀".repeat(30_000) } }).labels;`);
+    await stack.up();
+    assert.equal((await stack.outputs()).labels.long, "né😀".repeat(30_000));
+    assert.equal(named("a")[0].labels.long, "né😀".repeat(30_000));
+  });
+
   it("records a failure, remembers it through a refresh, and honours the options that the host ignores", async () => {
     program(
       `new Toy("slow", { material: "slow" }, { customTimeouts: { create: "1s" } }); new Toy("b", { size: 2 });`,

@@ -25,6 +25,8 @@ export type Chunk = Buffer | number;
 
 /** A daemon with five calls in hand stops reading, and so stops answering pings. */
 const MAX_CALLS_IN_FLIGHT = 4;
+/** To a far host, calls spend their time on the way. Those that are safe to repeat go beside the four. */
+const FAR = { roundTripMs: 10, repeatableCalls: 16 };
 /** Small enough that other calls get through beside an upload on a slow link. */
 const MAX_PACKET_BYTES = 256 * 1024;
 
@@ -40,6 +42,8 @@ export class Connection {
   /** The serials of streams that were given up before they opened. Left open, one would keep a console busy. */
   private readonly unwantedStreams = new Set<number>();
   private readonly limit = pLimit(MAX_CALLS_IN_FLIGHT);
+  private readonly farLimit = pLimit(FAR.repeatableCalls);
+  private fastestReplyMs?: number;
   private readonly timer: NodeJS.Timeout;
   private lastSerial = 0;
   private silentIntervals = 0;
@@ -137,7 +141,8 @@ export class Connection {
 
   private begin<A>(procedure: Procedure<A, unknown>, args: A, signal: AbortSignal, isStream = false) {
     const payload = encode(procedure.args, args);
-    const replied = this.limit(async () => {
+    const isFar = (this.fastestReplyMs ?? 0) >= FAR.roundTripMs;
+    const replied = (isFar && procedure.repeatable ? this.farLimit : this.limit)(async () => {
       signal.throwIfAborted();
       if (this.closeReason !== undefined) throw new ConnectionLost(this.closeReason, false);
       const exchange = new Exchange(
@@ -150,8 +155,11 @@ export class Connection {
       this.exchanges.set(exchange.serial, exchange);
       this.channel.setRef(true);
       try {
+        const sentAt = performance.now();
         this.send(exchange, MessageType.call, Status.ok, payload);
-        return { exchange, reply: await exchange.next() };
+        const reply = await exchange.next();
+        this.fastestReplyMs = Math.min(this.fastestReplyMs ?? Infinity, performance.now() - sentAt);
+        return { exchange, reply };
       } catch (error) {
         if (isStream && signal.aborted) this.unwantedStreams.add(exchange.serial);
         this.end(exchange);

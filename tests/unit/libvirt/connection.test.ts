@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { PassThrough } from "node:stream";
 import { mock } from "node:test";
-import { setImmediate as settle } from "node:timers/promises";
-import { action, xdr } from "../../../provider/libvirt/rpc";
+import { setImmediate as settle, setTimeout as sleep } from "node:timers/promises";
+import { repeatable, xdr } from "../../../provider/libvirt/rpc";
 import { Connection } from "../../../provider/libvirt/rpc/connection";
 import { Deframer, encodeHeader, MessageType, Program, Status } from "../../../provider/libvirt/rpc/framing";
 import { until } from "../../support/wait";
 
-const echo = action(9, { text: xdr.string }, { text: xdr.string });
+const echo = repeatable(9, { text: xdr.string }, { text: xdr.string });
 const { signal } = new AbortController();
 const MIB = 2 ** 20;
 
@@ -44,6 +44,20 @@ describe("a libvirt connection", () => {
       (await answers).map(({ text }) => text),
       texts,
     );
+  });
+
+  it("has more in flight to a host that has never answered within 10 ms", async () => {
+    const { call, reply, received } = scripted();
+    const first = call("slow");
+    const [sent] = await received();
+    await sleep(20);
+    reply(sent);
+    await first;
+    const answers = Promise.all([..."abcdefgh"].map((text) => call(text)));
+    const calls = await received();
+    assert.equal(calls.length, 8);
+    calls.forEach((one) => reply(one));
+    await answers;
   });
 
   it("gives up a call at its deadline, and ignores the late answer", async () => {
