@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { setMaxListeners } from "node:events";
 import { PassThrough } from "node:stream";
 import { mock } from "node:test";
 import { setImmediate as settle, setTimeout as sleep } from "node:timers/promises";
@@ -9,6 +10,7 @@ import { until } from "../../support/wait";
 
 const echo = repeatable(9, { text: xdr.string }, { text: xdr.string });
 const { signal } = new AbortController();
+setMaxListeners(0, signal);
 const MIB = 2 ** 20;
 
 /** A connection whose other end is played by the test, for what a real daemon cannot be made to send. */
