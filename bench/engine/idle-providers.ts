@@ -1,11 +1,13 @@
 /** The engine floor's stand-in for `pulumi-private-cloud/provider`: every provider answers at once. */
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
 
 const idle: dynamic.ResourceProvider<object, object> = {
   check: (_olds, inputs) => Promise.resolve({ inputs }),
-  diff: () => Promise.resolve({ changes: false }),
+  diff: (_id, olds, news) => Promise.resolve({ changes: !isDeepStrictEqual(olds, news) }),
   create: (outs) => Promise.resolve({ id: randomUUID(), outs }),
+  update: (_id, _olds, outs) => Promise.resolve({ outs }),
   read: (id, props) => Promise.resolve({ id, props }),
 };
 

@@ -1,6 +1,7 @@
 /** Twenty VMs created, resized and destroyed, beside OpenTofu with terraform-provider-libvirt. */
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { LibvirtDomainArgs } from "pulumi-private-cloud";
 import { Project } from "../engine/project";
 import { labSetting, newFolder, run } from "../lab";
 import { interleave, secondsOf, type Workload } from "../workload";
@@ -16,13 +17,25 @@ interface Tool {
   destroy(): Promise<unknown>;
 }
 
-async function pulumi(site: Site, names: string[], image: string): Promise<Tool> {
-  const project = await Project.of("traced");
-  // No guest is there to shut down. The peer never asks one.
-  const settings = { shutdownTimeoutSeconds: 0 };
+/** The VM that the peer makes. No guest is there to shut down, and the peer never asks one. */
+const LIKE_THE_PEER: LibvirtDomainArgs = {
+  machine: "pc",
+  cpuMode: "custom",
+  vnc: true,
+  console: false,
+  shutdownTimeoutSeconds: 0,
+};
+
+async function pulumi(
+  providers: "traced" | "idle",
+  site: Site,
+  names: string[],
+  image: string,
+): Promise<Tool> {
+  const project = await Project.of(providers);
   return {
     up(memoryMiB) {
-      project.declare(names.map((name) => declareVm(site, name, image, { ...settings, memoryMiB })));
+      project.declare(names.map((name) => declareVm(site, name, image, { ...LIKE_THE_PEER, memoryMiB })));
       return project.up();
     },
     destroy: () => project.destroy(),
@@ -95,18 +108,36 @@ async function timeSteps(site: Site, toolFor: (names: string[]) => Tool | Promis
   return { created, resized, destroyed };
 }
 
+async function engineFloor(site: Site, image: string) {
+  const tool = await pulumi(
+    "idle",
+    site,
+    Array.from({ length: COUNT }, () => site.newName()),
+    image,
+  );
+  return {
+    created: await secondsOf(() => tool.up(MEMORY_MIB)),
+    resized: await secondsOf(() => tool.up(RESIZED_MIB)),
+    destroyed: await secondsOf(() => tool.destroy()),
+  };
+}
+
 export const besideOpenTofu: Workload = (rounds) =>
   withSite(labSetting("LAB_LIBVIRT_OTHER_URI"), async (site) => {
     const image = await unbootableImage();
     const isInstalled = Boolean(process.env.LAB_OPENTOFU_LIBVIRT);
-    const { ours, theirs } = await interleave(rounds, {
-      ours: () => timeSteps(site, (names) => pulumi(site, names, image)),
+    const { ours, floor, theirs } = await interleave(rounds, {
+      ours: () => timeSteps(site, (names) => pulumi("traced", site, names, image)),
+      floor: () => engineFloor(site, image),
       theirs: async () =>
         isInstalled ? await timeSteps(site, (names) => openTofu(site, names, image)) : undefined,
     });
     return STEPS.map((step) => {
       const samples = isInstalled ? theirs.flatMap((one) => one?.[step] ?? []) : "not installed";
-      const against = [{ name: "OpenTofu", samples, target: { atMost: 1 } }];
+      const against = [
+        { name: "OpenTofu", samples, target: { atMost: 1 } },
+        { name: "engine floor", samples: floor.map((one) => one[step]) },
+      ];
       return { work: `${COUNT} VMs ${step}`, unit: "s", ours: ours.map((one) => one[step]), against };
     });
   });

@@ -48,6 +48,18 @@ export function byCarefulCurl({ url, sha256 }: Published, upload: (file: string)
   );
 }
 
+/** The least that a provider on Node has to do: it receives the image and hashes it, and stores nothing. */
+export async function byBareNode({ url, sha256 }: Published): Promise<number> {
+  const script = `
+    const [started, hash] = [performance.now(), crypto.createHash("sha256")];
+    http.get(process.argv[1], (body) =>
+      body.on("data", (chunk) => hash.update(chunk)).on("end", () =>
+        console.log(hash.digest("hex"), (performance.now() - started) / 1000)));`;
+  const [digest, seconds] = (await run("node", ["--eval", script, url])).split(" ");
+  if (digest !== sha256) throw new Error("Node did not get the whole image.");
+  return Number(seconds);
+}
+
 export const onePass = ({ url }: Published): Promise<number> =>
   secondsOf(() => run("curl", [...CURL, "--output", "/dev/null", url]));
 

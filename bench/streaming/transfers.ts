@@ -5,6 +5,7 @@ import { withSite } from "../libvirt/site";
 import { withCloud } from "../openstack/cloud";
 import { type Figure, interleave, type Workload } from "../workload";
 import {
+  byBareNode,
   byCarefulCurl,
   byCurl,
   CURL,
@@ -47,14 +48,16 @@ export function toLibvirt(gib: number): Workload {
       withSite(labSetting("LIBVIRT_DEFAULT_URI"), async (site) => {
         const upload = (file: string) =>
           site.virsh(`vol-create-as ${site.pool} image 0; vol-upload --pool ${site.pool} image ${file}`);
-        const { ours, curl, careful } = await interleave(gib > 1 ? fewer(rounds) : rounds, {
+        const { ours, curl, careful, bare } = await interleave(gib > 1 ? fewer(rounds) : rounds, {
           ours: () => measured(() => toPools(image, [site])),
           curl: () => fillingPools(image, [site], "image", byCurl(image, upload)),
           careful: () => fillingPools(image, [site], "image", byCarefulCurl(image, upload)),
+          bare: () => byBareNode(image),
         });
         return figuresOf(`${gib} GiB from a URL to a libvirt pool`, image.mib, ours, [
           { name: "`curl`, then `virsh`", seconds: curl, atLeast: 1 },
           { name: "the same with SHA-256 and a sync", seconds: careful },
+          { name: "Node, only receiving and hashing", seconds: bare },
         ]);
       }),
     );

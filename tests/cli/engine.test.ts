@@ -39,7 +39,9 @@ describe("the lifecycle under the real engine", () => {
   });
 
   it("passes a long text through the provider's host unchanged", async () => {
-    program(`exports.labels = new Toy("a", { colour: "red", labels: { long: "né😀".repeat(30_000) } }).labels;`);
+    program(
+      `exports.labels = new Toy("a", { colour: "red", labels: { long: "né😀".repeat(30_000) } }).labels;`,
+    );
     await stack.up();
     assert.equal((await stack.outputs()).labels.long, "né😀".repeat(30_000));
     assert.equal(named("a")[0].labels.long, "né😀".repeat(30_000));
