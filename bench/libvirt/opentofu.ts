@@ -80,7 +80,9 @@ function configurationOf({ uri, pool }: Site, names: string[], image: string, me
 function openTofu(site: Site, names: string[], image: string): Tool {
   const [home, cwd] = [labSetting("LAB_OPENTOFU_LIBVIRT"), newFolder()];
   const env = { TF_CLI_CONFIG_FILE: join(home, "tofurc") };
-  const tofu = (verb: string) => run(join(home, "tofu"), [verb, "-auto-approve", "-no-color"], { cwd, env });
+  // Pulumi does not refresh first either.
+  const options = ["-auto-approve", "-no-color", "-refresh=false"];
+  const tofu = (verb: string) => run(join(home, "tofu"), [verb, ...options], { cwd, env });
   return {
     up(memory) {
       writeFileSync(join(cwd, "main.tf.json"), JSON.stringify(configurationOf(site, names, image, memory)));
