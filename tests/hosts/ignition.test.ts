@@ -14,11 +14,13 @@ describe("Ignition on the stock host", () => {
     const passwd = { users: [{ name: "core", passwordHash: pulumi.secret(TOKEN) }] };
     const args = { ...IDLE, uri, seed: "ignition", ignition: { ignition: { version: "3.4.0" }, passwd } };
     await vm.up(args, PATIENT);
-    const qemu = await asRoot(`ps -ww -o label,args -p "$(cat /run/libvirt/qemu/${vm.outputs.name}.pid)"`);
+    const pid = (await asRoot(`cat /run/libvirt/qemu/${vm.outputs.name}.pid`)).trim();
     assert.match(
-      qemu,
-      new RegExp(`libvirt-${vm.id} \\(enforce\\).* -fw_cfg name=opt/com.coreos/config,file=/`),
+      await asRoot(`cat /proc/${pid}/attr/current`),
+      new RegExp(`^libvirt-${vm.id} \\(enforce\\)`),
     );
+    const qemu = await asRoot(`ps -ww -o args= -p ${pid}`);
+    assert.match(qemu, / -fw_cfg name=opt\/com.coreos\/config,file=\//);
     assert.ok(!(qemu + (await virsh("dumpxml", "--security-info", vm.id))).includes(TOKEN));
     await assertSettled(vm, args);
   });
