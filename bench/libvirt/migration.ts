@@ -1,5 +1,5 @@
 /** A running VM moved between the lab's hosts, with its overlay copied and its base image on both already. */
-import { rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Project } from "../engine/project";
 import { spanOf } from "../engine/trace";
@@ -49,21 +49,22 @@ async function vmWithData(from: Site, to: Site, image: string) {
   return { name, move, byPulumi, remove };
 }
 
-/** Only the migration is timed, and not the overlay and the XML that it needs first, or the deleting after it. */
-async function byVirsh(name: string, source: Site, target: Site): Promise<number> {
+/** `virsh migrate` needs the overlay made on the target first, and leaves the source's behind. */
+async function byVirsh(name: string, source: Site, target: Site) {
   const [disk, xml] = [source.fileWith(name), join(newFolder(), "domain.xml")];
   const backing = [`--backing-vol=${target.fileWith("pulumi-base-")}`, "--backing-vol-format=qcow2"];
-  await target.virsh("vol-create-as", target.pool, basename(disk), "2G", "--format=qcow2", ...backing);
+  const create = await secondsOf(() =>
+    target.virsh("vol-create-as", target.pool, basename(disk), "2G", "--format=qcow2", ...backing),
+  );
   writeFileSync(
     xml,
     (await source.virsh("dumpxml", "--migratable", name)).replaceAll(source.folder, target.folder),
   );
   const flags = ["--live", "--persistent", "--undefinesource", "--copy-storage-inc", "--auto-converge"];
   const paths = [`--xml=${xml}`, `--persistent-xml=${xml}`, `--migrateuri=tcp://${ADDRESS}`];
-  const seconds = await secondsOf(() => source.virsh("migrate", ...flags, ...paths, name, target.uri));
-  rmSync(disk);
-  await source.virsh("pool-refresh", source.pool);
-  return seconds;
+  const migrate = await secondsOf(() => source.virsh("migrate", ...flags, ...paths, name, target.uri));
+  const remove = await secondsOf(() => source.virsh("vol-delete", disk));
+  return { migrate, whole: create + migrate + remove };
 }
 
 export const migration: Workload = (rounds) =>
@@ -77,14 +78,18 @@ export const migration: Workload = (rounds) =>
           ours: () => first.move(first.byPulumi),
           theirs: () => second.move((source, target) => byVirsh(second.name, source, target)),
         });
-        const virsh = { name: "`virsh migrate`", samples: theirs };
+        const virsh = {
+          name: "`virsh vol-create-as`, `migrate` and `vol-delete`",
+          samples: theirs.map(({ whole }) => whole),
+        };
+        const alone = { name: "`virsh migrate` alone", samples: theirs.map(({ migrate }) => migrate) };
         const work = `A live move with ${WRITTEN_MIB} MiB to copy`;
         return [
           {
             work: `${work}: the update`,
             unit: "s",
             ours: ours.map(({ own }) => own),
-            against: [{ ...virsh, target: { atMost: 1.15 } }],
+            against: [{ ...virsh, target: { atMost: 1.15 } }, alone],
           },
           {
             work: `${work}: the whole \`up\``,

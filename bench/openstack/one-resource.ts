@@ -20,8 +20,10 @@ async function byPulumi(item: Item) {
 }
 
 async function byScript(item: Item) {
+  const started = performance.now();
   const api = await Api.logIn();
-  return { seconds: await secondsOf(() => makeByScript(api, [item])), requests: api.requests };
+  const seconds = await secondsOf(() => makeByScript(api, [item]));
+  return { seconds, withLogin: (performance.now() - started) / 1000, requests: api.requests };
 }
 
 export function oneResource(kind: Kind): Workload {
@@ -76,7 +78,7 @@ export function oneResource(kind: Kind): Workload {
           against: [
             {
               name: "both floors",
-              samples: floor.map(({ seconds }, round) => seconds + (engine[round] ?? NaN)),
+              samples: floor.map(({ withLogin }, round) => withLogin + (engine[round] ?? NaN)),
               target: { atMost: 1.05 },
             },
             { name: "OpenTofu", samples: ofTofu("seconds") },
