@@ -45,13 +45,15 @@ export interface State {
 /**
  * `__state`. Three of its keys are spelled otherwise than in `State`. In format 1 `inputs` has every input. In
  * format 2 they are top-level outputs, and it has only those whose name is also that of a real output: so
- * giving a new output the name of an old input takes a new format.
+ * giving a new output the name of an old input takes a new format. Format 2 also leaves the id to `__id`, and
+ * the name to the output `name` if that is the same and no secret.
  */
 export interface StoredState extends Omit<
   State,
-  "inputs" | "outputs" | "location" | "failedUpdates" | "unhealthy"
+  "id" | "name" | "inputs" | "outputs" | "location" | "failedUpdates" | "unhealthy"
 > {
   format?: number;
+  name?: string;
   inputs?: Values;
   place: State["location"];
   attempts?: State["failedUpdates"];
@@ -118,7 +120,7 @@ export function toJson(value: unknown): Properties {
 }
 
 export function encodeState(call: Call, definition: AnyDefinition, state: State): Properties {
-  const { inputs, outputs, location, failedUpdates, unhealthy, ...kept } = state;
+  const { id, inputs, outputs, location, failedUpdates, unhealthy, ...kept } = state;
   const sameNameAsOutput = pick(inputs, (name) => name in definition.outputs);
   const secret = secretFields(state);
   const hiddenInputs = secret.flatMap((field): Path[] => [
@@ -129,6 +131,7 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
   const record: StoredState = {
     ...kept,
     format: STATE_FORMAT,
+    name: state.name === outputs.name && !secret.includes("name") ? undefined : state.name,
     inputs: Object.keys(sameNameAsOutput).length > 0 ? sameNameAsOutput : undefined,
     place: location,
     attempts: failedUpdates,
@@ -140,7 +143,7 @@ export function encodeState(call: Call, definition: AnyDefinition, state: State)
     asSecret,
   );
   const echoed = pick(markInputs(state), (name) => !(name in definition.outputs));
-  return toJson({ ...echoed, ...markOutputs(definition, state), __id: state.id, __state });
+  return toJson({ ...echoed, ...markOutputs(definition, state), __id: id, __state });
 }
 
 /** An error that keeps the object in state, with the reason, until an update succeeds. */
@@ -165,6 +168,8 @@ export function decodeState(definition: AnyDefinition, properties: Properties): 
     format !== 1 && name in definition.fields && !(name in definition.outputs);
   if (format !== undefined && format <= STATE_FORMAT) {
     return {
+      id: __id as string,
+      name: values.name as string,
       ...kept,
       inputs: { ...pick(values, isInput), ...inputs },
       outputs: pick(values, (name) => !isInput(name)),

@@ -455,9 +455,14 @@ const { containsUnknowns: containsUnknown } = pulumi as never as { containsUnkno
 function toFormat1(subject: Subject) {
   const { outputs } = subject;
   const { __provider } = outputs;
-  const { inputs, outputs: realOutputs } = decodeState(providerFor({ __provider }).definition, outputs);
+  const {
+    id,
+    name,
+    inputs,
+    outputs: realOutputs,
+  } = decodeState(providerFor({ __provider }).definition, outputs);
   const { createdAt, updatedAt, givenMeta, ...kept } = outputs.__state;
-  const __state = { ...kept, format: 1, inputs };
+  const __state = { ...kept, id, name, format: 1, inputs };
   // That release left nothing in the journal.
   for (const file of readdirSync(subject.journalDir)) rmSync(join(subject.journalDir, file));
   subject.state!.outputs = { ...realOutputs, __id: subject.id, __provider, __state };

@@ -276,7 +276,7 @@ export class Subject {
       if (!this.savesResults) throw new Error(KILLED);
       this.state = { id, inputs, outputs: sendable({ ...outs, __provider: inputs.__provider }) };
       const { place, ...stored } = this.outputs.__state;
-      if (this.programIsAlive) dropSavedEntries({ ...stored, location: place });
+      if (this.programIsAlive) dropSavedEntries({ ...stored, id, location: place });
     } catch (error) {
       if (error.id && !this.savesResults) throw new Error(KILLED);
       if (error.id) this.state = { id: error.id, inputs, outputs: sendable(error.properties), failed: true };
