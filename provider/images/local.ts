@@ -1,7 +1,9 @@
 /** Images that are files on this machine. */
 import { access, constants, stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
+import pLimit from "p-limit";
 import { z } from "zod";
+import { untilAborted } from "../lifecycle/abort";
 import { hasCode, messageOf } from "../lifecycle/errors";
 import type { Operation } from "../lifecycle/operation";
 import { keyOf, readRecord, writeRecord } from "./cache";
@@ -46,6 +48,9 @@ const digestsSchema = z.object({
 /** Within a file system's coarsest tick, a file can change again and keep its times. */
 const TIMESTAMP_RESOLUTION_MS = 2000;
 
+/** Resources that name the same file then find the first one's record. Hashing has only one thread anyway. */
+const oneAtATime = pLimit(1);
+
 /** Remembered by the file's times, so that a preview does not read gigabytes again. */
 export async function localDigests(
   file: LocalFile,
@@ -53,15 +58,20 @@ export async function localDigests(
   operation: Operation,
 ): Promise<Digests & { sha256: string }> {
   const key = keyOf("file", file.fingerprint, file.changedAtMs);
-  const known = await readRecord(key, digestsSchema);
-  if (known?.[algorithm]) return known;
-  const isOldEnough = Date.now() - file.changedAtMs > TIMESTAMP_RESOLUTION_MS;
-  const hasher = new Hasher(algorithm);
-  await hashFile(file.path, hasher, operation);
-  await assertUnchanged(file);
-  const digests = { ...known, ...hasher.finish() };
-  if (isOldEnough) await writeRecord(key, digests).catch(() => undefined);
-  return digests;
+  const recorded = await readRecord(key, digestsSchema);
+  if (recorded?.[algorithm]) return recorded;
+  const hashing = oneAtATime(async () => {
+    const known = await readRecord(key, digestsSchema);
+    if (known?.[algorithm]) return known;
+    const isOldEnough = Date.now() - file.changedAtMs > TIMESTAMP_RESOLUTION_MS;
+    const hasher = new Hasher(algorithm);
+    await hashFile(file.path, hasher, operation);
+    await assertUnchanged(file);
+    const digests = { ...known, ...hasher.finish() };
+    if (isOldEnough) await writeRecord(key, digests).catch(() => undefined);
+    return digests;
+  });
+  return untilAborted(hashing, operation.signal);
 }
 
 const silentOperation: Operation = {

@@ -226,6 +226,15 @@ describe("fetching an image", () => {
       assert.equal(await localContentHash(location), digestOf(changed));
     });
 
+    it("hashes a file once for resources that ask together", async () => {
+      const location = localFile(bytes);
+      // The times of a file that was written just now prove nothing.
+      await until("the file is 2 s old", () => Date.now() - statSync(location).ctimeMs > 2000);
+      const operations = [operation(), operation(), operation()];
+      await Promise.all(operations.map((one) => fetched({ location }, one)));
+      assert.equal(operations.filter(({ shown }) => shown.join().includes("hashing")).length, 1);
+    });
+
     it("fails if the file changes while it is in use", async () => {
       const location = localFile(bytes);
       const using = withImage({ location }, operation(), async () => writeFileSync(location, "new"));
