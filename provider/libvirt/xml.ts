@@ -1,4 +1,5 @@
 /** libvirt's XML as a plain tree, which can be built, searched, edited and compared. */
+import { LRUCache } from "lru-cache";
 import type { XMLBuilder } from "xmlbuilder2/lib/interfaces";
 import { xmlbuilder } from "../libraries";
 
@@ -174,9 +175,12 @@ export function parseElements(text: string): XmlElement[] {
   return nodes.filter((node) => typeof node !== "string");
 }
 
+/** An operation reads the same document several times, and a copy costs far less than xmlbuilder2's parsing. */
+const parsed = new LRUCache<string, XmlElement[]>({ max: 200, memoMethod: parseElements });
+
 /** Reads a document that libvirt wrote. xmlbuilder2 alone would take half of one for the whole. */
 export function parseXml(text: string): XmlElement {
-  const [root] = parseElements(text);
+  const [root] = structuredClone(parsed.memo(text));
   const ending = root?.children.length === 0 ? ["/>", `/${root.name}>`] : [`/${root?.name}>`];
   if (root && ending.some((end) => text.trimEnd().endsWith(end))) return root;
   throw new Error("libvirt's XML is cut short: it has an unclosed tag.");
