@@ -29,6 +29,14 @@ function providerCode(className: ClassName): string {
   return `exports.handler = () => ${load}.${exportOf(className)};`;
 }
 
+/**
+ * Pulumi's constructor formats four stack traces for each property, which is most of a large preview's time, and
+ * shows them only under this variable. It sets a limit of its own to find the resource's place in the program.
+ */
+function stopStackTraces(): void {
+  if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS) Error.stackTraceLimit = 0;
+}
+
 /** The base of every resource in this package. */
 export abstract class PrivateCloudResource extends pulumi.CustomResource {
   /**
@@ -49,7 +57,12 @@ export abstract class PrivateCloudResource extends pulumi.CustomResource {
       (output) => [output, undefined] as const,
     );
     const properties = { ...Object.fromEntries(unset), ...inputs, __provider: providerCode(className) };
-    super(type, name, properties, afterTransformations(opts));
+    const { stackTraceLimit } = Error;
+    try {
+      super(type, name, properties, afterTransformations(opts, stopStackTraces));
+    } finally {
+      Error.stackTraceLimit = stackTraceLimit;
+    }
     // Pulumi answers with the reference that it was given, which may be a name.
     if (opts.id !== undefined) Object.assign(this, { id: Reflect.get(this, "__id") });
     if (pulumi.runtime.isDryRun()) {

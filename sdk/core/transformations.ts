@@ -70,11 +70,19 @@ function addMeta({
   return { props: { ...props, __meta: { ...meta, urn } }, opts: final };
 }
 
-/** Options under which `addMeta` runs after every other transformation, the ancestors' too. */
-export function afterTransformations(opts: ResourceOptions): ResourceOptions {
+/**
+ * Options under which `addMeta` runs after every other transformation, the ancestors' too.
+ * @param then Called once they have all run.
+ */
+export function afterTransformations(opts: ResourceOptions, then: () => void): ResourceOptions {
   let owner: pulumi.Resource | undefined;
   // Children inherit both of these.
-  const last: pulumi.ResourceTransformation = (args) => (args.resource === owner ? addMeta(args) : undefined);
+  const last: pulumi.ResourceTransformation = (args) => {
+    if (args.resource !== owner) return undefined;
+    const result = addMeta(args);
+    then();
+    return result;
+  };
   const first: pulumi.ResourceTransformation = ({ resource }) => {
     if (owner === undefined) transformationsOf((owner = resource)).push(last);
     return undefined;
