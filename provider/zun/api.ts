@@ -95,6 +95,11 @@ export class Zun {
     return this.service.list("/containers", "containers", { query: { name } });
   }
 
+  async newest(limit: number): Promise<Container[]> {
+    const query = { limit, sort_key: "id", sort_dir: "desc" };
+    return (await this.service.get<{ containers: Container[] }>("/containers", { query })).containers;
+  }
+
   /** A listing shows Zun's own record, which is up to date only while Zun is at work on the container. */
   whileBusy({ uuid, status }: Container): Listing | undefined {
     if (status !== "Creating" && status !== "Deleting") return undefined;

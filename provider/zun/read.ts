@@ -15,6 +15,8 @@ import { newVolumesIn, volumesMarked } from "./volumes";
 
 const MAX_LOG_LINES = 1000;
 const MAX_LOG_LENGTH = 64 * 1024;
+/** Zun cannot filter by label, and a listing of a whole project would slow every create for the sake of a warning. */
+const SEARCHED_WITHOUT_JOURNAL = 50;
 
 /** Adds the names of the container's groups and ports, where the inputs have one that is not known yet. */
 async function learnIds(
@@ -149,9 +151,8 @@ export async function findMarked(
   { session }: Context<Session>,
   { mark, oncePerRun }: Search,
 ): Promise<Marked[]> {
-  // Zun cannot filter by label.
-  const list = async () => (await Zun.of(session)).list();
-  const containers = await (oncePerRun?.(list) ?? list());
+  const zun = await Zun.of(session);
+  const containers = await (oncePerRun?.(() => zun.newest(SEARCHED_WITHOUT_JOURNAL)) ?? zun.list());
   return containers
     .filter(({ labels }) => labels?.[NONCE_LABEL] === mark.nonce || labels?.[OWNER_LABEL] === mark.owner)
     .map(({ uuid, labels }) => ({ id: uuid, nonce: labels?.[NONCE_LABEL] }));

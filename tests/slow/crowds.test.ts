@@ -3,10 +3,11 @@ import { Session } from "../../provider/openstack/session";
 import { Zun } from "../../provider/zun/api";
 import { ADMIN } from "../lab/glance/glance";
 import { hot, LabStack, subjects } from "../lab/heat/heat";
-import { fixtures, small } from "../lab/zun/containers";
+import { fixtures, idsNamed, small } from "../lab/zun/containers";
 import { behindProxy } from "../support/behind-proxy";
 import { BASE, Project } from "../support/nova";
 import { must } from "../support/openstack";
+import { scratchFolder } from "../support/scratch";
 import { testOperation } from "../support/virsh";
 
 const COUNT = 20;
@@ -71,5 +72,30 @@ describe("many resources that wait together share a listing", () => {
     } finally {
       await must("container", "DELETE", `/containers/${uuid}?force=true&all_projects=true`, undefined, ADMIN);
     }
+  });
+});
+
+describe("a container's create in a full project", () => {
+  const containers = fixtures();
+  const others: string[] = [];
+  after(async () => {
+    for (const id of others)
+      await must("container", "DELETE", `/containers/${id}?force=true&all_projects=true`, undefined, ADMIN);
+  });
+
+  it("lists only the newest, and still warns of a leftover whose journal was lost", async () => {
+    const unplaceable = { image: small.image, cpu: 15, memory: 16, nets: small.networks };
+    while (others.length < 55)
+      others.push((await must("container", "POST", "/containers", unplaceable)).uuid);
+    const crashed = containers.subject();
+    await crashed.loseResult(small);
+    const [leftover] = await idsNamed(crashed.name);
+    others.push(leftover);
+
+    const forgetful = Object.assign(containers.subject(crashed.name), { journalDir: scratchFolder() });
+    const sizes = await listingsDuring(/^GET .*\/containers$/, "containers", async () =>
+      assert.ok((await forgetful.up(small)).warnings.includes(leftover)),
+    );
+    assert.deepEqual(sizes, [50]);
   });
 });
