@@ -35,9 +35,10 @@ export async function create(
     .update(id + folderOf(inputs))
     .digest("hex");
   let made = notes.madeStorage === storage;
+  if (made) context.record({ __madeStorage: "begun" });
   await startOrBuild(host, pool, (building) => {
     made = building;
-    context.record({ __madeStorage: building || undefined });
+    context.record({ __madeStorage: building ? "begun" : undefined });
     return context.note("madeStorage", building ? storage : undefined);
   });
   context.record({ __madeStorage: made });

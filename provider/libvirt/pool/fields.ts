@@ -106,8 +106,11 @@ export interface Outputs {
   secretUuid: string | undefined;
   /** All of the pool's source, whatever the program declares. */
   __source: Source;
-  /** Whether its folder, volume group or zpool is of our making. Absent until a create has found out. */
-  __madeStorage: boolean | undefined;
+  /**
+   * Whether its folder, volume group or zpool is of our making. Absent until a create has found out, and `begun`
+   * from the request to make it until the pool has started.
+   */
+  __madeStorage: boolean | "begun" | undefined;
 }
 
 export const outputs: OutputFields<Inputs, Outputs> = {

@@ -9,7 +9,7 @@ import { type Inputs, normalizeSource, type Outputs, type Source } from "./field
 import { hasNonce, hasOwner } from "./mark";
 import { sourceOf } from "./xml";
 
-export function outputsOf({ name, type, folder, xml }: Pool, madeStorage: boolean | undefined): Outputs {
+export function outputsOf({ name, type, folder, xml }: Pool, madeStorage: Outputs["__madeStorage"]): Outputs {
   const source = sourceOf(xml);
   const path = type === "rbd" ? undefined : folder;
   return { name, type, path, secretUuid: source.secretUuid, __source: source, __madeStorage: madeStorage };

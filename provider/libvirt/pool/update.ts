@@ -40,12 +40,13 @@ export async function update(
   if (pool.type === "rbd" && source && (changed.has("source") || repair))
     await changeCephLogin(host, pool, source);
   let made = existing.outputs.__madeStorage;
-  if (made === undefined && !existing.imported) {
+  if (typeof made !== "boolean" && !existing.imported) {
     // Only a failed create is finished so. Later, missing storage is a disk that is not mounted, and no new one is wanted.
     await startOrBuild(host, pool, (building) =>
-      context.record({ __madeStorage: (made = building || undefined) }),
+      context.record({ __madeStorage: (made = building ? "begun" : undefined) }),
     );
-    made ??= false;
+    made = made === "begun";
+    context.record({ __madeStorage: made });
   } else if (pool.active || !existing.imported) {
     await api.start(host, pool).catch(explainFailure(pool));
   }

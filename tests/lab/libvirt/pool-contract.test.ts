@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import * as pulumi from "@pulumi/pulumi";
 import { LibvirtPool } from "../../../sdk";
 import { keepsTheContract } from "../../support/contract";
+import { LibvirtTap } from "../../support/faults/libvirt-tap";
+import { Life } from "../../support/faults/life";
 import { usePrivateHost } from "../../support/private-host";
 import { scratchFolder } from "../../support/scratch";
 import { otherHost } from "../../support/virsh";
@@ -13,7 +15,7 @@ describe("LibvirtPool", () => {
   before(() => (process.env.LIBVIRT_DEFAULT_URI = own().uri));
   after(() => (process.env.LIBVIRT_DEFAULT_URI = shared));
 
-  keepsTheContract(LibvirtPool, () => ({
+  const contract = () => ({
     args: {},
     update: {
       args: { autostart: false },
@@ -34,5 +36,15 @@ describe("LibvirtPool", () => {
       },
       remove: (id) => own().virsh(`pool-destroy ${id}; pool-undefine ${id}`),
     },
-  }));
+  });
+
+  keepsTheContract(LibvirtPool, contract);
+
+  it("has its folder made by the next `up` after a create that hung in asking for it", async () => {
+    const tap = await LibvirtTap.start();
+    const build = "procedure 79";
+    const life = new Life(LibvirtPool, contract(), tap, { create: { fault: "a hang", call: build } });
+    await life.run().finally(() => tap.close());
+    assert.equal(life.fired.length, 1);
+  });
 });
