@@ -9,7 +9,7 @@ import {
   waitUntilSavedOrLost,
 } from "./create-entry";
 import type { AnyDefinition, Context, CreateContext, Search } from "./definition";
-import { UncertainError } from "./errors";
+import { TakenError, UncertainError } from "./errors";
 import type { Values } from "./fields";
 import type { JournalEntry } from "./journal";
 import { findLeftovers, type Interrupted, leftoverAsExisting, reasonToDelete } from "./leftovers";
@@ -26,6 +26,7 @@ export class PendingCreate {
   changedSinceCrash: string[] = [];
   private entry!: CreateEntry;
   private resumed = false;
+  private changedSinceEntry: string[] = [];
   private sentAgain = false;
   private saving = Promise.resolve();
 
@@ -133,10 +134,14 @@ export class PendingCreate {
       return;
     }
     this.resumed = true;
-    if (id === undefined) return;
-    context.warn(`Taking over the ${definition.noun} ${id}, which an interrupted run left.`);
-    this.id = id;
-    this.changedSinceCrash = changed;
+    this.changedSinceEntry = changed;
+    if (id !== undefined) this.takeOver(id);
+  }
+
+  private takeOver(id: string): string {
+    this.context.warn(`Taking over the ${this.definition.noun} ${id}, which an interrupted run left.`);
+    this.changedSinceCrash = this.changedSinceEntry;
+    return (this.id = id);
   }
 
   private note(key: string, value: string | undefined): Promise<void> {
@@ -159,6 +164,8 @@ export class PendingCreate {
       // Even a plain refusal can leave an object behind, or be the answer to a repeat of what worked.
       const id = await findId().catch(() => undefined);
       if (id !== undefined && attempts > 1) return id;
+      // The killed run's request may have arrived only after the search for its object.
+      if (id !== undefined && this.resumed && error instanceof TakenError) return this.takeOver(id);
       throw error;
     }
   }

@@ -34,6 +34,14 @@ export class Shelf {
   remove = (id: string) => rmSync(join(this.folder, `${id}.json`), { force: true });
   arm = (fault: string) => writeFileSync(join(this.folder, fault), "");
 
+  /** Makes it as if the request for this toy were still on its way, to arrive just before the next. */
+  delay = (id: string) => renameSync(join(this.folder, `${id}.json`), join(this.folder, `${id}.json.late`));
+
+  takeLateRequests() {
+    for (const file of readdirSync(this.folder).filter((one) => one.endsWith(".late")))
+      renameSync(join(this.folder, file), join(this.folder, file.replace(".late", "")));
+  }
+
   /** Whether the fault was armed. It happens once. */
   trips(fault: string) {
     const armed = existsSync(join(this.folder, fault));
@@ -119,6 +127,7 @@ const definition: Definition<Inputs, Outputs, Shelf> = {
   async create(context, { shelf, region, password, ...fields }) {
     const { session, mark } = context;
     const id = await context.createOnce(async () => {
+      session.takeLateRequests();
       const holder = session.all().find((toy) => toy.name === fields.name);
       if (holder) throw new TakenError(`The name "${fields.name}"`, holder.id);
       if (session.trips("lose-request")) throw new UncertainError("connection reset");

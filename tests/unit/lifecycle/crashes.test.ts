@@ -37,6 +37,15 @@ describe("an interrupted create", () => {
     assert.equal(toy.outputs.name, name);
   });
 
+  it("takes over an object whose request arrived only after the search for it", async () => {
+    const { shelf, toy, ids } = freshToy();
+    await upWithDeadEngine(toy, { colour: "red" });
+    const [late] = ids();
+    shelf.delay(late);
+    await toy.up({ colour: "blue" });
+    assert.deepEqual([toy.id, ids(), shelf.get(late).colour], [late, [late], "blue"]);
+  });
+
   it("takes over a failure that the engine never heard of", async () => {
     const { toy, ids } = freshToy();
     await upWithDeadEngine(toy, { material: "ice" });
