@@ -22,6 +22,6 @@ describe("Ignition on the stock host", () => {
     const qemu = await asRoot(`ps -ww -o args= -p ${pid}`);
     assert.match(qemu, / -fw_cfg name=opt\/com.coreos\/config,file=\//);
     assert.ok(!(qemu + (await virsh("dumpxml", "--security-info", vm.id))).includes(TOKEN));
-    await assertSettled(vm, args);
+    await assertSettled(vm, args, PATIENT);
   });
 });

@@ -14,6 +14,9 @@ async function logicalVolumes() {
   return Object.fromEntries(report[0].lv.map(({ lv_path, lv_size }) => [lv_path, Number(lv_size)]));
 }
 
+/** LVM pads the seed to 4 MiB with zeros, each of which BusyBox's grep would take for a line. */
+const countInSeed = (text: string) => `head -c 131072 /dev/sr0 | tr -d '\\0' | grep -c '${text}'`;
+
 const signatureOf = (device: string) => asRoot(`blkid --probe -o value -s TYPE ${device} || true`);
 
 describe("an LVM pool on the stock host, with a VM's disks, image and seed in it", () => {
@@ -59,7 +62,7 @@ describe("an LVM pool on the stock host, with a VM's disks, image and seed in it
       [128, 12, 12],
     );
     await guest().waitForAgent();
-    assert.equal(await guest().run("grep -c 'first seed' /dev/sr0"), "1");
+    assert.equal(await guest().run(countInSeed("first seed")), "1");
     await assertSettled(vm, args, PATIENT);
     await assertSettled(volume, volumeArgs);
   });
@@ -75,7 +78,7 @@ describe("an LVM pool on the stock host, with a VM's disks, image and seed in it
     await vm.up(args, PATIENT);
     assert.equal(await virsh("domid", vm.id), run);
     assert.match(await virsh("domblklist", vm.id), RegExp(`vdd +${vm.outputs.diskPaths[3]}`));
-    assert.equal(await guest().run("grep -c 'second seed' /dev/sr0"), "1");
+    assert.equal(await guest().run(countInSeed("second seed")), "1");
     await assertSettled(vm, args, PATIENT);
   });
 
