@@ -102,7 +102,7 @@ describe("an LVM pool on storage that someone else has made", () => {
 
   it("refuses a disk that holds a file system", async () => {
     await asRoot(`mkfs.ext4 -q ${SPARE_DISK} 16M`);
-    await assert.rejects(pool.up(poolArgs), /ext4/);
+    await assert.rejects(pool.up(poolArgs), /source: .*Format of device .*none is ever overwritten/);
     await pool.destroy();
     assert.equal(await signatureOf(SPARE_DISK), "ext4");
   });
