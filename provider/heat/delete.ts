@@ -5,7 +5,7 @@ import { runAction } from "./actions";
 import { abandonRefused } from "./check";
 import type { Inputs, Outputs } from "./fields";
 import { apiOf } from "./read";
-import { deletionProgress } from "./status";
+import { deletionProgress, isBeingDeleted } from "./status";
 
 /** Heat cancels whatever is running, so a stack that is stuck can still be deleted. */
 export async function deleteStack(
@@ -18,11 +18,14 @@ export async function deleteStack(
     api.abandon().catch((error) => {
       throw hasStatus(error, 400, 403) ? abandonRefused(error.detail) : error;
     });
-  await runAction(
-    api,
-    "DELETE",
-    context,
-    existing.inputs.onDelete === "abandon" ? abandon : () => api.delete(),
-  );
+  // Heat can answer 400 while it finishes the delete that an interrupted run began.
+  const remove = () =>
+    api.delete().catch(async (error) => {
+      if (!hasStatus(error, 400)) throw error;
+      const stack = await api.show();
+      if (stack && !isBeingDeleted(stack)) throw error;
+      return false;
+    });
+  await runAction(api, "DELETE", context, existing.inputs.onDelete === "abandon" ? abandon : remove);
   await waitFor(() => api.show(), deletionProgress, context);
 }

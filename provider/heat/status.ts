@@ -29,10 +29,14 @@ export function idleProgress(stack: StackSummary | undefined): Progress {
   return stack && isBusy(stack.stack_status) ? pending(`waiting for ${stack.stack_status}`) : done();
 }
 
+export function isBeingDeleted({ stack_status }: StackSummary): boolean {
+  return /^DELETE_(IN_PROGRESS|COMPLETE)$/.test(stack_status);
+}
+
 /** DELETE_COMPLETE comes before the name is free, and before Heat deletes its trust, which can fail. */
 export function deletionProgress(stack: StackSummary | undefined): Progress {
   if (!stack) return done();
-  if (/^DELETE_(IN_PROGRESS|COMPLETE)$/.test(stack.stack_status)) return pending("deleting");
+  if (isBeingDeleted(stack)) return pending("deleting");
   return failed(`The stack is still there, in ${describe(statusOf(stack))}`);
 }
 

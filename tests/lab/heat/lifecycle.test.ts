@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { behindProxy } from "../../support/behind-proxy";
 import { Front } from "../../support/front";
 import { endpoint, must } from "../../support/openstack";
 import { providerFor } from "../../support/providers";
@@ -189,6 +190,24 @@ describe("HeatRemoteStack's actions", () => {
     await subject.up({}, { import: stack.id });
     assert.equal(await stack.status(), "CREATE_IN_PROGRESS");
     await subject.destroy();
+    assert.equal(await stack.summary(), undefined);
+  });
+
+  it("takes Heat's 400 for a failure only if the stack is not being deleted", async () => {
+    const subject = newStack();
+    await subject.up({ template: hot({}) });
+    const stack = new LabStack(subject.id);
+    const destroyRefused = (isBeingDeleted: boolean) =>
+      behindProxy(
+        async (call, forward) => {
+          if (!call.startsWith("DELETE")) return undefined;
+          if (isBeingDeleted) await forward();
+          return [400, { error: { message: "The server could not comply" } }];
+        },
+        () => subject.destroy(),
+      );
+    await assert.rejects(destroyRefused(false), /400/);
+    await destroyRefused(true);
     assert.equal(await stack.summary(), undefined);
   });
 });
