@@ -42,3 +42,11 @@ export function onNextStackTransform(listener: () => void): void {
     register(transform);
   };
 }
+
+/**
+ * Pulumi's constructor formats four stack traces for each property, which is most of a large preview's time, and
+ * shows them only under this variable. It sets a limit of its own to find the resource's place in the program.
+ */
+export function stopStackTraces(): void {
+  if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS) Error.stackTraceLimit = 0;
+}

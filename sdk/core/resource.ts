@@ -4,6 +4,7 @@ import { INPUT_NAMES } from "./input-names";
 import { dropJournalEntriesOnceSaved } from "./journal";
 import { type ResourceOptions, TYPE_PREFIX } from "./meta";
 import { improvePreview } from "./preview";
+import { stopStackTraces } from "./pulumi-internals";
 import { unwrapOutputs } from "./secrets";
 import { afterTransformations } from "./transformations";
 
@@ -27,14 +28,6 @@ const exportOf = (className: ClassName) =>
 function providerCode(className: ClassName): string {
   const load = 'require("node:module").createRequire(process.cwd() + "/")("pulumi-private-cloud/provider")';
   return `exports.handler = () => ${load}.${exportOf(className)};`;
-}
-
-/**
- * Pulumi's constructor formats four stack traces for each property, which is most of a large preview's time, and
- * shows them only under this variable. It sets a limit of its own to find the resource's place in the program.
- */
-function stopStackTraces(): void {
-  if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS) Error.stackTraceLimit = 0;
 }
 
 /** The base of every resource in this package. */
