@@ -12,10 +12,11 @@ import { offlineSeed } from "./libvirt/offline-seed";
 import { oneVm } from "./libvirt/one-vm";
 import { besideOpenTofu } from "./libvirt/opentofu";
 import { largeUserData } from "./libvirt/user-data";
+import { crowdOfServers, crowdOfStacks } from "./openstack/crowd";
 import { fullProject } from "./openstack/full-project";
 import { mixed } from "./openstack/mixed";
 import { oneResource } from "./openstack/one-resource";
-import { crowd, noticing } from "./openstack/waiting";
+import { noticing } from "./openstack/waiting";
 import { markdown, type Result, resultOf } from "./report";
 import { intoGlance, overGigabit, toLibvirt } from "./streaming/transfers";
 import type { Workload } from "./workload";
@@ -44,7 +45,8 @@ const WORKLOADS: Record<string, Workload> = {
   import: importTime,
   // These leave the services with much to do or to list, so they come last.
   "full-project": fullProject,
-  crowd,
+  crowd: crowdOfStacks,
+  "crowd-servers": crowdOfServers,
 };
 
 async function main(): Promise<void> {

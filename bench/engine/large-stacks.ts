@@ -24,13 +24,19 @@ const calls = (runs: Run[], pattern = /./) =>
 async function measure(rounds: number, ours: Project, floor: Project, declared: Declaration[]) {
   for (const project of [ours, floor]) project.declare(declared);
   await Promise.all([ours.untimed("up"), floor.untimed("up")]);
+  const floorWithOurState = await Project.of("idle", declared);
+  await floorWithOurState.importStateOf(ours);
   const previews = await interleave(rounds, {
     ours: () => ours.previewUnchanged(),
     floor: () => floor.previewUnchanged(),
+    withOurState: () => floorWithOurState.previewUnchanged(),
   });
   const refreshes = await interleave(rounds, { ours: () => ours.refreshUnchanged() });
   const work = `Preview of ${declared.length}, with no changes`;
-  const against = [{ name: "engine floor", samples: seconds(previews.floor), target: { atMost: 1.05 } }];
+  const against = [
+    { name: "engine floor", samples: seconds(previews.floor), target: { atMost: 1.05 } },
+    { name: "engine floor with our state", samples: seconds(previews.withOurState) },
+  ];
   const figures: Figure[] = [
     { work, unit: "s", ours: seconds(previews.ours), against },
     { work: `${work}: requests`, unit: "calls", ours: calls(previews.ours), target: { atMost: 0 } },

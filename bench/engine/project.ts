@@ -10,6 +10,8 @@ export interface Run extends Trace {
   seconds: number;
 }
 
+type InState = Record<"urn" | "type" | "id", string>;
+
 const SDK = join(CHECKOUT, "dist/sdk/index.js");
 const PROVIDERS = join(CHECKOUT, "dist/provider/index.js");
 
@@ -73,10 +75,16 @@ export class Project {
     await this.pulumi([command, "--yes", "--skip-preview", "--parallel=16"], UNSAVED);
   }
 
+  async importStateOf(other: Project): Promise<void> {
+    const file = join(this.folder, "state.json");
+    await other.pulumi(["stack", "export", "--file", file]);
+    await this.pulumi(["stack", "import", "--file", file]);
+  }
+
   /** The resources in state. */
-  async exported(): Promise<{ type: string }[]> {
+  async exported(): Promise<InState[]> {
     const stack = await this.pulumi(["stack", "export"]);
-    return (JSON.parse(stack) as { deployment: { resources: { type: string }[] } }).deployment.resources;
+    return (JSON.parse(stack) as { deployment: { resources: InState[] } }).deployment.resources;
   }
 
   private write(file: string, content: object): void {

@@ -1,4 +1,5 @@
 /** One object, by its resource's own duration and by the whole run's. */
+import { millisecondsToImport } from "../engine/import-time";
 import { Project } from "../engine/project";
 import { spanOf } from "../engine/trace";
 import { type Figure, interleave, secondsOf, type Workload } from "../workload";
@@ -41,17 +42,19 @@ export function oneResource(kind: Kind): Workload {
       // A service loads much of its code at its first request.
       await contender(byScript)();
       const noTofu = whyNoOpenTofu([{ kind }]);
-      const { ours, floor, engine, tofu, client } = await interleave(rounds, {
+      const { ours, floor, engine, libraries, tofu, client } = await interleave(rounds, {
         ours: contender(byPulumi),
         floor: contender(byScript),
         async engine() {
           const project = await Project.of("idle", [declarationOf({ kind, name: cloud.newName(), source })]);
           return (await project.up()).seconds;
         },
+        libraries: () => millisecondsToImport("axios", "yaml", "zod"),
         tofu: noTofu ? () => Promise.resolve(undefined) : contender((item) => makeByOpenTofu([item])),
         client: contender((item) => secondsOf(() => makeByClient(item))),
       });
       const ofTofu = (key: "seconds" | "ownSeconds") => noTofu ?? tofu.flatMap((one) => one?.[key] ?? []);
+      const bothFloors = floor.map(({ withLogin }, round) => withLogin + (engine[round] ?? NaN));
       const work = `One ${kind}`;
       return [
         {
@@ -78,8 +81,12 @@ export function oneResource(kind: Kind): Workload {
           against: [
             {
               name: "both floors",
-              samples: floor.map(({ withLogin }, round) => withLogin + (engine[round] ?? NaN)),
+              samples: bothFloors,
               target: { atMost: 1.05 },
+            },
+            {
+              name: "those and loading `axios`, `yaml` and `zod`",
+              samples: bothFloors.map((seconds, round) => seconds + (libraries[round] ?? NaN) / 1000),
             },
             { name: "OpenTofu", samples: ofTofu("seconds") },
           ],

@@ -8,11 +8,10 @@ import { labSetting } from "../lab";
 import type { Figure, Workload } from "../workload";
 import { withCloud } from "./cloud";
 
-const CROWD = { stacks: 200, seconds: 70, endsPerSecond: 4 };
 /** Newer engines run only four steps for each core. */
-const ALL_AT_ONCE = "--parallel=250";
+export const ALL_AT_ONCE = "--parallel=250";
 
-function slowStack(name: string, seconds: number, after?: string): Declaration {
+export function slowStack(name: string, seconds: number, after?: string): Declaration {
   const template = {
     heat_template_version: "2021-04-16",
     parameters: { after: { type: "string", default: "" } },
@@ -23,12 +22,15 @@ function slowStack(name: string, seconds: number, after?: string): Declaration {
   return { className: "HeatRemoteStack", name, args: { name, template, parameters } };
 }
 
-function endByHeat(name: string): number {
-  const log = readFileSync(join(labSetting("LAB_STATE"), "log/heat.log"), "utf8");
-  const line = log.split("\n").find((one) => one.includes(`Stack CREATE COMPLETE (${name})`));
-  if (!line) throw new Error(`Heat's log does not have the end of ${name}.`);
+/** When a service wrote the line that has all of these texts. */
+export function timeInLog(service: string, ...texts: string[]): number {
+  const log = readFileSync(join(labSetting("LAB_STATE"), `log/${service}.log`), "utf8");
+  const line = log.split("\n").find((one) => texts.every((text) => one.includes(text)));
+  if (!line) throw new Error(`The log of ${service} has no line with ${texts.join(" and ")}.`);
   return Date.parse(line.split(" ", 2).join("T")) / 1000;
 }
+
+export const endByHeat = (name: string): number => timeInLog("heat", `Stack CREATE COMPLETE (${name})`);
 
 const lateness = (trace: Trace, name: string) => spanOf(trace, "create", name).end - endByHeat(name);
 
@@ -54,29 +56,4 @@ export const noticing: Workload = (rounds) =>
         { work: `${work}: requests`, unit: "calls", ours: waited.map((name) => looksAt(trace, name).length) },
       ];
     });
-  });
-
-/** One round: its figures are taken over hundreds of requests, and over all its stacks. */
-export const crowd: Workload = () =>
-  withCloud(async (cloud) => {
-    const names = Array.from({ length: CROWD.stacks }, () => cloud.newName());
-    const stacks = names.map((name, index) =>
-      slowStack(name, CROWD.seconds + Math.floor(index / CROWD.endsPerSecond)),
-    );
-    const trace = await (await Project.of("traced", stacks)).up(ALL_AT_ONCE);
-    const lastStart = Math.max(...names.map((name) => looksAt(trace, name)[0]?.at ?? NaN));
-    const firstEnd = Math.min(...names.map(endByHeat));
-    if (!(firstEnd - lastStart > 10)) throw new Error("The stacks did not all wait together for 10 s.");
-    const polls = trace.requests.filter(({ at }) => at > lastStart && at < firstEnd);
-    const rate = polls.length / (firstEnd - lastStart);
-    const work = `${CROWD.stacks} stacks that wait together`;
-    return [
-      { work: `${work}: polling`, unit: "calls/s", ours: [rate], target: { atMost: 5 } },
-      {
-        work: `${work}: noticing each one's end`,
-        unit: "s",
-        ours: names.map((name) => lateness(trace, name)),
-        target: { atMost: 2 },
-      },
-    ];
   });

@@ -51,7 +51,8 @@ const SYSTEM_BUNDLES = [
 function defaultBundles(): string[] {
   const { REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = process.env;
   const named = [REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS];
-  return [...named, SYSTEM_BUNDLES.find(existsSync)].flatMap((path) => path || []);
+  // They often name one file, which takes 25 ms to parse each time.
+  return [...new Set([...named, SYSTEM_BUNDLES.find(existsSync)].flatMap((path) => path || []))];
 }
 
 /** As in Node, a variable that names a missing or unreadable file breaks no connection that does not need it. */

@@ -3,7 +3,7 @@
  * modules: the engine saves a result some time after our reply, and only the program learns when.
  */
 import { createHash } from "node:crypto";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Location } from "./definition";
@@ -48,6 +48,8 @@ const newestFile = ({ meta, location, id }: Saved): string =>
 
 /** A file that cannot be read counts as lost. */
 export function readJournalFile<T = unknown>(file: string): T | undefined {
+  // A preview asks for three files of each resource, and an error for each is slow to make.
+  if (!existsSync(file)) return undefined;
   try {
     return JSON.parse(readFileSync(file, "utf8")) as T;
   } catch {

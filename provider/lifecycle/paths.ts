@@ -20,17 +20,22 @@ export function textsIn(value: unknown): string[] {
   return childrenOf(value).flatMap(([, child]) => textsIn(child));
 }
 
-export function valueAt(root: unknown, path: Path): unknown {
-  return path.reduce<unknown>((value, step) => childrenOf(value).find(([key]) => key === step)?.[1], root);
+function childAt(value: unknown, step: string | number): unknown {
+  if (typeof step === "number") return Array.isArray(value) ? value[step] : undefined;
+  return isRecord(value) && Object.hasOwn(value, step) ? value[step] : undefined;
 }
+
+export const valueAt = (root: unknown, path: Path): unknown => path.reduce(childAt, root);
 
 export function unknownPaths(value: unknown, path: Path = []): Path[] {
   if (value === UNKNOWN) return [path];
+  if (!hasUnknown(value)) return [];
   return childrenOf(value).flatMap(([key, child]) => unknownPaths(child, [...path, key]));
 }
 
 export function hasUnknown(value: unknown): boolean {
-  return unknownPaths(value).length > 0;
+  if (typeof value !== "object" || value === null) return value === UNKNOWN;
+  return Object.values(value).some(hasUnknown);
 }
 
 /** The deepest paths at which two values differ. */

@@ -48,7 +48,8 @@ export function uniquePaths(paths: readonly Path[]): Path[] {
 
 /** Where the program gave a secret, and where a descriptor says that a value is one. */
 export function secretPaths({ fields }: AnyDefinition, { inputs, meta }: Request): Path[] {
-  const declared = Object.entries(fields).flatMap(([name, { secret }]) => {
+  const declared = Object.keys(inputs).flatMap((name) => {
+    const secret = fields[name]?.secret;
     const inside = secret === true ? [[]] : (secret?.(inputs[name]) ?? []);
     return inside.map((path) => [name, ...path]);
   });
@@ -132,10 +133,11 @@ const MIN_MOVED_SECRET_LENGTH = 8;
  * the secrets are, and hands it to us as plain text.
  */
 export function withOldSecrets(definition: AnyDefinition, request: Request, olds: Request): Request {
+  const oldPaths = olds.meta.secrets ?? [];
+  if (oldPaths.length === 0) return request;
   const secretNow = secretPaths(definition, request);
   const isSecretNow = (path: Path) =>
     secretNow.some((secret) => secret.every((step, at) => step === path[at]));
-  const oldPaths = olds.meta.secrets ?? [];
   const kept = oldPaths.filter((path) =>
     leavesOf(valueAt(olds.inputs, path), path).some(
       ([at, value]) => valueAt(request.inputs, at) === value && !isSecretNow(at),
@@ -160,8 +162,9 @@ export function withOldSecrets(definition: AnyDefinition, request: Request, olds
 export function hideSecrets(call: Call, definition: AnyDefinition, ...sources: (Request | State)[]): void {
   for (const source of sources) {
     const state = "outputs" in source ? source : undefined;
+    const paths = secretPaths(definition, source);
     for (const inputs of [source.inputs, state?.declared, ...(state?.failedUpdates ?? [])]) {
-      for (const path of secretPaths(definition, source)) call.hide(valueAt(inputs, path));
+      for (const path of paths) call.hide(valueAt(inputs, path));
       // A URL that is only a credential keeps its host and path in messages, since they say what went wrong.
       for (const path of source.meta.secrets ?? []) call.hide(urlPartsIn(valueAt(inputs, path)));
     }

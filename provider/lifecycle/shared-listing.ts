@@ -24,6 +24,9 @@ interface Sleeper {
 
 const groups = new Map<string, { waiters: number; sleepers: Set<Sleeper>; isListing: boolean }>();
 
+/** By their signals, the operations that have shared a listing. The last of a crowd would otherwise be noticed late. */
+const sharing = new WeakSet<AbortSignal>();
+
 /** The sleepers are in the order of their last polls. */
 async function wakeByListing(sleepers: Sleeper[]): Promise<void> {
   const ids = await sleepers[0]?.listing.busyIds().catch(() => undefined);
@@ -34,7 +37,7 @@ async function wakeByListing(sleepers: Sleeper[]): Promise<void> {
 }
 
 /**
- * The pause between two polls. It is `ownPause` unless many wait, or the listing fails.
+ * The pause between two polls. It is `ownPause` until many wait, and where the listing fails.
  * @param mayShare False after a listing that missed the object, so that a wrong one cannot cause a flood of polls.
  * @returns Whether the listing said that the object is no longer busy.
  */
@@ -56,7 +59,8 @@ export async function pauseWhileListed(
   }
   const sleeper: Sleeper = { listing, wake: () => undefined };
   try {
-    if (++group.waiters >= MIN_WAITERS && mayShare) {
+    if (++group.waiters >= MIN_WAITERS) sharing.add(signal);
+    if (sharing.has(signal) && mayShare) {
       const woken = new Promise<Wake>((resolve) => (sleeper.wake = resolve));
       group.sleepers.add(sleeper);
       if (!group.isListing) void keepListing();

@@ -37,6 +37,16 @@ describe("many waits at once", () => {
     assert.equal(ends.filter(({ status }) => status === "rejected").length, COUNT - 1);
   });
 
+  it("share it down to the last of them", async () => {
+    const { busy, counts, waits, end } = crowd();
+    await until("a listing was made", () => counts.listings >= 1);
+    for (const id of busy) if (id !== "0") busy.delete(id);
+    await Promise.all(waits.slice(1));
+    const { listings } = counts;
+    await until("three more listings were made", () => counts.listings >= listings + 3);
+    await end();
+  });
+
   it("still notice an end where the listing is refused", async () => {
     const { busy, waits, end } = crowd(() => assert.fail("403"));
     busy.delete("12");
