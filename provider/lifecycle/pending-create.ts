@@ -120,21 +120,25 @@ export class PendingCreate {
     return this.definition.delete(this.context, leftoverAsExisting(this.definition, this.interrupted, id));
   }
 
-  private async resume(entry: CreateEntry): Promise<void> {
+  /** Whether the program has changed too much for this leftover to be taken over. If so, it says why. */
+  private async mustBeDeleted(id: string): Promise<boolean> {
     const { definition, context, inputs } = this;
+    const leftover = leftoverAsExisting(definition, this.interrupted, id);
+    const reason = await reasonToDelete(definition, context, leftover, this.changedSinceEntry, inputs);
+    if (reason) context.warn(reason);
+    return reason !== undefined;
+  }
+
+  private async resume(entry: CreateEntry): Promise<void> {
     this.entry = entry;
-    const changed = changedSince(entry, definition.fields, inputs);
+    this.changedSinceEntry = changedSince(entry, this.definition.fields, this.inputs);
     const own = await this.findOwn();
     const [id] = own;
-    const leftover = id === undefined ? undefined : leftoverAsExisting(definition, this.interrupted, id);
-    const reason = leftover && (await reasonToDelete(definition, context, leftover, changed, inputs));
-    if (reason) {
-      context.warn(reason);
+    if (id !== undefined && (await this.mustBeDeleted(id))) {
       for (const one of own) await this.delete(one);
       return;
     }
     this.resumed = true;
-    this.changedSinceEntry = changed;
     if (id !== undefined) this.takeOver(id);
   }
 
@@ -164,9 +168,13 @@ export class PendingCreate {
       // Even a plain refusal can leave an object behind, or be the answer to a repeat of what worked.
       const id = await findId().catch(() => undefined);
       if (id !== undefined && attempts > 1) return id;
-      // The killed run's request may have arrived only after the search for its object.
-      if (id !== undefined && this.resumed && error instanceof TakenError) return this.takeOver(id);
-      throw error;
+      if (id === undefined || !this.resumed || !(error instanceof TakenError)) throw error;
+      // The killed run's request arrived only after the search for its object.
+      if (!(await this.mustBeDeleted(id))) return this.takeOver(id);
+      await this.delete(id);
+      this.id = undefined;
+      this.changedSinceEntry = [];
+      return this.makeOnce(make);
     }
   }
 }

@@ -1,4 +1,4 @@
-/** Another run beside the tests in storage.test.ts: `URI, churn | die, POOL, NAME, RAW_IMAGE`. */
+/** Another run beside the tests in storage-sharing.test.ts: `URI, churn | die, POOL, NAME, RAW_IMAGE`. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { createFromImage, deleteVolume, openPool } from "../../../provider/libvirt/storage";

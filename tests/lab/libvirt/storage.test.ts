@@ -1,21 +1,9 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import {
-  existsSync,
-  linkSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+import { linkSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { withImage } from "../../../provider/images";
 import {
   createEmpty,
-  createFromImage,
   createWithContent,
   deleteVolume,
   findHostImage,
@@ -25,40 +13,13 @@ import {
   writeVolume,
 } from "../../../provider/libvirt/storage";
 import { withLock } from "../../../provider/libvirt/storage/lock";
-import { LibvirtVolume } from "../../../sdk";
-import { exitOf, run, WITH_TYPESCRIPT } from "../../support/child-process";
+import { run } from "../../support/child-process";
 import { LibvirtTap } from "../../support/faults/libvirt-tap";
-import { digestOf, localFile, rawImage, useEmptyCache } from "../../support/images";
+import { localFile, rawImage, useEmptyCache } from "../../support/images";
 import { usePrivateHost } from "../../support/private-host";
 import { scratchFolder, withEnv } from "../../support/scratch";
-import { Subject } from "../../support/subject";
 import { connectTo, imageInfo, testOperation, usePools } from "../../support/virsh";
-
-const MIB = 2 ** 20;
-
-/** A new image, the raw bytes that a guest sees in it, and the name that its base must get. */
-async function newImage(format: "qcow2" | "raw" = "qcow2", bytes = rawImage(MIB)) {
-  const raw = localFile(bytes);
-  const path = format === "raw" ? raw : `${raw}.qcow2`;
-  if (format === "qcow2") await run("qemu-img", "convert", "-O", "qcow2", raw, path);
-  return { raw, path, base: `pulumi-base-${digestOf(readFileSync(path))}.${format}` };
-}
-
-async function diskFrom(host, pool: string, name: string, { path }, more = {}) {
-  const settings = {
-    pool: await openPool(host, pool, "pool"),
-    name,
-    format: "qcow2",
-    clone: "overlay",
-    field: "image",
-  } as const;
-  return withImage({ location: path }, host.operation, (image) =>
-    createFromImage(host, { ...settings, image, ...more }),
-  );
-}
-
-/** Fails unless the guest would see the image's bytes, and zeros after them. */
-const assertHolds = (disk: string, { raw }) => run("qemu-img", "compare", "-F", "raw", disk, raw);
+import { assertHolds, diskFrom, MIB, newImage } from "./storage";
 
 describe("libvirt storage", () => {
   useEmptyCache();
@@ -294,157 +255,5 @@ describe("libvirt storage", () => {
     } finally {
       tap.close();
     }
-  });
-
-  describe("between runs", () => {
-    const otherRun = (...args: string[]) =>
-      spawn(process.execPath, [WITH_TYPESCRIPT, join(__dirname, "other-run.ts"), own().uri, ...args], {
-        stdio: ["ignore", "pipe", "inherit"],
-      });
-
-    it("never removes a base image during another run's create", async () => {
-      const [pool, image] = [await newPool(), await newImage("raw")];
-      const runs = ["x", "y"].map((name) => otherRun("churn", pool.name, name, image.path));
-      const ends = await Promise.all(runs.map((run) => exitOf(run)));
-      assert.deepEqual(
-        ends.map(({ status }) => status),
-        [0, 0],
-      );
-      assert.deepEqual(pool.files(), []);
-    });
-
-    it("waits for a run that is uploading, and starts over once that run has died", async () => {
-      const [pool, image] = [await newPool(), await newImage("raw", rawImage(4 * MIB))];
-      const { signal } = await exitOf(otherRun("die", pool.name, "x", image.path));
-      assert.equal(signal, "SIGKILL");
-      const [base, lock] = pool.files().map((name) => join(pool.folder, name));
-      assert.ok(statSync(base).size < 4 * MIB);
-
-      await deleteVolume(host, join(pool.folder, "x"));
-      assert.ok(existsSync(base), "a base image was removed while its lock was fresh");
-      const age = (text) => /waiting for another run/.test(text) && utimesSync(lock, 0, 0);
-      const { path } = await diskFrom(
-        await connectTo(own().uri, testOperation(undefined, age)),
-        pool.name,
-        "d",
-        image,
-      );
-      await assertHolds(path, image);
-      assert.deepEqual(pool.files(), ["d", image.base]);
-    });
-
-    it("removes what a dead run left with the next delete", async () => {
-      const pool = await newPool();
-      const base = `pulumi-base-${"a".repeat(64)}.raw`;
-      for (const name of [base, `${base}.lock-0123`, "pulumi-base-of-someone-else"]) {
-        writeFileSync(join(pool.folder, name), "");
-        utimesSync(join(pool.folder, name), 0, 0);
-      }
-      await deleteVolume(host, join(pool.folder, "none"));
-      assert.deepEqual(pool.files(), ["pulumi-base-of-someone-else"]);
-    });
-  });
-
-  it("defines one lasting pool for a new folder, not in the preview, and keeps odd names as text", async () => {
-    const odd = `<a> &amp; "é" it's`;
-    const folder = join(scratchFolder(), "new", odd);
-    const volumes = [0, 1, 2].map(() => new Subject(LibvirtVolume));
-    const argsOf = (index) => ({ uri: own().uri, pool: folder, name: odd + index, sizeGiB: 0.01 });
-    await volumes[0].preview(argsOf(0));
-    assert.ok(!existsSync(folder));
-    await Promise.all(volumes.map((volume, index) => volume.up(argsOf(index))));
-    assert.equal(new Set(volumes.map(({ outputs }) => outputs.pool)).size, 1);
-    assert.deepEqual(readdirSync(folder).sort(), [`${odd}0`, `${odd}1`, `${odd}2`]);
-    assert.match(
-      await own().virsh("pool-info", volumes[0].outputs.pool),
-      /Persistent: +yes\nAutostart: +yes/,
-    );
-    assert.equal(await volumes[0].refresh(), "same");
-  });
-
-  describe("on a failing host", () => {
-    // Its pools are stopped, and its restart ends those that the tests above made.
-    const own = usePrivateHost();
-
-    it("says that the pool is full, and leaves nothing in it", async () => {
-      const [failing, folder] = [await connectTo(own().uri), await own().smallFolder("1M")];
-      await assert.rejects(
-        diskFrom(failing, folder, "d", await newImage("raw", rawImage(8 * MIB))),
-        /No space left on device/,
-      );
-      const { name } = await openPool(failing, folder, "pool");
-      assert.equal(await own().virsh(`pool-refresh ${name}; vol-list ${name}`), "");
-    });
-
-    it("finishes an upload across a restart of libvirtd", async () => {
-      const image = await newImage("raw", rawImage(8 * MIB));
-      let restart;
-      const restartOnce = (text) =>
-        /^uploaded/.test(text) &&
-        (restart ??= own()
-          .kill()
-          .then(() => own().start()));
-      const { path } = await diskFrom(
-        await connectTo(own().uri, testOperation(undefined, restartOnce)),
-        scratchFolder(),
-        "d",
-        image,
-      );
-      assert.ok(restart);
-      await restart;
-      await assertHolds(path, image);
-    });
-
-    it("takes neither a stopped nor an undefined pool for proof that its volumes have gone", async () => {
-      const operation = testOperation();
-      const [failing, volume] = [await connectTo(own().uri, operation), new Subject(LibvirtVolume)];
-      const args = { uri: own().uri, pool: scratchFolder(), sizeGiB: 0.01 };
-      await volume.up(args);
-      const disk = await diskFrom(failing, scratchFolder(), "d", await newImage());
-      await own().virsh("pool-destroy", volume.outputs.pool);
-      await assert.rejects(volume.refresh(), /is stopped/);
-      await assert.rejects(volume.destroy(), /is stopped/);
-      await deleteVolume(failing, disk.path);
-      assert.ok(existsSync(disk.backing!.path));
-      assert.match(operation.warnings.join(), /Kept the image .* is stopped/);
-
-      await own().virsh("pool-undefine", volume.outputs.pool);
-      await assert.rejects(volume.refresh(), /No pool holds/);
-      await deleteVolume(failing, disk.path);
-      assert.ok(!existsSync(disk.backing!.path));
-    });
-
-    it("deletes a disk, and keeps its base image, when another pool cannot be read", async () => {
-      const operation = testOperation();
-      const failing = await connectTo(own().uri, operation);
-      const disk = await diskFrom(failing, scratchFolder(), "d", await newImage());
-      const broken = await openPool(failing, scratchFolder(), "pool");
-      rmSync(broken.folder!, { recursive: true });
-      await deleteVolume(failing, disk.path);
-      assert.deepEqual([existsSync(disk.path), existsSync(disk.backing!.path)], [false, true]);
-      assert.ok(operation.warnings.join().includes(broken.name));
-    });
-
-    it("starts a stopped pool to make a volume, and refuses one that makes no volumes", async () => {
-      await own().virsh(
-        `pool-define-as idle dir --target ${scratchFolder()}; pool-define-as paths mpath --target /dev/mapper`,
-      );
-      const volume = new Subject(LibvirtVolume);
-      await assert.rejects(
-        volume.preview({ uri: own().uri, pool: "paths", sizeGiB: 1 }),
-        /pool: .*has type mpath/,
-      );
-      await volume.up({ uri: own().uri, pool: "idle", sizeGiB: 1 });
-      assert.ok(existsSync(volume.id));
-    });
-
-    it("defines no pool for a folder that cannot be made", async () => {
-      const before = await own().virsh("pool-list", "--all");
-      await assert.rejects(
-        openPool(await connectTo(own().uri), join(localFile("a file"), "below"), "pool"),
-        /pool: the pool cannot be started/,
-      );
-      assert.equal(await own().virsh("pool-list", "--all"), before);
-    });
   });
 });

@@ -46,6 +46,17 @@ describe("an interrupted create", () => {
     assert.deepEqual([toy.id, ids(), shelf.get(late).colour], [late, [late], "blue"]);
   });
 
+  it("makes such an object again, with a warning, when a change replaces it", async () => {
+    const { shelf, toy, ids } = freshToy();
+    await upWithDeadEngine(toy, { material: "wood" });
+    const [late] = ids();
+    shelf.delay(late);
+    assert.match((await toy.up({ material: "tin" })).warnings, /It is deleted and made again/);
+    assert.notEqual(toy.id, late);
+    assert.deepEqual([ids(), shelf.get(toy.id).material], [[toy.id], "tin"]);
+    assert.equal((await toy.up({ material: "tin" })).step, "same");
+  });
+
   it("takes over a failure that the engine never heard of", async () => {
     const { toy, ids } = freshToy();
     await upWithDeadEngine(toy, { material: "ice" });
