@@ -9,7 +9,7 @@ import { ownSection } from "./salt";
 import type { SeedSettings } from "./fields";
 import { type CloudInit, isRsaPrivateKey } from "./schema";
 import { enabledCloudInit, guestSettings, seedMethod, usesIgnition } from "./settings";
-import { kindOf, ownConfig, packingAdvice } from "./text";
+import { guestYaml, kindOf, ownConfig, packingAdvice } from "./text";
 
 /** Not `user`, which also says whom to connect as. */
 const GUEST_FIELDS = ["hostname", "sshKeys", "files", "saltMinion"] as const;
@@ -92,6 +92,16 @@ function emptyListWarnings(text: unknown): string[] {
   );
 }
 
+function networkVersionWarnings(given: CloudInit["networkConfig"]): string[] {
+  const config = typeof given === "string" ? guestYaml(given).value : given;
+  if (!isRecord(config) || Object.keys(config).length === 0) return [];
+  const network = isRecord(config.network) ? config.network : config;
+  if (network.version === 1 || network.version === 2 || network.config === "disabled") return [];
+  return [
+    "cloudInit.networkConfig has no version that cloud-init knows, so the guest's network will not be set up. Give it version: 1 or version: 2, without quotes.",
+  ];
+}
+
 /**
  * Warns of settings that will have no effect, and throws an `InputError` for those that contradict each other.
  * `known` holds the fields whose values are known, and `unknown` names the rest.
@@ -128,6 +138,7 @@ export function checkSeed(
     ...ignored.map((field) => `${field} will not reach the guest, because seed is false.`),
     ...headerWarnings("cloudInit.userData", cloudInit.userData),
     ...headerWarnings("cloudInit.vendorData", cloudInit.vendorData),
+    ...networkVersionWarnings(cloudInit.networkConfig),
     ...(method === "cloud-init" ? emptyListWarnings(cloudInit.userData) : []),
   ];
   for (const warning of warnings) operation.warn(warning);

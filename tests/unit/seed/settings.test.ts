@@ -14,6 +14,7 @@ const OLD_IGNITION = { ignition: { version: "2.3.0" } };
 
 const file = (more: object) => ({ files: [{ path: "/a", content: "", ...more }] });
 const userData = (data: unknown) => ({ cloudInit: { userData: data } });
+const network = (networkConfig: unknown) => ({ cloudInit: { datasource: "nocloud", networkConfig } });
 
 /** All that a preview says of these settings. */
 function preview(settings) {
@@ -50,6 +51,10 @@ describe("the preview of a seed", () => {
       userData(gzipSync("#cloud-config\n").toString()),
       /userData: is gzipped/,
     ],
+    ["warns of a network's version in quotes", network('version: "2"'), /^warning: \S+ has no version/],
+    ["warns of a network with no version", network({ ethernets: {} }), /^warning: \S+ has no version/],
+    ["finds a version under network", network("network:\n  version: 1\n  config: []"), /^$/],
+    ["needs no version to turn the network off", network({ network: { config: "disabled" } }), /^$/],
     ["accepts Ignition alone", { seed: "ignition", sshKeys: [KEY] }, /^$/],
     [
       "refuses Butane as text",
