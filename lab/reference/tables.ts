@@ -8,6 +8,14 @@ import { ENTRY_POINTS, exportsOf } from "./source";
 
 const BLOCK = /(<!-- generated: (inputs|outputs) of (\w+) -->\n)[^]*?(<!-- end -->)/g;
 
+/** What another page has: a cloud's settings, and what a cluster passes on to its VMs. */
+const LISTED_ELSEWHERE = [
+  /(^|\.)cloud\./,
+  /^(defaults|nodes\.\*)\.(?!host$|size$)/,
+  /^diskProfiles\.\*\[\]\.(?!persistent$)/,
+  /^nicProfiles\.\*\[\]\.(?!name$)/,
+];
+
 function table(header: string[], rows: string[][]): string {
   const line = (cells: string[]) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
   return `\n<!-- prettier-ignore -->\n${[header, header.map(() => "---"), ...rows].map(line).join("\n")}\n\n`;
@@ -19,8 +27,7 @@ function inputTable(checker: ts.TypeChecker, symbol: ts.Symbol): string {
   const exported = symbol.name.charAt(0).toLowerCase() + symbol.name.slice(1);
   const definition = (providers as Record<string, Provider | undefined>)[exported]?.definition;
   const fields = fieldsOf(checker, checker.getNonNullableType(checker.getTypeOfSymbol(args)));
-  // The cloud's settings have a page of their own, and so do those of a cluster's VMs.
-  const shown = fields.filter(({ path }) => !/^(cloud|defaults|nodes\.\*)\.(?!host$|size$)/.test(path));
+  const shown = fields.filter(({ path }) => !LISTED_ELSEWHERE.some((pattern) => pattern.test(path)));
   const rows = shown.map(({ path, type, required, text, default: fallback }) => {
     return [
       `\`${path}\``,
