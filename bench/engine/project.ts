@@ -1,5 +1,5 @@
 /** A Pulumi project with one stack, run by the real CLI against the built package. */
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { CHECKOUT, newFolder, run } from "../lab";
@@ -76,6 +76,8 @@ export class Project {
   }
 
   async importStateOf(other: Project): Promise<void> {
+    // With a salt of its own, Pulumi would derive two keys from the passphrase.
+    copyFileSync(join(other.folder, "Pulumi.bench.yaml"), join(this.folder, "Pulumi.bench.yaml"));
     const file = join(this.folder, "state.json");
     await other.pulumi(["stack", "export", "--file", file]);
     await this.pulumi(["stack", "import", "--file", file]);

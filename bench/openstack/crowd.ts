@@ -1,7 +1,7 @@
 /** 200 objects that wait together: how often their service is asked, and how late each one's end is noticed. */
 import type { Declaration } from "../engine/declaration";
 import { Project } from "../engine/project";
-import { spanOf } from "../engine/trace";
+import { type Request, spanOf } from "../engine/trace";
 import { interleave, type Workload } from "../workload";
 import { type Cloud, withCloud } from "./cloud";
 import { SERVER } from "./items";
@@ -24,11 +24,10 @@ const STACKS: Kind = {
 
 const SERVERS: Kind = {
   plural: "servers",
-  declare(name, index) {
+  // Nova builds ten at a time, and the rest wait.
+  declare(name) {
     const { network, ...server } = SERVER;
-    // Nova builds ten at a time, so the first ten hold up the rest until all have been asked for.
-    const metadata = { lab_build_seconds: index < 10 ? "120" : "2" };
-    return { className: "NovaServer", name, args: { name, ...server, networks: [{ network }], metadata } };
+    return { className: "NovaServer", name, args: { name, ...server, networks: [{ network }] } };
   },
   endOf: (_name, id) => timeInLog("nova", `[instance: ${id}]`, "seconds to build instance"),
 };
@@ -44,14 +43,17 @@ async function measure(cloud: Cloud, kind: Kind) {
   const objects = names.map((name) => {
     const id = made.find(({ urn }) => urn.endsWith(`::${name}`))?.id ?? "";
     const firstLook = trace.requests.find(({ path }) => path.includes(`/${id}`))?.at ?? NaN;
-    return { firstLook, end: kind.endOf(name, id), noticed: spanOf(trace, "create", name).end };
+    return { id, firstLook, end: kind.endOf(name, id), noticed: spanOf(trace, "create", name).end };
   });
   const lastStart = Math.max(...objects.map(({ firstLook }) => firstLook));
-  const firstEnd = Math.min(...objects.map(({ end }) => end));
-  if (!(firstEnd - lastStart > 10)) throw new Error(`The ${kind.plural} did not all wait together for 10 s.`);
-  const polls = trace.requests.filter(({ at }) => at > lastStart && at < firstEnd);
+  const quarterEnded = objects.map(({ end }) => end).sort((a, b) => a - b)[COUNT / 4] ?? NaN;
+  if (!(quarterEnded - lastStart > 10)) throw new Error(`The ${kind.plural} did not wait together for 10 s.`);
+  const followsEnd = ({ at, path }: Request) => objects.some(({ id, end }) => at > end && path.includes(id));
+  const polls = trace.requests.filter(
+    (one) => one.at > lastStart && one.at < quarterEnded && !followsEnd(one),
+  );
   return {
-    rate: polls.length / (firstEnd - lastStart),
+    rate: polls.length / (quarterEnded - lastStart),
     late: objects.map(({ end, noticed }) => noticed - end),
   };
 }
