@@ -4,7 +4,7 @@ import { assertSettled, useDomains } from "../support/domains";
 import { Guest } from "../support/guest";
 import { labSetting } from "../support/scratch";
 import { Subject } from "../support/subject";
-import { asRoot, PATIENT, SPARE_DISK, uri, useStockHost, virsh } from "./stock-host";
+import { asRoot, PATIENT, SPARE_DISK, STEP_SECONDS, uri, useStockHost, virsh } from "./stock-host";
 
 const poolArgs = { uri, type: "logical", source: { name: "vms", devices: [SPARE_DISK] } };
 
@@ -61,7 +61,7 @@ describe("an LVM pool on the stock host, with a VM's disks, image and seed in it
       vm.outputs.diskPaths.map((path) => sizes[path]),
       [128, 12, 12],
     );
-    await guest().waitForAgent();
+    await guest().waitForAgent(STEP_SECONDS);
     assert.equal(await guest().run(countInSeed("first seed")), "1");
     await assertSettled(vm, args, PATIENT);
     await assertSettled(volume, volumeArgs);
