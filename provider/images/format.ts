@@ -25,10 +25,17 @@ const NAMES_ANOTHER_FILE =
 
 type Header = Identity | { problem: string };
 
+/** Whether these are the first bytes of a qcow2 file that has a backing file or a data file. */
+export function qcowNamesAnotherFile(head: Buffer): boolean {
+  if (!hasAt(head, 0, "QFI\xfb")) return false;
+  const header = Buffer.concat([head], HEAD_BYTES);
+  const hasDataFile = header.readUInt32BE(4) >= 3 && (header.readBigUInt64BE(72) & 4n) !== 0n;
+  return header.readBigUInt64BE(8) !== 0n || hasDataFile;
+}
+
 function readQcow(head: Buffer): Header {
+  if (qcowNamesAnotherFile(head)) return { problem: NAMES_ANOTHER_FILE };
   const version = head.readUInt32BE(4);
-  const hasDataFile = version >= 3 && (head.readBigUInt64BE(72) & 4n) !== 0n;
-  if (head.readBigUInt64BE(8) !== 0n || hasDataFile) return { problem: NAMES_ANOTHER_FILE };
   if (version !== 2 && version !== 3) return { problem: `is qcow version ${version}. Convert it to qcow2` };
   return { format: "qcow2", virtualSizeBytes: Number(head.readBigUInt64BE(24)) };
 }

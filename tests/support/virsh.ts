@@ -1,4 +1,5 @@
 /** Asks the lab's libvirt hosts through libvirt's own client, and gives tests pools of their own. */
+import assert from "node:assert/strict";
 import { setMaxListeners } from "node:events";
 import { chmodSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -6,6 +7,7 @@ import { join } from "node:path";
 import { Host } from "../../provider/libvirt/host";
 import { run } from "./child-process";
 import { labSetting, scratchFolder, uniqueName } from "./scratch";
+import { until } from "./wait";
 
 export const virshAt = (uri: string, ...words: string[]) => run("virsh", "-q", `--connect=${uri}`, ...words);
 
@@ -13,6 +15,17 @@ export const virshAt = (uri: string, ...words: string[]) => run("virsh", "-q", `
 const defaultUri = process.env.LIBVIRT_DEFAULT_URI;
 export const virsh = (...words: string[]) =>
   virshAt(defaultUri ?? labSetting("LIBVIRT_DEFAULT_URI"), ...words);
+
+/**
+ * Has libvirt read the headers of the default pool's files again. While another test makes a volume there, it
+ * refuses to, and skips the refresh that it would otherwise do after an upload.
+ */
+export async function refreshDefaultPool() {
+  const unlessBusy = (error: Error) => assert.match(error.message, /has asynchronous jobs running/);
+  await until("the default pool is idle", () =>
+    virsh("pool-refresh", "default").then(() => true, unlessBusy),
+  );
+}
 
 /** The contract suite's `elsewhere`. */
 export function otherHost() {

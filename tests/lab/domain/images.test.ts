@@ -18,7 +18,7 @@ import {
 import { digestOf, localFile, rawImage, useEmptyCache, useImageServer } from "../../support/images";
 import { scratchFolder, uniqueName } from "../../support/scratch";
 import { unknown } from "../../support/subject";
-import { virsh } from "../../support/virsh";
+import { refreshDefaultPool, virsh } from "../../support/virsh";
 
 const MIB = 2 ** 20;
 const data = { name: "data", sizeGiB: 0.01 };
@@ -79,7 +79,7 @@ describe("another image for a VM", () => {
         await virsh("vol-upload", "--pool", "default", name, newIso());
       }
       try {
-        await virsh("pool-refresh", "default");
+        await refreshDefaultPool();
         await vm.up({ ...IDLE, disks: [{ volume: names[0], bus: "sata" }] });
         const before = await runOf(vm.id);
         await vm.up({ ...IDLE, disks: [{ volume: names[1], bus: "sata" }] });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { LibvirtVolume } from "../../../sdk";
 import { run } from "../../support/child-process";
@@ -18,7 +18,7 @@ import {
 import { digestOf, localFile, rawImage, useEmptyCache, useImageServer } from "../../support/images";
 import { uniqueName } from "../../support/scratch";
 import { Subject, unknown } from "../../support/subject";
-import { imageInfo, virsh } from "../../support/virsh";
+import { imageInfo, refreshDefaultPool, virsh } from "../../support/virsh";
 import { assertHolds, contentOf, MIB, sizeOf, useLeftovers, write } from "./disks";
 
 describe("a VM's disks", () => {
@@ -180,23 +180,35 @@ describe("a VM's disks", () => {
       }
     });
 
-    it("do not take a format from a header that a guest may have written", async () => {
-      const vm = newVm();
-      const name = uniqueName("raw");
-      const path = join(await poolFolder(), name);
-      await virsh("vol-create-as", "default", name, "1M", "--format", "raw");
-      leftovers.push(path);
-      await vm.up({ ...STOPPED, disks: [{ volume: name }] });
-      await run("qemu-img", "create", "-f", "qcow2", "-b", localFile(rawImage()), "-F", "raw", path);
-      await virsh("vol-upload", path, localFile(readFileSync(path)));
-      await vm.up({ ...STOPPED, disks: [{ volume: name, bus: "scsi" }] });
-      assert.equal(disksIn(await definedXml(vm.id))[0].format, "raw");
-      await vm.destroy();
-      await assert.rejects(
-        vm.preview({ ...STOPPED, disks: [{ volume: name }] }),
-        /disks\[0\].format: is needed/,
-      );
-    });
+    for (const [what, options] of Object.entries({
+      "backing file": (other) => `backing_file=${other},backing_fmt=raw`,
+      "data file": (other) => `data_file=${other}`,
+    })) {
+      it(`do not take a format from a header that a guest may have written to name a ${what}`, async () => {
+        const vm = newVm();
+        const name = uniqueName("raw");
+        const path = join(await poolFolder(), name);
+        const writeHeader = (...more) => run("qemu-img", "create", "-f", "qcow2", ...more, path, "1M");
+        const assertRefused = () =>
+          assert.rejects(
+            vm.preview({ ...STOPPED, disks: [{ volume: name }] }),
+            /disks\[0\].format: is needed/,
+          );
+        await virsh("vol-create-as", "default", name, "1M", "--format", "raw");
+        leftovers.push(path);
+        await vm.up({ ...STOPPED, disks: [{ volume: name }] });
+        await writeHeader();
+        await refreshDefaultPool();
+        await vm.up({ ...STOPPED, disks: [{ volume: name, bus: "scsi" }] });
+        assert.equal(disksIn(await definedXml(vm.id))[0].format, "raw");
+        await vm.destroy();
+        // Until its next refresh, libvirt describes the harmless header that it last saw.
+        await writeHeader("-o", options(localFile(rawImage())));
+        await assertRefused();
+        await refreshDefaultPool();
+        await assertRefused();
+      });
+    }
 
     it("may be a file in no pool", async () => {
       const vm = newVm();

@@ -1,5 +1,6 @@
 /** Settles, by asking the host and changing nothing, which volume each disk of the program is. */
 import { posix } from "node:path";
+import { HEAD_BYTES, qcowNamesAnotherFile } from "../../../images/format";
 import { InputError } from "../../../lifecycle/errors";
 import type { Host } from "../../host";
 import {
@@ -11,8 +12,10 @@ import {
   lookUpVolume,
   type Pool,
   type PoolFinder,
+  readVolume,
   sizeOf,
   startingPool,
+  type Volume,
 } from "../../storage";
 import type { DiskRecord, Metadata } from "../metadata";
 import type { FoundVm, VmChange } from "../plan";
@@ -61,6 +64,20 @@ export async function findExistingVolume(
   return found ?? { name, path, format, origin: "attached" };
 }
 
+/** libvirt guesses a format from the first bytes, which the last guest may have written to read a host's file. */
+async function checkGuessedFormat(host: Host, disk: NamedDisk, { ref, path, format, backing }: Volume) {
+  // libvirt describes the header as it was at the pool's last refresh, and may leave out a data file.
+  const isSuspect =
+    backing ?? (format === "qcow2" && qcowNamesAnotherFile(await readVolume(host, ref, HEAD_BYTES)));
+  if (!isSuspect) return;
+  const likeness = backing ? `an overlay on ${backing.path}` : "an image with a backing or data file";
+  throw diskError(
+    disk,
+    "format",
+    `is needed, since ${path} looks like ${likeness}. Set "qcow2" if it is one.`,
+  );
+}
+
 async function recordOfVolume(host: Host, disk: NamedDisk): Promise<DiskRecord> {
   const { volume: reference = "", name, pool, format } = disk;
   const inPool = reference.includes("/") ? reference : posix.join(pool, reference);
@@ -72,14 +89,7 @@ async function recordOfVolume(host: Host, disk: NamedDisk): Promise<DiskRecord> 
       `${host.location.label} has no volume "${inPool}". Check it; a file in no pool needs its path and a format.`,
     );
   }
-  // libvirt guesses a format from the first bytes, which the last guest may have written to read a host's file.
-  if (format === undefined && volume?.backing) {
-    throw diskError(
-      disk,
-      "format",
-      `is needed, since ${volume.path} looks like an overlay on ${volume.backing.path}. Set "qcow2" if it is one.`,
-    );
-  }
+  if (volume && format === undefined) await checkGuessedFormat(host, disk, volume);
   const path = volume?.path ?? reference;
   const guess = volume?.format === "qcow2" ? "qcow2" : "raw";
   const cdrom = volume?.format === "iso" && /\.iso$/i.test(path);
