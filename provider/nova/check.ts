@@ -10,6 +10,7 @@ import {
   requirePortSecurity,
   type Session,
 } from "../openstack";
+import { lineEndWarnings } from "../seed/text";
 import { type Flavor, type Image, VERSIONS } from "./api";
 import type { Inputs } from "./fields";
 import { resolveReferences } from "./references";
@@ -120,6 +121,7 @@ export const check = {
     if (!olds) requireImageAndFlavor(known, unknown);
     const inputs = changedSince(olds, known);
     const { files, keyName, availabilityZone, bootVolume } = inputs;
+    for (const warning of lineEndWarnings("userData", inputs.userData)) context.warn(warning);
     if (files?.length && known.configDrive === false) {
       throw new InputError("files", "reach the guest only on a config drive. Remove configDrive: false.");
     }

@@ -9,7 +9,7 @@ import { ownSection } from "./salt";
 import type { SeedSettings } from "./fields";
 import { type CloudInit, isRsaPrivateKey } from "./schema";
 import { enabledCloudInit, guestSettings, seedMethod, usesIgnition } from "./settings";
-import { guestYaml, kindOf, ownConfig, packingAdvice } from "./text";
+import { guestYaml, kindOf, lineEndWarnings, ownConfig, packingAdvice } from "./text";
 
 /** Not `user`, which also says whom to connect as. */
 const GUEST_FIELDS = ["hostname", "sshKeys", "files", "saltMinion"] as const;
@@ -136,8 +136,10 @@ export function checkSeed(
   const ignored = method === "none" ? GUEST_FIELDS.filter((field) => known[field] !== undefined) : [];
   const warnings = [
     ...ignored.map((field) => `${field} will not reach the guest, because seed is false.`),
-    ...headerWarnings("cloudInit.userData", cloudInit.userData),
-    ...headerWarnings("cloudInit.vendorData", cloudInit.vendorData),
+    ...(["userData", "vendorData"] as const).flatMap((name) => [
+      ...headerWarnings(`cloudInit.${name}`, cloudInit[name]),
+      ...lineEndWarnings(`cloudInit.${name}`, cloudInit[name]),
+    ]),
     ...networkVersionWarnings(cloudInit.networkConfig),
     ...(method === "cloud-init" ? emptyListWarnings(cloudInit.userData) : []),
   ];

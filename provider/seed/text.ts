@@ -50,6 +50,14 @@ export function yamlMapProblem(text: string): string | undefined {
   return isRecord(value) ? undefined : 'must be a YAML map. Write "key: value" lines.';
 }
 
+/** cloud-init turns a script's CRLF into LF, but does nothing about CR with no LF. */
+export function lineEndWarnings(field: string, text: unknown): string[] {
+  if (typeof text !== "string" || !/^\s*(#!|#cloud-boothook)[^\r\n]*\r(?!\n)/i.test(text)) return [];
+  return [
+    `${field} ends its lines with CR alone, so the guest cannot run it. Save the file with LF line ends.`,
+  ];
+}
+
 const GZIP_AS_TEXT = "\x1f\uFFFD\x08";
 
 /** What to do about user data that was packed for a cloud's API, as by Terraform's `cloudinit_config`. */

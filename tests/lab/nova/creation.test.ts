@@ -37,6 +37,11 @@ describe("creating a NovaServer", () => {
     assert.equal((await lab.port(port.id)).device_id, "");
   });
 
+  it("warns of a script that the guest would take for one line", async () => {
+    const { warnings } = await lab.subject().preview({ ...BASE, userData: "#!/bin/sh\rtrue\r" });
+    assert.match(warnings, /userData ends its lines with CR alone/);
+  });
+
   it("names a boot volume that outlives a server which someone else deleted", async () => {
     const subject = lab.subject();
     await subject.up({ ...BASE, bootVolume: { sizeGiB: 1 } });

@@ -172,6 +172,13 @@ describe("the preview of a seed", () => {
       /^warning: cloudInit.userData does not start with "#cloud-config"/,
     ],
     ["warns of a header that is not first", userData("---\n#cloud-config\na: 1"), /header on the first line/],
+    [
+      "warns of a script with CR line ends",
+      userData("#!/bin/sh\rtrue\r"),
+      /^warning: \S+ ends its lines with CR alone/,
+    ],
+    ["takes a CR within a script's line as meant", userData("#!/bin/sh\nprintf '\r'"), /^$/],
+    ["accepts cloud-config with CR line ends", userData("#cloud-config\ra: 1\r"), /^$/],
     ["warns of a file's name", userData("./user-data.yaml"), /^warning: .*Give the file's text/],
     [
       "refuses no-break spaces that indent",
