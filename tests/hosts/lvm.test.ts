@@ -4,7 +4,7 @@ import { assertSettled, useDomains } from "../support/domains";
 import { Guest } from "../support/guest";
 import { labSetting } from "../support/scratch";
 import { Subject } from "../support/subject";
-import { asRoot, PATIENT, SPARE_DISK, STEP_SECONDS, uri, useStockHost, virsh } from "./stock-host";
+import { asRoot, PATIENT, SPARE_DISK, uri, useStockHost, virsh } from "./stock-host";
 
 const poolArgs = { uri, type: "logical", source: { name: "vms", devices: [SPARE_DISK] } };
 
@@ -42,7 +42,6 @@ describe("an LVM pool on the stock host, with a VM's disks, image and seed in it
     await volume.up(volumeArgs);
     args = {
       uri,
-      cpuMode: "custom",
       memoryMiB: 256,
       pool: pool.outputs.name,
       disks: [
@@ -50,8 +49,11 @@ describe("an LVM pool on the stock host, with a VM's disks, image and seed in it
         { name: "empty", sizeGiB: 0.01 },
         { name: "data", volume: volume.outputs.path, format: volume.outputs.format },
       ],
+      nics: [{ network: "default" }],
       files: [{ path: "/etc/greeting", content: "first seed" }],
       onSeedChange: "reseed",
+      // To ask for the agent by virsh all through the boot would take a third of the host's one processor.
+      waitFor: "address",
       shutdownTimeoutSeconds: 0,
     };
     await vm.up(args, PATIENT);
@@ -61,7 +63,7 @@ describe("an LVM pool on the stock host, with a VM's disks, image and seed in it
       vm.outputs.diskPaths.map((path) => sizes[path]),
       [128, 12, 12],
     );
-    await guest().waitForAgent(STEP_SECONDS);
+    await guest().waitForAgent();
     assert.equal(await guest().run(countInSeed("first seed")), "1");
     await assertSettled(vm, args, PATIENT);
     await assertSettled(volume, volumeArgs);

@@ -16,8 +16,8 @@ export class Guest {
   ) {}
 
   /** Waits until the agent answers. In the full guest, that is before cloud-init has finished. */
-  async waitForAgent(seconds = BOOT_SECONDS) {
-    await this.untilBooted("the agent answers", () => this.agent("guest-ping"), seconds);
+  async waitForAgent() {
+    await this.untilBooted("the agent answers", () => this.agent("guest-ping"));
   }
 
   /**
@@ -72,12 +72,12 @@ export class Guest {
   }
 
   /** Tries again for as long as the guest runs. */
-  private untilBooted<T>(what: string, attempt: () => Promise<T>, seconds = BOOT_SECONDS) {
+  private untilBooted<T>(what: string, attempt: () => Promise<T>) {
     const check = () =>
       attempt().catch(async (cause) => {
         const state = await this.virsh("domstate", this.domain);
         if (state !== "running") throw new Error(`${this.domain} was ${state} before ${what}.`, { cause });
       });
-    return until(`${what} in ${this.domain}`, check, seconds);
+    return until(`${what} in ${this.domain}`, check, BOOT_SECONDS);
   }
 }
