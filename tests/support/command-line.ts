@@ -1,9 +1,10 @@
 /** The package's own command line. */
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { outputOf, WITH_TYPESCRIPT } from "./child-process";
-import { CHECKOUT, type CliStack } from "./cli";
+import { CHECKOUT, CliStack } from "./cli";
 
 export function commandLine(args: string[], { env = {}, cwd = "." } = {}) {
   return outputOf(
@@ -34,6 +35,17 @@ export const TYPESCRIPT_PROJECT = {
     files: ["index.ts"],
   }),
 };
+
+/** Adopts what a libvirt host has into a new project. */
+export async function adoptHost(uri: string, ...options: string[]) {
+  const stack = await CliStack.of(TYPESCRIPT_PROJECT);
+  const report = await jsonFrom(
+    ["adopt", "--uri", uri, "--out", stack.folder, "--stack", stack.name, ...options],
+    0,
+    stack,
+  );
+  return { stack, report, program: readFileSync(join(stack.folder, "index.ts"), "utf8") };
+}
 
 /** Holds the program that `adopt` wrote to its promise. `look` gives all that the service has. */
 export async function assertImportsCleanly(stack: CliStack, program: string, look: () => Promise<unknown>) {

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { LibvirtDomain } from "../../../sdk";
 import { run } from "../../support/child-process";
 import { CliStack } from "../../support/cli";
-import { assertImportsCleanly, jsonFrom, TYPESCRIPT_PROJECT } from "../../support/command-line";
+import { adoptHost, assertImportsCleanly } from "../../support/command-line";
 import { STOPPED } from "../../support/domains";
 import { usePrivateHost } from "../../support/private-host";
 import { Subject } from "../../support/subject";
@@ -116,9 +116,7 @@ describe("adopt, on a host that virt-install filled", () => {
     ours = new Subject(LibvirtDomain);
     await ours.up({ ...STOPPED, uri, pool: "images", disks: [{ sizeGiB: 0.01 }] });
 
-    stack = await CliStack.of(TYPESCRIPT_PROJECT);
-    report = await jsonFrom(["adopt", "--uri", uri, "--out", stack.folder, "--stack", stack.name], 0, stack);
-    program = readFileSync(join(stack.folder, "index.ts"), "utf8");
+    ({ stack, report, program } = await adoptHost(uri));
   });
 
   const adopted = (kind: string) => report.adopted.filter((one) => one.kind === kind);
