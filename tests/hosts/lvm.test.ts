@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { LibvirtPool, LibvirtVolume } from "../../sdk";
+import { adoptHost, assertImportsCleanly } from "../support/command-line";
 import { assertSettled, useDomains } from "../support/domains";
 import { Guest } from "../support/guest";
 import { labSetting } from "../support/scratch";
 import { Subject } from "../support/subject";
+import { xmlFile } from "../support/virsh";
 import { asRoot, PATIENT, SPARE_DISK, uri, useStockHost, virsh } from "./stock-host";
 
 const poolArgs = { uri, type: "logical", source: { name: "vms", devices: [SPARE_DISK] } };
@@ -114,5 +116,24 @@ describe("an LVM pool on storage that someone else has made", () => {
     await pool.up(poolArgs);
     await pool.destroy();
     assert.equal(await asRoot("vgs --noheadings -o name"), "vms");
+  });
+
+  it("is adopted, with its volume and the VM that has it", async () => {
+    const vm = `<domain type="qemu"><name>vms-web</name><memory unit="MiB">64</memory><os><type>hvm</type></os>
+      <devices><disk type="block"><driver name="qemu" type="raw"/><source dev="/dev/vms/vms-system"/>
+      <target dev="vda" bus="virtio"/></disk></devices></domain>`;
+    await asRoot(`vgcreate vms ${SPARE_DISK}; lvcreate --yes --size 12m --name vms-system vms`);
+    await virsh(`pool-define-as vms logical; pool-start vms; define ${xmlFile(vm)}`);
+    try {
+      const { stack, report, program } = await adoptHost(uri, "--name", "vms*");
+      assert.deepEqual(report.adopted.map(({ kind }) => kind).sort(), ["pool", "vm", "volume"]);
+      assert.match(program, /volume: vmsSystemVolume\.path/);
+      await assertImportsCleanly(stack, program, () =>
+        Promise.all([virsh("dumpxml vms-web"), logicalVolumes()]),
+      );
+    } finally {
+      await virsh("undefine vms-web; pool-destroy vms; pool-undefine vms");
+      await asRoot("vgremove --yes vms");
+    }
   });
 });
