@@ -19,6 +19,7 @@ describe("adopt, on a host that virt-install filled", () => {
   // This comes first, since the host has to outlast it.
   after(async () => {
     for (const name of started) await host().virsh("destroy", name);
+    await host().virsh("net-destroy", "lan");
     rmSync(folder, { recursive: true });
   });
 
